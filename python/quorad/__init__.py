@@ -1,0 +1,1 @@
+"""Motion recognition by several small radars that share almost no bandwidth."""

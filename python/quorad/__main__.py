@@ -1,0 +1,3 @@
+from quorad.cli import main
+
+main()
