@@ -7,3 +7,8 @@ MIN_WINDOW = 8
 MAX_WINDOW = 4096
 
 UNKNOWN = "unknown"
+
+MAX_CHANNELS = 1024
+# MATLAB files, text and SigMF metadata are parsed whole; other recordings stream.
+MAX_PARSED_BYTES = 256 << 20
+MAX_UNPACKED_BYTES = 4 << 30

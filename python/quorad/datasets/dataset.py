@@ -1,0 +1,52 @@
+"""Labelled takes, whichever layout they came from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self, SupportsIndex
+
+from quorad.datasets.clips import Clip
+from quorad.recordings import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """One motion, by radar. A radar may be missing."""
+
+    name: str
+    label: str
+    person: str | None
+    day: str | None
+    clips: Mapping[str, Clip]
+
+
+class Motion(NamedTuple):
+    label: str
+    start: float  # seconds
+    stop: float
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """Long recordings made together. Whatever lies outside the motions is background."""
+
+    recordings: Mapping[str, Recording]
+    motions: tuple[Motion, ...]
+    person: str | None
+    takes: tuple[Take, ...] = ()  # one for each motion
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    classes: tuple[str, ...]
+    radars: tuple[str, ...]
+    takes: tuple[Take, ...]
+    sessions: tuple[Session, ...] = ()
+
+    def subset(self, indices: Iterable[SupportsIndex]) -> Self:
+        """Those takes, and only the sessions that hold no others, so that none leaks in."""
+        takes = tuple(self.takes[index] for index in indices)
+        kept = set(takes)
+        sessions = tuple(session for session in self.sessions if kept.issuperset(session.takes))
+        return replace(self, takes=takes, sessions=sessions)

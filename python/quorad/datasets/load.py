@@ -1,0 +1,34 @@
+"""Which layout a data set has."""
+
+from pathlib import Path
+
+from quorad.datasets.dataset import Dataset
+from quorad.datasets.folders import LAYOUTS, load_annotated, load_folders
+from quorad.datasets.labels_csv import LABELS_FILE, load_labels
+from quorad.datasets.npz import load_npz
+from quorad.errors import InputError
+from quorad.recordings.options import NO_OPTIONS, ReadOptions
+from quorad.recordings.sigmf_file import ARCHIVE, DATA, META
+
+
+def is_dataset(path: Path | str) -> bool:
+    """Whether the path can only be a data set. An annotated SigMF file is first a recording."""
+    path = Path(path)
+    return path.is_dir() or path.suffix.lower() == ".npz" or path.name.lower() == LABELS_FILE
+
+
+def load_dataset(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Dataset:
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if path.is_dir():
+        labels = [entry for entry in path.iterdir() if entry.name.lower() == LABELS_FILE]
+        return load_labels(path, max(labels), options) if labels else load_folders(path, options)
+    suffix = path.suffix.lower()
+    if suffix == ".npz":
+        return load_npz(path, options)
+    if suffix in (".csv", ".tsv"):
+        return load_labels(path, path, options)
+    if suffix in (META, DATA, ARCHIVE):
+        return load_annotated(path, [path], options)
+    raise InputError(f"{path}: not a data set; {LAYOUTS}")

@@ -1,0 +1,164 @@
+"""A data set in one .npz file."""
+
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.datasets import naming
+from quorad.datasets.clips import Clip, Map, Samples
+from quorad.datasets.dataset import Dataset, Take
+from quorad.errors import InputError
+from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES
+from quorad.names import check_label
+from quorad.recordings import ReadOptions, Recording
+from quorad.recordings.arrays import stored_array
+
+_Arrays = dict[str, NDArray[Any]]
+_KEYS = ("iq", "maps", "label", "person", "day", "date")
+_KEYS_OF_THE_SET = ("rate", "carrier", "class_names", "radar_names")
+
+
+def load_npz(path: Path, options: ReadOptions) -> Dataset:
+    with naming.located(path):
+        arrays = _read(path)
+        if "label" not in arrays or ("iq" in arrays) == ("maps" in arrays):
+            raise InputError("a data set needs the array 'label', and either 'iq' or 'maps'")
+        if options.format or options.variable or options.channels:
+            raise InputError("--format, --variable and --channels do not apply to an .npz")
+        data = _iq(arrays["iq"]) if "iq" in arrays else _maps(arrays["maps"], options)
+        count = len(data)
+        radars = _radars(arrays, data.shape[1])
+        labels, classes = _labels(arrays, count)
+        people = _optional(arrays, "person", count)
+        days = _optional(arrays, "day" if "day" in arrays else "date", count)
+        rates, carriers = (_per_radar(arrays, key, len(radars)) for key in ("rate", "carrier"))
+
+    def clip(take: int, radar: int) -> Clip:
+        if "maps" in arrays:
+            return Map(data[take, radar])
+        source = f"{path} take {take}, {radars[radar]}"
+        stored = stored_array(source, data[take, radar])
+        stored = replace(stored, rate=rates[radar], carrier=carriers[radar] or None)
+        return Samples(source, Recording(path, stored, options), 0, stored.samples)
+
+    takes = tuple(
+        Take(
+            f"{path} take {take}",
+            labels[take],
+            people[take],
+            days[take],
+            {name: clip(take, radar) for radar, name in enumerate(radars)},
+        )
+        for take in range(count)
+    )
+    return Dataset(path, classes, radars, takes)
+
+
+def _read(path: Path) -> _Arrays:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {
+                key: archive.getinfo(f"{key}.npy")
+                for key in _KEYS + _KEYS_OF_THE_SET
+                if f"{key}.npy" in archive.namelist()
+            }
+            if sum(member.file_size for member in members.values()) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB; "
+                    "use a folder of recordings, which has no limit"
+                )
+            return {key: _read_array(archive, member) for key, member in members.items()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise InputError(f"not a whole .npz file ({error})") from None
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    try:
+        with archive.open(member) as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+    except (ValueError, MemoryError) as error:
+        raise InputError(
+            f"{member.filename} is not a whole array of numbers or of text ({error})"
+        ) from None
+
+
+def _iq(iq: NDArray[Any]) -> NDArray[Any]:
+    if iq.ndim not in (2, 3) or iq.dtype.kind not in "iufc" or iq.size == 0 or iq.shape[-1] < 3:
+        raise InputError(f"'iq' is {iq.dtype} {iq.shape}; it must be [take, (radar,) sample]")
+    return iq if iq.ndim == 3 else iq[:, None]
+
+
+def _maps(maps: NDArray[Any], options: ReadOptions) -> NDArray[np.float32]:
+    if maps.ndim not in (4, 5) or maps.dtype.kind not in "iuf" or maps.size == 0:
+        raise InputError(
+            f"'maps' is {maps.dtype} {maps.shape}; it must be real [take, radar, (kind,) time, bin]"
+        )
+    if options.rate or options.swap_iq:
+        raise InputError("--rate and --swap-iq do not apply to ready-made maps")
+    with np.errstate(over="ignore"):
+        values = np.ascontiguousarray(maps if maps.ndim == 5 else maps[:, :, None], np.float32)
+    for take, take_values in enumerate(values):
+        if not np.isfinite(take_values).all():
+            raise InputError(f"take {take} holds NaN or infinity; remove it")
+    return values
+
+
+def _radars(arrays: _Arrays, count: int) -> tuple[str, ...]:
+    if count > MAX_RADARS:
+        raise InputError(f"the second axis has {count} radars; the limit is {MAX_RADARS}")
+    if "radar_names" in arrays:
+        return naming.radar_order((), _texts(arrays, "radar_names", count))
+    return tuple(map(naming.numbered_radar, range(count)))
+
+
+def _labels(arrays: _Arrays, count: int) -> tuple[list[str], tuple[str, ...]]:
+    labels = _texts(arrays, "label", count)
+    listed = []
+    if "class_names" in arrays:
+        listed = _texts(arrays, "class_names", arrays["class_names"].size)
+        if arrays["label"].dtype.kind in "iuf":
+            by_index = {str(index): name for index, name in enumerate(listed)}
+            if strays := set(labels) - set(by_index):
+                raise InputError(
+                    f"label {min(strays)!r} is not an index into class_names, "
+                    f"0 to {len(listed) - 1}"
+                )
+            labels = [by_index[label] for label in labels]
+    for label in set(labels):
+        check_label(label)
+    spelling = naming.label_spellings(labels, listed)
+    labels = [spelling[label] for label in labels]
+    return labels, naming.class_order(labels, listed)
+
+
+def _optional(arrays: _Arrays, key: str, count: int) -> list[str | None]:
+    texts = _texts(arrays, key, count) if key in arrays else [""] * count
+    spelling = naming.spellings(texts)
+    return [spelling[text] or None for text in texts]
+
+
+def _texts(arrays: _Arrays, key: str, count: int) -> list[str]:
+    values = np.atleast_1d(np.squeeze(arrays[key]))
+    if values.shape != (count,):
+        raise InputError(f"{key!r} has shape {arrays[key].shape}; it must hold {count} values")
+    if values.dtype.kind == "f":
+        return ["" if np.isnan(value) else f"{value:.15g}" for value in values]
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8", "replace")
+    return [str(value).strip(" ") for value in values]
+
+
+def _per_radar(arrays: _Arrays, key: str, count: int) -> list[float | None]:
+    if key not in arrays:
+        return [None] * count
+    values = arrays[key].ravel()
+    if values.dtype.kind not in "iuf" or len(values) not in (1, count):
+        raise InputError(f"{key!r} must be one number of Hz, or one for each radar")
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError(f"{key!r} is negative, NaN or infinite")
+    return [float(value) for value in np.broadcast_to(values, count)]

@@ -1,0 +1,120 @@
+"""From rows, each one radar's view of one motion, to a data set."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from quorad.datasets import naming
+from quorad.datasets.clips import Samples
+from quorad.datasets.dataset import Dataset, Take
+from quorad.datasets.sessions import find_sessions, with_room
+from quorad.errors import InputError
+from quorad.names import check_label, check_topic_level, fold
+from quorad.recordings import Recording
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str
+    recording: Recording
+    label: str
+    radar: str = ""
+    take: str = ""
+    person: str = ""
+    day: str = ""
+    span: tuple[int, int] | None = None  # samples, for a motion inside a long recording
+
+
+def assemble(
+    path: Path,
+    rows: Sequence[Row],
+    class_names: Sequence[str] = (),
+    radar_names: Sequence[str] = (),
+) -> Dataset:
+    """Rows that name one file must share one Recording."""
+    if not rows:
+        raise InputError(f"{path}: the data set has no takes")
+    _check_rows(rows)
+    rows = _respell(rows, class_names, radar_names)
+    clips = with_room([_clip(row) for row in rows])
+    groups: dict[str | int, list[int]] = defaultdict(list)
+    for index, row in enumerate(rows):
+        groups[fold(row.take) or index].append(index)
+    takes = tuple(
+        _take([rows[index] for index in group], [clips[index] for index in group])
+        for group in groups.values()
+    )
+    with naming.located(path):
+        classes = naming.class_order((take.label for take in takes), class_names)
+        radars = naming.radar_order((name for take in takes for name in take.clips), radar_names)
+    cut = {clip for clip, row in zip(clips, rows, strict=True) if row.span}
+    return Dataset(path, classes, radars, takes, find_sessions(takes, cut))
+
+
+def _check_rows(rows: Sequence[Row]) -> None:
+    names_radars = any(row.radar for row in rows)
+    first_use: dict[Recording, Row] = {}
+    spans: dict[tuple[Recording, tuple[int, int] | None], Row] = {}
+    for row in rows:
+        row.recording.check_readable()
+        with naming.located(row.where):
+            check_label(row.label)
+            if names_radars:
+                check_topic_level("radar", row.radar)
+        first = first_use.setdefault(row.recording, row)
+        twin = spans.setdefault((row.recording, row.span), row)
+        if twin is row and not (row.span and first.span):
+            twin = first
+        if twin is not row:
+            raise InputError(f"{row.where}: the same samples as {twin.where}; remove one of them")
+        if fold(first.radar) != fold(row.radar):
+            raise InputError(f"{row.where}: {first.where} gives this file to radar {first.radar!r}")
+
+
+def _respell(
+    rows: Sequence[Row], class_names: Sequence[str], radar_names: Sequence[str]
+) -> list[Row]:
+    labels = naming.label_spellings((row.label for row in rows), class_names)
+    radars = naming.spellings((row.radar for row in rows), radar_names)
+    people = naming.spellings(row.person for row in rows)
+    days = naming.spellings(row.day for row in rows)
+    return [
+        replace(
+            row,
+            label=labels[row.label],
+            radar=radars[row.radar],
+            person=people[row.person],
+            day=days[row.day],
+        )
+        for row in rows
+    ]
+
+
+def _clip(row: Row) -> Samples:
+    return Samples(row.where, row.recording, *(row.span or (0, row.recording.samples)))
+
+
+def _take(rows: Sequence[Row], clips: Sequence[Samples]) -> Take:
+    def agreed(field: str) -> str | None:
+        stated = [row for row in rows if getattr(row, field)]
+        for row in stated:
+            if getattr(row, field) != getattr(stated[0], field):
+                raise InputError(
+                    f"{row.where}: take {row.take!r} has {field} {getattr(row, field)!r} here and "
+                    f"{getattr(stated[0], field)!r} in {stated[0].where}; "
+                    "each motion needs a take name of its own"
+                )
+        return getattr(stated[0], field) if stated else None
+
+    label, person, day = agreed("label"), agreed("person"), agreed("day")
+    by_radar: dict[str, Samples] = {}
+    for index, (row, clip) in enumerate(zip(rows, clips, strict=True)):
+        radar = row.radar or naming.numbered_radar(index)
+        if radar in by_radar:
+            raise InputError(
+                f"{row.where}: take {row.take!r} already has radar {radar!r}, in "
+                f"{by_radar[radar].source}; each motion needs a take name of its own"
+            )
+        by_radar[radar] = clip
+    return Take(rows[0].where, str(label), person, day, by_radar)

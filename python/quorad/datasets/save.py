@@ -1,0 +1,105 @@
+"""Writing takes back out, in a layout that loads to the same data set."""
+
+import csv
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.datasets.clips import Clip, Map, Samples
+from quorad.datasets.dataset import Dataset
+from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
+from quorad.errors import InputError
+
+
+def save_takes(dataset: Dataset, path: Path | str) -> Path:
+    """Write PATH.npz if the takes fit one, else the folder PATH; return the one written.
+
+    It appears whole or not at all, and never in place of something that exists.
+    """
+    path = Path(path)
+    name = path.name.removesuffix(".npz")
+    as_npz = _fits_one_npz(dataset)
+    target = path.with_name(f"{name}.npz" if as_npz else name)
+    if target.exists():
+        raise InputError(f"{target}: already exists; remove it or choose another place")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+        draft = Path(scratch, target.name)
+        (_write_npz if as_npz else _write_folder)(dataset, draft)
+        draft.rename(target)
+    return target
+
+
+def _fits_one_npz(dataset: Dataset) -> bool:
+    if not dataset.takes or any(len(take.clips) < len(dataset.radars) for take in dataset.takes):
+        return False
+    clips = [(radar, clip) for take in dataset.takes for radar, clip in take.clips.items()]
+    tunings = {(r, c.rate, c.carrier) for r, c in clips if isinstance(c, Samples)}
+    return len({_form(clip) for _, clip in clips}) == 1 and len(tunings) <= len(dataset.radars)
+
+
+def _form(clip: Clip) -> tuple[int, ...]:
+    return clip.values.shape if isinstance(clip, Map) else (clip.stop - clip.start, clip.complex)
+
+
+def _values(clip: Clip) -> NDArray[Any]:
+    if isinstance(clip, Map):
+        return clip.values
+    return clip.read() if clip.complex else clip.read().real
+
+
+def _write_npz(dataset: Dataset, path: Path) -> None:
+    takes = dataset.takes
+    values = np.array([[_values(take.clips[radar]) for radar in dataset.radars] for take in takes])
+    arrays: dict[str, Any] = {
+        "label": [take.label for take in takes],
+        "person": [take.person or "" for take in takes],
+        "day": [take.day or "" for take in takes],
+        **_names(dataset),
+    }
+    first = [takes[0].clips[radar] for radar in dataset.radars]
+    if samples := [clip for clip in first if isinstance(clip, Samples)]:
+        arrays["iq"] = values
+        arrays["rate"] = [clip.rate for clip in samples]
+        arrays["carrier"] = [clip.carrier or 0.0 for clip in samples]
+    else:
+        arrays["maps"] = values
+    np.savez(path, **arrays)
+
+
+def _write_folder(dataset: Dataset, folder: Path) -> None:
+    folder.mkdir()
+    (folder / NAMES_FILE).write_text(json.dumps(_names(dataset)))
+    with (folder / LABELS_FILE).open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["file", "label", "radar", "take", "person", "day"])
+        for number, take in enumerate(dataset.takes):
+            for radar, clip in take.clips.items():
+                if isinstance(clip, Map):
+                    raise InputError(
+                        f"{take.name}: maps need one shape and every radar to be saved"
+                    )
+                name = _write_clip(clip, folder / f"{number:05}-{dataset.radars.index(radar)}")
+                table.writerow([name, take.label, radar, number, take.person, take.day])
+
+
+def _write_clip(clip: Samples, stem: Path) -> str:
+    stem.with_suffix(".sigmf-data").write_bytes(_values(clip).tobytes())
+    capture = {"core:sample_start": 0, "core:frequency": clip.carrier or 0}
+    fields = {
+        "core:datatype": "cf32_le" if clip.complex else "rf32_le",
+        "core:sample_rate": clip.rate,
+        "core:version": "1.2.0",
+    }
+    meta = stem.with_suffix(".sigmf-meta")
+    meta.write_text(json.dumps({"global": fields, "captures": [capture], "annotations": []}))
+    return meta.name
+
+
+def _names(dataset: Dataset) -> dict[str, Sequence[str]]:
+    return {"class_names": dataset.classes, "radar_names": dataset.radars}

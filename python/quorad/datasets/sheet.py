@@ -1,0 +1,118 @@
+"""The cells of a labels.csv, as spreadsheets and people save them."""
+
+import csv
+import difflib
+import io
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from quorad.errors import InputError
+from quorad.limits import MAX_PARSED_BYTES
+from quorad.names import fold
+
+COLUMNS = ("file", "label", "radar", "take", "person", "day", "start", "stop", "rate")
+
+_ALIASES = {"date": "day", "start s": "start", "stop s": "stop", "rate hz": "rate"}
+_MAX_TITLE_LINES = 50
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,])\d{3}")
+
+
+class Sheet:
+    """`lines` maps each line's number to its cells by column; an absent cell is empty."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        text = _read_text(path)
+        skipped, self._delimiter = self._find_header(text)
+        records = self._records(text, skipped)
+        header = next(records)[1]
+        columns = self._columns(header, skipped + 1)
+        self.lines: dict[int, dict[str, str]] = {}
+        for number, cells in records:
+            if any(cells[len(columns) :]):
+                raise InputError(
+                    f"{path} line {number}: more cells than the header has columns; "
+                    f"put quotes around any value that contains {self._delimiter!r}"
+                )
+            named = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
+            if any(named.values()) and cells != header:
+                self.lines[number] = dict.fromkeys(COLUMNS, "") | named
+        times = "".join(line["start"] + line["stop"] for line in self.lines.values())
+        self._decimal_mark = "," if "," in times and self._delimiter != "," else "."
+
+    def number(self, column: str, cell: str) -> float:
+        value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+        if not 0 <= value < 1e15:
+            unit = "Hz, such as 48000" if column == "rate" else "seconds, such as 12.5"
+            raise InputError(f"{column} is {cell!r}; write a plain number of {unit}")
+        grouped = _MAYBE_THOUSANDS.fullmatch(cell)
+        if grouped and (column == "rate" or grouped[1] != self._decimal_mark):
+            raise InputError(
+                f"{column} {cell!r} could mean {value:g} or {value * 1000:.0f}; "
+                f"write {cell}0 for the first or {value * 1000:.0f} for the second"
+            )
+        return value
+
+    def _find_header(self, text: list[str]) -> tuple[int, str]:
+        for index, line in enumerate(text[:_MAX_TITLE_LINES]):
+            for delimiter in ",;\t":
+                if {"file", "label"} <= set(map(_heading, line.split(delimiter))):
+                    return index, delimiter
+        raise InputError(
+            f"{self.path}: no header line names the columns 'file' and 'label', parted by "
+            f"commas, semicolons or tabs; line 1 is {''.join(text[:1]).strip()[:60]!r}"
+        )
+
+    def _records(self, text: list[str], skipped: int) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(text[skipped:], delimiter=self._delimiter, skipinitialspace=True)
+        number = skipped + 1
+        try:
+            for cells in reader:
+                if any("\n" in cell for cell in cells) and _has_open_quote(
+                    text, number, skipped + reader.line_num
+                ):
+                    raise csv.Error("a quote is never closed")
+                yield number, [cell.strip() for cell in cells]
+                number = skipped + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{self.path} line {number}: {error}") from None
+
+    def _columns(self, header: list[str], number: int) -> list[str | None]:
+        """Each heading's column, or None for the user's own columns."""
+        names = [_heading(cell) for cell in header]
+        absent = [column for column in COLUMNS if column not in names]
+        for name, cell in zip(names, header, strict=True):
+            if name in COLUMNS:
+                if names.count(name) > 1:
+                    raise InputError(f"{self.path} line {number}: two columns are {name!r}")
+            elif meant := (
+                difflib.get_close_matches(name, absent, cutoff=0.8)
+                or [word for word in name.split() if word in absent]
+            ):
+                raise InputError(
+                    f"{self.path} line {number}: is the column {cell!r} meant to be "
+                    f"{meant[0]!r}? Rename it to that, or to something unlike it"
+                )
+        return [name if name in COLUMNS else None for name in names]
+
+
+def _has_open_quote(text: list[str], first: int, last: int) -> bool:
+    return sum(line.count('"') for line in text[first - 1 : last]) % 2 == 1
+
+
+def _heading(cell: str) -> str:
+    name = " ".join(re.findall(r"[^\W_]+", fold(cell)))
+    return _ALIASES.get(name, name)
+
+
+def _read_text(path: Path) -> list[str]:
+    if path.stat().st_size > MAX_PARSED_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_PARSED_BYTES >> 20} MiB")
+    try:
+        return list(io.StringIO(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path} line {line}: not UTF-8 text; save it as 'CSV UTF-8'") from None

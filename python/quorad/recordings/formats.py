@@ -1,0 +1,53 @@
+"""Which reader a file needs."""
+
+import stat
+from pathlib import Path
+
+from quorad.errors import InputError
+from quorad.recordings import arrays, audio, raw, sigmf_file, text
+from quorad.recordings.options import NO_OPTIONS, ReadOptions
+from quorad.recordings.recording import Recording, Stored
+
+_READERS = {
+    sigmf_file.META: sigmf_file.open_pair,
+    sigmf_file.DATA: sigmf_file.open_pair,
+    sigmf_file.ARCHIVE: sigmf_file.open_archive,
+    ".wav": audio.open_audio,
+    ".flac": audio.open_audio,
+    ".npy": arrays.open_npy,
+    ".txt": text.open_text,
+    ".csv": text.open_text,
+    ".tsv": text.open_text,
+}
+
+
+def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recording:
+    path = Path(path)
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path}: a recording must be a file, not a folder, pipe or device")
+        return Recording(path, _open(path, options), options)
+    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{path}: reading this needs {error.name}; install quorad[workstation]"
+        ) from None
+
+
+def _open(path: Path, options: ReadOptions) -> Stored:
+    suffix = path.suffix.lower()
+    if suffix == ".mat":
+        return arrays.open_mat(path, options.variable)
+    if options.variable is not None:
+        raise InputError(f"{path}: only a MATLAB file has variables; leave out --variable")
+    if suffix in _READERS:
+        return _READERS[suffix](path)
+    if suffix in (".gz", ".xz", ".bz2", ".zip", ".npz"):
+        raise InputError(f"{path}: a {suffix} file is not a recording; unpack it first")
+    if options.format or suffix in raw.TYPE_BY_SUFFIX or suffix in raw.UNTYPED_SUFFIXES:
+        return raw.open_raw(path, options)
+    raise InputError(
+        f"{path}: not a known kind of recording; Quorad reads SigMF, WAV, FLAC, .npy, .mat, "
+        "columns of numbers (.txt, .csv, .tsv) and, with --format and --rate, raw samples"
+    )

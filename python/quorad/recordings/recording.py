@@ -1,0 +1,159 @@
+"""A recording, whatever its format: what the file states, joined with the user's options."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.errors import InputError
+from quorad.limits import MAX_CHANNELS
+from quorad.recordings.options import ReadOptions
+from quorad.recordings.sample_type import SampleType
+
+CHUNK_VALUES = 1 << 17
+
+
+class Annotation(NamedTuple):
+    label: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a file says about itself. `read(start, stop)` gives scaled [sample, column] values."""
+
+    read: Callable[[int, int], NDArray[Any]]
+    samples: int
+    columns: int = 1
+    complex: bool = False
+    iq_columns: tuple[int, int] | None = None  # the file's two real columns are I and Q
+    rate: float | None = None
+    sample_type: SampleType | None = None
+    carrier: float | None = None
+    breaks: tuple[int, ...] = ()
+    retuned_at: int | None = None
+    annotations: tuple[Annotation, ...] = ()
+
+
+class Recording:
+    """Samples that are read on demand. No file stays open between reads."""
+
+    def __init__(self, path: Path, stored: Stored, options: ReadOptions) -> None:
+        if stored.samples == 0:
+            raise InputError(f"{path}: the file holds no samples")
+        if stored.columns > MAX_CHANNELS:
+            raise InputError(f"{path}: {stored.columns} channels; the limit is {MAX_CHANNELS}")
+        _check_format(path, stored.sample_type, options.format)
+        self.path = path
+        self.rate = _rate(path, stored.rate, options.rate)
+        self.samples = stored.samples
+        self.channels = 1 if stored.iq_columns else stored.columns
+        self.carrier = stored.carrier
+        self.breaks = stored.breaks
+        self.annotations = stored.annotations
+        self._stored = stored
+        self._columns = choose_columns(
+            path, options, stored.columns, stored.complex, stored.iq_columns
+        )
+        self._swap_iq = options.swap_iq
+        self.complex = stored.complex or len(self._columns) == 2
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.complex64]]:
+        stop = self._readable_stop(start, stop)
+        step = CHUNK_VALUES // self._stored.columns
+        for first in range(start, stop, step):
+            values = self._stored.read(first, min(first + step, stop))
+            yield to_iq(values, self._columns, self._swap_iq)
+
+    def read(self, start: int = 0, stop: int | None = None) -> NDArray[np.complex64]:
+        stop = self._readable_stop(start, stop)
+        samples = np.empty(max(stop - start, 0), np.complex64)
+        filled = 0
+        for chunk in self.chunks(start, stop):
+            samples[filled : filled + len(chunk)] = chunk
+            filled += len(chunk)
+        return samples
+
+    def check_readable(self) -> None:
+        """Refuse now, not at the first read, a file whose channel has yet to be chosen."""
+        if not self._columns:
+            pair = "" if self.complex else ", or I and Q with --channels 1,2"
+            raise InputError(
+                f"{self.path}: the file has {self.channels} channels; "
+                f"choose one with --channels N{pair}"
+            )
+
+    def _readable_stop(self, start: int, stop: int | None) -> int:
+        if start < 0:
+            raise ValueError("start must not be negative")
+        self.check_readable()
+        stop = self.samples if stop is None else min(stop, self.samples)
+        retuned_at = self._stored.retuned_at
+        if retuned_at is not None and stop > retuned_at:
+            raise InputError(
+                f"{self.path}: the carrier changes at sample {retuned_at}; "
+                "save each carrier's captures as a recording of their own"
+            )
+        return stop
+
+
+def choose_columns(
+    where: object,
+    options: ReadOptions,
+    count: int,
+    is_complex: bool,
+    iq_columns: tuple[int, int] | None = None,
+) -> tuple[int, ...]:
+    """The column to read, or those of I and Q; none if the user has yet to choose."""
+    if options.channels is None:
+        columns = iq_columns or ((0,) if count == 1 else ())
+    else:
+        columns = tuple(number - 1 for number in options.channels)
+        if max(columns) >= count:
+            raise InputError(f"{where}: --channels asks for channel {max(columns) + 1} of {count}")
+        if is_complex and len(columns) == 2:
+            raise InputError(f"{where}: each channel is already I/Q; give --channels one number")
+    if options.swap_iq and len(columns) == 1 and not is_complex:
+        raise InputError(f"{where}: one real channel has no I and Q; leave out --swap-iq")
+    return columns
+
+
+def to_iq(values: NDArray[Any], columns: tuple[int, ...], swap: bool) -> NDArray[np.complex64]:
+    if len(columns) == 2:
+        iq = np.ascontiguousarray(values[:, list(columns)]).view(np.complex64)[:, 0]
+    else:
+        iq = np.ascontiguousarray(values[:, columns[0]], np.complex64)
+    if swap:
+        iq = iq.view(np.float32).reshape(-1, 2)[:, ::-1].copy().view(np.complex64)[:, 0]
+    return iq
+
+
+def same_rate(one: float, other: float) -> bool:
+    """Equal but for rounding, as in a WAV header or a column of times."""
+    return math.isclose(one, other, rel_tol=1e-4)
+
+
+def _rate(path: Path, stated: float | None, given: float | None) -> float:
+    if stated is None:
+        if given is None:
+            raise InputError(f"{path}: the file does not state its sample rate; give --rate HZ")
+        return float(given)
+    if not 0 < stated < math.inf:
+        raise InputError(f"{path}: the file states an impossible sample rate, {stated:g} Hz")
+    if given is not None and not same_rate(stated, given):
+        raise InputError(
+            f"{path}: the file states {stated:.10g} Hz, not {given:.10g} Hz; "
+            "leave out --rate, or the rate in labels.csv"
+        )
+    return float(stated)
+
+
+def _check_format(path: Path, stated: SampleType | None, given: str | None) -> None:
+    if given is not None and SampleType.parse(given, "--format") != stated:
+        holds = f"{stated} samples" if stated else "its own sample type"
+        raise InputError(f"{path}: the file states {holds}, not {given}; leave out --format")

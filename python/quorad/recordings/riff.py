@@ -1,0 +1,90 @@
+"""The WAV files that libsndfile refuses, or would read short without a word."""
+
+import struct
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from quorad.errors import InputError
+from quorad.recordings.raw import Extent, stored_bytes
+from quorad.recordings.recording import Stored
+from quorad.recordings.sample_type import SampleType
+
+_TYPE_BY_TAG_AND_BITS = {
+    (1, 8): "ru8",
+    (1, 16): "ri16_le",
+    (1, 32): "ri32_le",
+    (3, 32): "rf32_le",
+    (3, 64): "rf64_le",
+}
+_EXTENSIBLE = 0xFFFE
+# What recorders leave as the length when they write to a pipe or are killed.
+_UNSET_SIZES = (0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)
+_REPAIR = "repair it with: sox --ignore-length OLD.wav NEW.wav"
+
+
+def read_irregular_wav(path: Path) -> Stored | None:
+    """A WAV with several data chunks or no stated length; None for any sound, ordinary file."""
+    with path.open("rb") as file:
+        head = file.read(12)
+        if head[:4] not in (b"RIFF", b"RF64") or head[8:] != b"WAVE":
+            return None
+        fmt, extents, length_unset = _walk(path, file, path.stat().st_size)
+    if len(fmt) < 16 or (len(extents) < 2 and not length_unset):
+        return None
+    tag, columns, rate, _, _, bits = struct.unpack_from("<HHIIHH", fmt)
+    if tag == _EXTENSIBLE:
+        tag = int.from_bytes(fmt[24:26], "little")
+    name = _TYPE_BY_TAG_AND_BITS.get((tag, bits))
+    if name is None or columns == 0:
+        cause = f"states no length; {_REPAIR}" if length_unset else "has several data chunks"
+        raise InputError(f"{path}: cannot read a {bits}-bit WAV of type {tag} that {cause}")
+    return replace(stored_bytes(path, extents, SampleType.parse(name, path), columns), rate=rate)
+
+
+def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[Extent], bool]:
+    """The format chunk, the data chunks, and whether the last of them had no length."""
+    fmt, long_size, position = b"", 0, 12
+    extents: list[Extent] = []
+    while position < end:
+        name, size = _header(file, position)
+        body = position + 8
+        if name == b"data":
+            size = long_size or size
+            more_chunks = size == 0 and _is_chunk(file, body, end)
+            if size in _UNSET_SIZES and not more_chunks and (size == 0 or body + size > end):
+                return fmt, [*extents, Extent(body, end - body)], True
+            if body + size > end:
+                raise InputError(
+                    f"{path}: cut short: the header promises {size} bytes of samples and "
+                    f"{end - body} are there; to use those, {_REPAIR}"
+                )
+            extents.append(Extent(body, size))
+        elif not _is_chunk(file, position, end):
+            if extents and not name.startswith((b"ID3", b"TAG")):
+                raise InputError(
+                    f"{path}: the header understates the length, or the end is damaged: "
+                    f"{end - position} bytes follow the stated samples; {_REPAIR}"
+                )
+            break
+        elif name == b"fmt ":
+            file.seek(body)
+            fmt = file.read(min(size, 40))
+        elif name == b"ds64":
+            file.seek(body + 8)
+            long_size = int.from_bytes(file.read(8), "little")
+        position = body + size
+        # A chunk of odd size should be padded, but not every writer does it.
+        if size % 2 and not _is_chunk(file, position, end):
+            position += 1
+    return fmt, extents, False
+
+
+def _header(file: BinaryIO, position: int) -> tuple[bytes, int]:
+    file.seek(position)
+    return file.read(4), int.from_bytes(file.read(4), "little")
+
+
+def _is_chunk(file: BinaryIO, position: int, end: int) -> bool:
+    name, size = _header(file, position)
+    return position + 8 + size <= end and all(32 <= byte < 127 for byte in name)
