@@ -1,0 +1,25 @@
+"""A physical model of a room with people and CW radars in it. See docs/simulator.md."""
+
+from quorad.simulation.background import GainStep
+from quorad.simulation.body import Person
+from quorad.simulation.datasets import Take, takes, write_scene, write_takes
+from quorad.simulation.motions import CONTINUING, GESTURES, MOTIONS, UNTRAINED
+from quorad.simulation.room import Radar, Room
+from quorad.simulation.scene import Motion, Scene
+
+__all__ = [
+    "CONTINUING",
+    "GESTURES",
+    "MOTIONS",
+    "UNTRAINED",
+    "GainStep",
+    "Motion",
+    "Person",
+    "Radar",
+    "Room",
+    "Scene",
+    "Take",
+    "takes",
+    "write_scene",
+    "write_takes",
+]
