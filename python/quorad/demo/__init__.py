@@ -1,0 +1,1 @@
+"""`quorad demo`: a whole site on one machine, as real processes."""

@@ -1,0 +1,25 @@
+"""A process that serves MQTT on a free loopback port, and prints its URL once it listens."""
+
+import asyncio
+from functools import partial
+
+from amqtt.broker import Broker
+
+CONFIG = {
+    "listeners": {"default": {"type": "external"}},
+    "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
+}
+
+
+async def serve() -> None:
+    broker = Broker(CONFIG)
+    await broker.start()
+    # Our own listener, because amqtt cannot tell which port the system gave it.
+    accept = partial(broker.stream_connected, listener_name="default")
+    server = await asyncio.start_server(accept, "127.0.0.1", 0)
+    print(f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}", flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(serve())

@@ -1,0 +1,158 @@
+"""The site's MQTT topics and the statuses published on them; see docs/protocol.md."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+HEARTBEAT = 2.0  # seconds between statuses, at most
+OFFLINE_AFTER = 7.0  # seconds of silence: three heartbeats missed
+MAX_STATUS_BYTES = 1 << 16
+MAX_CLOCK = 1e12
+
+
+class Message(NamedTuple):
+    """What the broker delivered, and when, on the receiver's monotonic clock."""
+
+    topic: str
+    payload: bytes
+    retained: bool
+    arrived: float
+
+
+class Topics:
+    def __init__(self, site: str) -> None:
+        self._radars = f"quorad/{site}/radar/"
+        self.every_radar = f"{self._radars}+/+"
+        self.fusion_status = f"quorad/{site}/fusion/status"
+        self.decision = f"quorad/{site}/decision"
+
+    def radar(self, name: str, kind: str) -> str:
+        return f"{self._radars}{name}/{kind}"
+
+    def split(self, topic: str) -> tuple[str, str]:
+        """The radar's name and the kind of message, both empty for any other topic."""
+        if not topic.startswith(self._radars):
+            return "", ""
+        name, _, kind = topic.removeprefix(self._radars).partition("/")
+        return name, kind
+
+
+VOTE_KINDS = {"votes": "vote", "vectors": "vector"}  # a topic's last level, by strategy
+
+
+class Timing(StrEnum):
+    """What a radar's clock and stamps count."""
+
+    LIVE = "live"
+    REPLAY = "replay"
+    TAKES = "takes"
+
+
+class State(StrEnum):
+    """What the fusion service makes of a radar."""
+
+    OFFLINE = "offline"
+    OTHER_MODEL = "other model"
+    NO_BITS = "no bits"
+    FAULTY = "faulty"
+    WAITING = "waiting"
+    VOTING = "voting"
+
+
+@dataclass(frozen=True)
+class RadarStatus:
+    online: bool
+    model: str
+    boot: str
+    timing: Timing = Timing.LIVE
+    clock: float = 0.0
+    waiting: bool = False
+    fault: str = ""
+    votes: int = 0
+    dropped: int = 0
+
+    def encode(self) -> bytes:
+        return encode(asdict(self))
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        """Raises ValueError if malformed."""
+        fields = _decode(payload)
+        online = _field(fields, "online", bool)
+        clock = _field(fields, "clock", int | float, None if online else 0.0)
+        if not 0 <= clock < MAX_CLOCK:
+            raise ValueError("clock is out of range")
+        return cls(
+            online,
+            _field(fields, "model", str),
+            _field(fields, "boot", str),
+            Timing(_field(fields, "timing", str, Timing.LIVE)),
+            float(clock),
+            _field(fields, "waiting", bool, False),
+            _field(fields, "fault", str, ""),
+            _field(fields, "votes", int, 0),
+            _field(fields, "dropped", int, 0),
+        )
+
+
+@dataclass(frozen=True)
+class Presence:
+    """One radar in the fusion service's status."""
+
+    boot: str
+    state: State
+
+
+@dataclass(frozen=True)
+class FusionStatus:
+    online: bool
+    model: str
+    radars: Mapping[str, Presence]
+    decisions: int
+    rejected: Mapping[str, int]
+
+    def encode(self) -> bytes:
+        return encode(asdict(self))
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        """Raises ValueError if malformed."""
+        fields = _decode(payload)
+        rejected = _field(fields, "rejected", dict)
+        return cls(
+            _field(fields, "online", bool),
+            _field(fields, "model", str),
+            {
+                name: Presence(_field(radar, "boot", str), State(_field(radar, "state", str)))
+                for name, radar in _field(fields, "radars", dict).items()
+            },
+            _field(fields, "decisions", int),
+            {reason: _field(rejected, reason, int) for reason in rejected},
+        )
+
+
+def new_boot_id() -> str:
+    return secrets.token_hex(4)
+
+
+def encode(fields: Mapping[str, Any]) -> bytes:
+    return json.dumps(fields, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _decode(payload: bytes) -> Any:
+    if len(payload) > MAX_STATUS_BYTES:
+        raise ValueError("too long")
+    try:
+        return json.loads(payload)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def _field(fields: Any, key: str, kind: Any, default: Any = None) -> Any:
+    value = fields.get(key, default) if isinstance(fields, dict) else None
+    if not isinstance(value, kind):
+        raise ValueError(f"{key} is missing or has the wrong type")
+    return value

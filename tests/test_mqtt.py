@@ -1,0 +1,89 @@
+import signal
+
+import pytest
+
+from brokers import wait_until
+from quorad.errors import InputError
+from quorad.mqtt import MAX_UNSENT, Broker, Link
+
+
+@pytest.mark.parametrize(
+    ("url", "broker"),
+    [
+        ("mqtt://hub", Broker("mqtt", "hub", 1883)),
+        ("mqtts://me@hub/", Broker("mqtts", "hub", 8883, "me")),
+        ("mqtt://me:s3%2Fcret@[::1]:99", Broker("mqtt", "::1", 99, "me", "s3/cret")),
+    ],
+)
+def test_a_url_is_parsed_and_never_shows_its_password(url, broker):
+    assert Broker.parse(url) == broker
+    assert "cret" not in f"{broker} {broker!r}"
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["", "hub", "http://me:secret@hub", "mqtt://me:secret/@hub", "mqtt://a..b", "mqtt://hub:0"],
+)
+def test_a_malformed_url_is_refused_without_being_repeated(url):
+    with pytest.raises(InputError, match="mqtt://") as error:
+        Broker.parse(url)
+    assert "secret" not in str(error.value)
+
+
+def test_a_link_outlives_a_failing_callback(mosquitto):
+    seen = []
+
+    def fail(message):
+        seen.append(message)
+        raise RuntimeError("a bug")
+
+    link = Link(Broker.parse(mosquitto.url), {"t": 0}, fail)
+    link.open()
+    wait_until(lambda: link.publish("t", b"x") and len(seen) > 1, "a second message")
+    link.close()
+
+
+def test_a_link_waits_for_its_broker_and_subscribes_again(idle_mosquitto, caplog):
+    seen = []
+    link = Link(Broker.parse(idle_mosquitto.url), {"t": 0}, lambda m: seen.append(m.payload))
+    link.open()
+    wait_until(lambda: "Connection refused" in caplog.text, "the cause in the log")
+    assert not link.publish("t", b"lost")
+    for word in (b"first", b"second"):
+        idle_mosquitto.start()
+        wait_until(lambda word=word: link.publish("t", word) and word in seen, "an echo")
+        idle_mosquitto.stop()
+    link.close()
+
+
+def test_a_frozen_broker_leaves_a_bounded_backlog(mosquitto):
+    link = Link(Broker.parse(mosquitto.url), {}, print)
+    link.open()
+    link.wait_for_room()
+    mosquitto.process.send_signal(signal.SIGSTOP)
+    accepted = sum(link.publish("t", bytes(20_000)) for _ in range(5 * MAX_UNSENT))
+    assert MAX_UNSENT <= accepted < 3 * MAX_UNSENT
+    link.close(("t", b"bye"), patience=0.1)
+
+
+def test_a_refused_password_is_named_but_not_shown(idle_mosquitto, caplog):
+    idle_mosquitto.start("allow_anonymous false")
+    link = Link(Broker.parse(idle_mosquitto.url.replace("//", "//me:secret@")), {}, print)
+    with caplog.at_level("DEBUG"):
+        link.open()
+        wait_until(lambda: "check the user and password" in caplog.text, "the refusal")
+    link.close()
+    assert "secret" not in caplog.text
+
+
+def test_closing_loses_nothing(broker_url, observe):
+    observer = observe(broker_url)
+    link = Link(Broker.parse(broker_url), {}, print)
+    link.open()
+    sent = [b"%d" % n for n in range(500)]
+    for payload in sent:
+        link.wait_for_room()
+        link.publish("quorad/t", payload)
+    link.close(("quorad/t", b"bye"), patience=60)
+    wait_until(lambda: b"bye" in observer.payloads("/t"), "the farewell")
+    assert observer.payloads("/t") == [*sent, b"bye"]
