@@ -38,7 +38,7 @@ class Fan:
     SPEED = 17.3  # turns a second
     SPIN_UP = 1.5  # time constant, s
     BLADE_POINTS = (0.05, 0.075, 0.1, 0.125, 0.15)  # m from the hub
-    POINT_CROSS_SECTION = 2e-4
+    POINT_CROSS_SECTION = 1e-3  # a metal blade is about the size of a hand
 
     def __init__(self, room: Room, start: float, rng: np.random.Generator) -> None:
         self._start = start
@@ -58,8 +58,8 @@ class Fan:
         return self._echoes(interpolated(self._turns, 50, times)[0])
 
     def _turns(self, times: Reals) -> Reals:
-        running = np.maximum(times - self._start, 0)
-        speed_share = -np.expm1(-running / self.SPIN_UP)
+        running: Reals = np.maximum(times - self._start, 0)
+        speed_share: Reals = -np.expm1(-running / self.SPIN_UP)
         steady = self.SPEED * (running - self.SPIN_UP * speed_share)
         return steady + speed_share**2 * self._flutter(times)
 
@@ -106,7 +106,7 @@ class Receivers:
             if step.time <= times[-1]:
                 change = step.db * np.array([[step.radar in (None, name)] for name in names])
                 db = db + (change if step.time <= times[0] else change * (times >= step.time))
-        return (HAND_OUTPUT / HAND_ECHO * 10 ** (db / 20)).astype(np.float32)
+        return np.asarray(HAND_OUTPUT / HAND_ECHO * 10 ** (db / 20), np.float32)
 
 
 @lru_cache(maxsize=1)  # every take in a room has the same

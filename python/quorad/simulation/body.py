@@ -76,9 +76,10 @@ def _arm(hand: Reals, lean: Reals) -> list[tuple[Reals, float]]:
     offset, roll, curl = hand[:3], hand[3], hand[4]
     wrist = _point(*HAND_AT_REST) + offset + 0.6 * lean
     shoulder = _point(0, 0.19, 1.43) + lean + 0.12 * offset
-    elbow = _joint(shoulder, wrist, 0.29, _point(-0.5, 0.6, -0.6))
+    elbow = _joint(shoulder, wrist, 0.29, _point(-0.15, 0.65, -0.7))
     along = _unit(wrist - elbow)
-    inwards = _unit(_across(_point(0, -1, 0) - _point(0.6, 0, 0.3), along))
+    # -y, carried by the shortest turn from +x to the forearm, so that the hand never flips over.
+    inwards = _point(0, -1, 0) + along[1] / (1 + along[0]) * (along + _point(1, 0, 0))
     upwards = np.cross(inwards, along, axis=0)
     thumb_side = np.cos(roll) * upwards + np.sin(roll) * inwards
     palm_side = np.cos(roll) * inwards - np.sin(roll) * upwards

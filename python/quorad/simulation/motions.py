@@ -83,7 +83,7 @@ def _circle(u: Reals, extent: float, seconds: float) -> Reals:
 def _scratch_head(u: Reals, extent: float, seconds: float) -> Reals:
     raised = plateau(u, 0, 1, 0.33)
     return (
-        _move(LEAD_HAND, raised, -0.15, -0.02, 0.58, 0, 0.4)
+        _move(LEAD_HAND, raised, -0.11, -0.02, 0.6, 0, 0.4)
         + _move(LEAD_HAND, 4 * raised * (1 - raised), 0.1)  # the hand arcs round the shoulder
         + _move(LEAD_HAND, _strokes(u, 0.3, 0.7, 3), -0.02 * extent, 0, 0.015 * extent, 0, 0.4)
     )

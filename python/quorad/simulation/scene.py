@@ -104,7 +104,7 @@ class Scene:
         return max(1, round(self.duration * self.room.rate))
 
     def chunks(self, size: int = CHUNK) -> Iterator[dict[str, Samples]]:
-        """`size` samples of each radar at a time. The size changes nothing but rounding."""
+        """`size` samples of each radar at a time. Any size gives the same signal."""
         room = self.room
         receivers = Receivers(room, self.gain_steps, random_stream(self.seed, _RECEIVERS))
         wavelength = LIGHT_SPEED / max(radar.carrier for radar in room.radars)
@@ -131,11 +131,11 @@ class Scene:
         echoes = np.zeros((len(self.room.radars), len(times)), np.complex64)
         movement = np.zeros((POSE_ROWS, len(times)))
         starts, stops = self._limits
-        for index in np.flatnonzero((starts < times[-1]) & (stops > times[0])):
+        for index in np.flatnonzero((starts < times[-1]) & (stops > times[0])).tolist():
             label, start, stop = self.script[index]
             during = slice(*np.searchsorted(times, (start, stop)))
             elapsed, seconds = times[during] - start, stop - start
-            rng = random_stream(self.seed, _TAKE, int(index))
+            rng = random_stream(self.seed, _TAKE, index)
             if label == PASSER_BY:
                 echoes[:, during] += self.room.echoes(passer_by(rng, elapsed, seconds))
             elif self.person:

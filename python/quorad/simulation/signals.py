@@ -19,7 +19,7 @@ def random_stream(seed: int, *purpose: int) -> np.random.Generator:
 
 def ease(x: Reals, start: float, stop: float) -> Reals:
     """Go from 0 to 1 with the least jerk, as a reaching arm does."""
-    u = np.clip((x - start) / (stop - start), 0, 1)
+    u: Reals = np.clip((x - start) / (stop - start), 0, 1)
     return u * u * u * (10 + u * (6 * u - 15))
 
 
@@ -76,7 +76,7 @@ class Cycle:
         passed = np.abs(order) * frequency < rate / 2
         spectrum = np.zeros((len(period), CYCLE_STEPS), np.complex64)
         spectrum[:, order[passed]] = np.fft.fft(period, norm="forward")[:, passed]
-        self._table: Samples = np.fft.ifft(spectrum, norm="forward")
+        self._table = np.fft.ifft(spectrum, norm="forward").astype(np.complex64)
 
     def __call__(self, turns: Reals) -> Samples:
         return self._table.take((turns * CYCLE_STEPS).astype(np.int64) & (CYCLE_STEPS - 1), axis=1)
