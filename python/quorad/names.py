@@ -7,7 +7,7 @@ from quorad.errors import InputError
 
 def fold(name: str) -> str:
     """What is left of a name without its letter case and stray spaces."""
-    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 
 def check_label(name: str) -> None:

@@ -41,7 +41,7 @@ def load_folders(path: Path, options: ReadOptions) -> Dataset:
     loose = [row for row in rows if not row.take]
     if 0 < len(loose) < len(rows):
         raise InputError(
-            f"{loose[0].where}: other takes are folders of radars; move this to LABEL/TAKE/RADAR.ext"
+            f"{loose[0].where}: other takes are folders; move this to LABEL/TAKE/RADAR.ext"
         )
     return assemble(path, rows)
 

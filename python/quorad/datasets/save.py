@@ -14,6 +14,7 @@ from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset
 from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
 from quorad.errors import InputError
+from quorad.sigmf_writer import SigmfWriter
 
 
 def save_takes(dataset: Dataset, path: Path | str) -> Path:
@@ -77,7 +78,7 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
     (folder / NAMES_FILE).write_text(json.dumps(_names(dataset)))
     with (folder / LABELS_FILE).open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["file", "label", "radar", "take", "person", "day"])
+        table.writerow(["file", "label", "radar", "take", "person", "day", "rate"])
         for number, take in enumerate(dataset.takes):
             for radar, clip in take.clips.items():
                 if isinstance(clip, Map):
@@ -85,19 +86,18 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
                         f"{take.name}: maps need one shape and every radar to be saved"
                     )
                 name = _write_clip(clip, folder / f"{number:05}-{dataset.radars.index(radar)}")
-                table.writerow([name, take.label, radar, number, take.person, take.day])
+                rate = np.format_float_positional(clip.rate, min_digits=4)  # never as 1.234
+                table.writerow([name, take.label, radar, number, take.person, take.day, rate])
 
 
 def _write_clip(clip: Samples, stem: Path) -> str:
-    stem.with_suffix(".sigmf-data").write_bytes(_values(clip).tobytes())
-    capture = {"core:sample_start": 0, "core:frequency": clip.carrier or 0}
-    fields = {
-        "core:datatype": "cf32_le" if clip.complex else "rf32_le",
-        "core:sample_rate": clip.rate,
-        "core:version": "1.2.0",
-    }
+    if not clip.complex:
+        # The SigMF writer stores I/Q, which would hide that this is one real channel.
+        np.save(stem, _values(clip))
+        return f"{stem.name}.npy"
     meta = stem.with_suffix(".sigmf-meta")
-    meta.write_text(json.dumps({"global": fields, "captures": [capture], "annotations": []}))
+    with SigmfWriter(meta, clip.rate, clip.carrier) as writer:
+        writer.write(clip.read())
     return meta.name
 
 

@@ -52,7 +52,7 @@ class Sheet:
         if grouped and (column == "rate" or grouped[1] != self._decimal_mark):
             raise InputError(
                 f"{column} {cell!r} could mean {value:g} or {value * 1000:.0f}; "
-                f"write {cell}0 for the first or {value * 1000:.0f} for the second"
+                f"write {value:.4f} for the first or {value * 1000:.0f} for the second"
             )
         return value
 

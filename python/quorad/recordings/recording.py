@@ -110,6 +110,7 @@ def choose_columns(
     iq_columns: tuple[int, int] | None = None,
 ) -> tuple[int, ...]:
     """The column to read, or those of I and Q; none if the user has yet to choose."""
+    columns: tuple[int, ...]
     if options.channels is None:
         columns = iq_columns or ((0,) if count == 1 else ())
     else:

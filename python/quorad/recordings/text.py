@@ -17,7 +17,7 @@ _MAX_HEADER_LINES = 100
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _TIME_NAMES = {"t", "time", "seconds", "timestamp"}
 _I_NAMES, _Q_NAMES = {"i", "re", "real"}, {"q", "im", "imag"}
-_MATLAB_UNIT = re.compile(r"(?<=\d)i")
+_IMAGINARY = re.compile(r"(?<=\d)[ij]")
 _ACCEPTED = "a text recording is a header, if any, then one sample a line, in columns of numbers"
 
 
@@ -59,11 +59,16 @@ def _read_table(path: Path, file: TextIO) -> tuple[NDArray[Any], list[set[str]]]
     if not first:
         raise InputError(f"{path}: found no columns of numbers; {_ACCEPTED}")
     columns = len(first)
+    kind = complex if _IMAGINARY.search(line) else float
+    for number, above in enumerate(header, 1):
+        cells = _cells(above, delimiter)
+        if len(cells) == columns and _numbers(cells[0], delimiter):
+            raise InputError(f"{path}: line {number} is only partly numbers; {_ACCEPTED}")
 
     def rows() -> Iterator[list[complex]]:
-        yield first
+        yield first if kind is complex else [value.real for value in first]
         for number, line in enumerate(file, len(header) + 2):
-            row = _numbers(line, delimiter)
+            row = _numbers(line, delimiter, kind)
             if row is None or len(row) not in (0, columns):
                 raise InputError(
                     f"{path}: line {number} is not a row of {columns} like the first: "
@@ -72,14 +77,14 @@ def _read_table(path: Path, file: TextIO) -> tuple[NDArray[Any], list[set[str]]]
             if row:
                 yield row
 
-    table = np.fromiter(rows(), np.dtype((np.complex128, (columns,))))
+    table = np.fromiter(rows(), np.dtype((kind, (columns,))))
     headings: list[set[str]] = [set() for _ in first]
     for line in header:
         cells = _cells(line.lstrip("#% "), delimiter)
         if len(cells) == columns:
             for words, cell in zip(headings, cells, strict=True):
                 words.update(re.findall(r"[^\W_]+", cell.casefold()))
-    return (table if table.imag.any() else table.real), headings
+    return table, headings
 
 
 def _delimiter(line: str) -> str | None:
@@ -91,12 +96,14 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return line.replace('"', "").split(delimiter) if line else []
 
 
-def _numbers(line: str, delimiter: str | None) -> list[complex] | None:
+def _numbers(line: str, delimiter: str | None, kind: type = complex) -> list[complex] | None:
     # Where a comma does not part the columns, it is the decimal mark.
     if delimiter in (";", "\t"):
         line = line.replace(",", ".")
+    if kind is complex:
+        line = _IMAGINARY.sub("j", line)
     try:
-        return [complex(cell) for cell in _cells(_MATLAB_UNIT.sub("j", line), delimiter)]
+        return [kind(cell) for cell in _cells(line, delimiter)]
     except ValueError:
         return None
 
