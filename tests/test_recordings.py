@@ -223,6 +223,15 @@ def test_npy(tmp_path, array):
     np.testing.assert_array_equal(read(tmp_path / "a.npy", rate=1, channels=channels), IQ)
 
 
+def test_damaged_headers_are_refused(tmp_path):
+    np.save(tmp_path / "a.npy", IQ)
+    (tmp_path / "a.npy").write_bytes((tmp_path / "a.npy").read_bytes().replace(b"}", b"(", 1))
+    with pytest.raises(InputError, match="not a whole"):
+        read(tmp_path / "a.npy", rate=1)
+    with pytest.raises(InputError, match="no samples"):
+        read(write_wav(tmp_path, b"data"))
+
+
 def test_mat(tmp_path):
     path = tmp_path / "a.mat"
     scipy.io.savemat(path, {"x": IQ, "t": np.arange(1000), "Fs": 250, "note": "text"})

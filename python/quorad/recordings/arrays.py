@@ -4,6 +4,7 @@ import math
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def open_npy(path: Path) -> Stored:
     def mapped() -> NDArray[Any]:
         try:
             return np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, EOFError) as error:
+        except (ValueError, EOFError, TokenError) as error:
             raise InputError(f"{path}: not a whole .npy file of numbers ({error})") from None
 
     # Mapping afresh for each read lets go of the file, and of the pages already read.

@@ -53,7 +53,7 @@ def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[Extent], bo
             size = long_size or size
             more_chunks = size == 0 and _is_chunk(file, body, end)
             if size in _UNSET_SIZES and not more_chunks and (size == 0 or body + size > end):
-                return fmt, [*extents, Extent(body, end - body)], True
+                return fmt, [*extents, Extent(body, max(end - body, 0))], True
             if body + size > end:
                 raise InputError(
                     f"{path}: cut short: the header promises {size} bytes of samples and "
