@@ -197,8 +197,8 @@ class Link:
 
     def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         if self._farewell is None:
-            arrived = time.monotonic()
-            self._on_message(Message(message.topic, message.payload, bool(message.retain), arrived))
+            payload = bytes(message.payload)
+            self._on_message(Message(message.topic, payload, message.retain, time.monotonic()))
         elif self._farewell == (message.topic, message.payload) and not message.retain:
             with self._changed:
                 self._farewell = None

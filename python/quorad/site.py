@@ -213,8 +213,9 @@ class Site:
 
     def _gatherer(self, timing: Timing) -> Gatherer:
         model = self._model
-        spans = (0.0, 0.0) if timing == Timing.TAKES else (model.tolerance, model.longest)
-        return Gatherer(model.fuse, *spans, rejected=self.rejected)
+        if timing == Timing.TAKES:
+            return Gatherer(model.fuse, tolerance=0, longest=0, rejected=self.rejected)
+        return Gatherer(model.fuse, model.tolerance, model.longest, rejected=self.rejected)
 
     def _collect(self, timing: Timing, decisions: list[Decision]) -> None:
         for decision in decisions:

@@ -1,0 +1,3 @@
+from quorad_edge.cli import main
+
+main()

@@ -1,0 +1,149 @@
+"""All that an agent says to the site: its status, as a heartbeat, and its votes."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+from quorad.model import Model, Vote
+
+from quorad.mqtt import FAREWELL, Broker, Link
+from quorad.protocol import (
+    HEARTBEAT,
+    VOTE_KINDS,
+    FusionStatus,
+    Message,
+    RadarStatus,
+    State,
+    Timing,
+    Topics,
+    new_boot_id,
+)
+
+QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
+DRAIN = 60.0  # seconds that the last votes of a finished replay may take to leave
+NOT_THERE = (None, State.OFFLINE, State.FAULTY)
+
+log = logging.getLogger(__name__)
+
+
+class Uplink:
+    """Silent until `begin`. `fault` is asked before each heartbeat, from another thread."""
+
+    def __init__(
+        self,
+        model: Model,
+        radar: str,
+        broker: Broker,
+        topics: Topics,
+        fault: Callable[[], str] = lambda: "",
+    ) -> None:
+        self._model = model
+        self._radar = radar
+        self._topics = topics
+        self._fault = fault
+        self._status_topic = topics.radar(radar, "status")
+        self._vote_topic = topics.radar(radar, VOTE_KINDS[model.strategy])
+        self._status = RadarStatus(online=False, model=model.id, boot=new_boot_id())
+        self._began = time.monotonic()
+        self._beaten = 0.0
+        self._in_order = threading.RLock()
+        self._beat_now = threading.Event()
+        self._seen_waiting: set[str] = set()
+        self._all_set = threading.Event()
+        self._link = Link(broker, {}, self._on_message, self._beat_now.set, self._farewell())
+
+    def __enter__(self) -> Self:
+        self._link.open()
+        threading.Thread(target=self._keep_beating, daemon=True).start()
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        with self._in_order:
+            self._update(online=False)
+        self._link.close(self._farewell(), FAREWELL if error else DRAIN)
+        log.info("votes sent: %d, dropped: %d", self._status.votes, self._status.dropped)
+
+    def begin(self, timing: Timing, wait: float = 0.0) -> None:
+        """Go online, then wait up to `wait` seconds for the fusion service to hear every voter."""
+        if wait or timing != Timing.LIVE:
+            self._link.wait_for_room()
+        if wait:
+            with self._link.subscription(self._topics.fusion_status):
+                self._await_site(timing, time.monotonic() + wait)
+        self._beat(online=True, timing=timing, waiting=False)
+
+    def clock_at(self, monotonic: float) -> float:
+        """What a live radar's clock reads at that time."""
+        return monotonic - self._began
+
+    def reach(self, clock: float, at_once: bool = False) -> None:
+        """In a replay, or among takes: no vote will follow from before `clock`."""
+        self._link.wait_for_room()
+        with self._in_order:
+            self._update(clock=max(clock, self._status.clock))
+            if at_once or time.monotonic() - self._beaten >= QUICK_BEAT:
+                self._beat()
+
+    def vote(self, stamp: int, vote: Vote) -> None:
+        radar = self._model.radar(self._radar)
+        if not radar.bits:
+            return
+        payload = radar.pack(self._model.tag, stamp, vote)
+        with self._in_order:
+            if self._status.fault:
+                self._beat()  # or the vote would be ignored as that of a faulty radar
+            if self._link.publish(self._vote_topic, payload):
+                self._update(votes=self._status.votes + 1)
+            else:
+                self._update(dropped=self._status.dropped + 1)
+
+    def _await_site(self, timing: Timing, deadline: float) -> None:
+        while time.monotonic() < deadline:
+            self._beat(online=True, timing=timing, waiting=True)
+            if self._all_set.wait(QUICK_BEAT):
+                return
+        log.warning("starting, though the fusion service or another radar is not there")
+
+    def _on_message(self, message: Message) -> None:
+        if message.topic == self._topics.fusion_status:
+            with suppress(ValueError):
+                self._on_fusion_status(FusionStatus.decode(message.payload))
+
+    def _on_fusion_status(self, fusion: FusionStatus) -> None:
+        """All agents start on the same message, which keeps them in step."""
+        own = fusion.radars.get(self._radar)
+        if own is None or own.boot != self._status.boot:
+            return
+        states = {n: r.state for n, r in fusion.radars.items() if n in self._model.voters}
+        self._seen_waiting |= {name for name, state in states.items() if state == State.WAITING}
+        all_there = all(states.get(n) not in NOT_THERE for n in self._model.voters)
+        one_gave_up = any(states.get(name) == State.VOTING for name in self._seen_waiting)
+        if all_there or one_gave_up:
+            self._all_set.set()
+
+    def _keep_beating(self) -> None:
+        while True:
+            self._beat_now.wait(HEARTBEAT)
+            self._beat_now.clear()
+            self._beat()
+
+    def _beat(self, **changes: Any) -> None:
+        with self._in_order:
+            self._update(fault=self._fault(), **changes)
+            if not self._status.online:
+                return
+            status = self._status
+            self._beaten = time.monotonic()
+            if status.timing == Timing.LIVE:
+                status = replace(status, clock=round(self.clock_at(self._beaten), 3))
+            self._link.publish(self._status_topic, status.encode(), retain=True)
+
+    def _update(self, **changes: Any) -> None:
+        self._status = replace(self._status, **changes)
+
+    def _farewell(self) -> tuple[str, bytes]:
+        return self._status_topic, self._status.encode()

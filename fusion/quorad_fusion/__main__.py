@@ -1,0 +1,3 @@
+from quorad_fusion.cli import main
+
+main()

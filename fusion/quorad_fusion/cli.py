@@ -1,0 +1,43 @@
+"""The `quorad-fusion` command."""
+
+import logging
+from pathlib import Path
+
+import click
+from quorad.model import load_model
+
+from quorad.gathering import Decision
+from quorad.mqtt import Broker
+from quorad.protocol import Topics
+from quorad.service import run_service, service_options, until_stopped
+from quorad.terminal import json_option, print_json
+from quorad_fusion.service import Service
+
+log = logging.getLogger(__name__)
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@service_options
+@json_option
+@click.version_option(package_name="quorad")
+def command(model_path: Path, broker: Broker, topics: Topics, as_json: bool) -> None:
+    """Gather the radars' votes and publish one decision for each motion.
+
+    \b
+    Example:
+      quorad-fusion --model room.quorad --broker mqtt://hub.local
+    """
+
+    def show(decision: Decision) -> None:
+        if as_json:
+            print_json(decision.fields())
+        else:
+            radars = ", ".join(decision.radars)
+            log.info("%s (%.2f) from %s", decision.label, decision.confidence, radars)
+
+    with until_stopped():
+        Service(load_model(model_path), broker, topics, show).run()
+
+
+def main() -> None:
+    run_service(command)
