@@ -23,10 +23,10 @@ def wait_until(condition, what):
     return result
 
 
-def find_mosquitto():
-    path = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+def find_program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if path is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Mosquitto")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {name}")
     return path
 
 
@@ -34,7 +34,7 @@ class Mosquitto:
     """Can be stopped and started again on the same port."""
 
     def __init__(self, folder):
-        self._program = find_mosquitto()
+        self._program = find_program("mosquitto")
         self._config = folder / "mosquitto.conf"
         # Bound but not listening: this keeps the port ours, yet lets Mosquitto use it.
         self._reservation = socket.socket()

@@ -1,8 +1,10 @@
+import getpass
 import signal
+import subprocess
 
 import pytest
 
-from brokers import wait_until
+from brokers import find_program, wait_until
 from quorad.errors import InputError
 from quorad.mqtt import MAX_UNSENT, Broker, Link
 
@@ -87,3 +89,25 @@ def test_closing_loses_nothing(broker_url, observe):
     link.close(("quorad/t", b"bye"), patience=60)
     wait_until(lambda: b"bye" in observer.payloads("/t"), "the farewell")
     assert observer.payloads("/t") == [*sent, b"bye"]
+
+
+def test_tls_trusts_only_a_verified_broker(idle_mosquitto, tmp_path, caplog, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+    command = [find_program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    idle_mosquitto.start(
+        f"certfile {certificate}\nkeyfile {key}\nallow_anonymous true\nuser {getpass.getuser()}"
+    )
+    broker = Broker.parse(idle_mosquitto.url.replace("mqtt", "mqtts"))
+    wary = Link(broker, {}, print)
+    wary.open()
+    wait_until(lambda: "certificate verify failed" in caplog.text, "the refusal")
+    wary.close()
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    seen = []
+    trusting = Link(broker, {"t": 0}, seen.append)
+    trusting.open()
+    wait_until(lambda: trusting.publish("t", b"x") and seen, "an echo")
+    trusting.close()

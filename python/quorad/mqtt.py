@@ -60,6 +60,18 @@ class Broker:
         return f"{self.scheme}://{host}:{self.port}"
 
 
+def _guarded(callback: Callable[..., None]) -> Callable[..., None]:
+    """An exception in a callback would end paho's thread, with the client still "connected"."""
+
+    def call(*arguments: Any) -> None:
+        try:
+            callback(*arguments)
+        except Exception:
+            log.exception("failed to handle an MQTT event")
+
+    return call
+
+
 class Link:
     """Connects in the background, for ever, and subscribes anew each time.
 
@@ -87,16 +99,13 @@ class Link:
         self._trouble = ""
 
         client = self._client = Client(CallbackAPIVersion.VERSION2, f"quorad{secrets.token_hex(8)}")
-        # Otherwise an exception in a callback ends the network thread, silently.
-        client.suppress_exceptions = True
-        client.enable_logger(log)
         client.reconnect_delay_set(1, 1)
-        client.on_socket_open = self._opened
-        client.on_connect = self._answered
-        client.on_connect_fail = self._unreachable
-        client.on_disconnect = self._lost
-        client.on_publish = self._sent
-        client.on_message = self._received
+        client.on_socket_open = _guarded(self._opened)
+        client.on_connect = _guarded(self._answered)
+        client.on_connect_fail = _guarded(self._unreachable)
+        client.on_disconnect = _guarded(self._lost)
+        client.on_publish = _guarded(self._sent)
+        client.on_message = _guarded(self._received)
         if will:
             client.will_set(*will, retain=True)
         if broker.user is not None:
