@@ -1,0 +1,57 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+C_FILES := $(shell find core -name '*.[ch]')
+BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
+	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
+STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+.PHONY: demo test bench lint test-core test-arm clean
+
+demo: $(VENV)/built
+	$(BIN)/quorad demo
+
+test: $(VENV)/built $(VENV)/with-dev
+	$(BIN)/pytest -n 2
+
+bench: $(VENV)/built $(VENV)/with-bench
+	$(BIN)/python -m bench
+
+lint: $(VENV)/built $(VENV)/with-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+# The core alone, without Python: warnings are errors, and the tests run under ASan and UBSan.
+test-core: $(VENV)/with-dev
+	$(BIN)/cmake -B build/sanitized $(STRICT) -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+		-DCMAKE_C_FLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+	$(BIN)/cmake --build build/sanitized
+	$(BIN)/ctest --test-dir build/sanitized --output-on-failure -j 2
+
+# The NEON path, emulated. Needs Debian's gcc-aarch64-linux-gnu and qemu-user.
+test-arm: $(VENV)/with-dev
+	$(BIN)/cmake -B build/aarch64 $(STRICT) -DCMAKE_SYSTEM_NAME=Linux \
+		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+		-DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64
+	$(BIN)/cmake --build build/aarch64
+	$(BIN)/ctest --test-dir build/aarch64 --output-on-failure -j 2
+
+clean:
+	rm -rf $(VENV) build
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# An editable install does not notice changed C, so make does.
+$(VENV)/built: $(BUILD_FILES) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[workstation]'
+	touch $@
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,35 @@
+add_library(quorad
+  src/activity.c src/channels.c src/codebook.c src/decimator.c src/detector.c src/extractor.c
+  src/fft_plan.c src/floor.c src/message.c src/model.c src/normalise.c src/resampler.c
+  src/stft.c src/voter.c src/simd/dispatch.c)
+target_include_directories(quorad PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(quorad PUBLIC m)
+
+add_library(quorad_flags INTERFACE)
+target_compile_options(quorad_flags INTERFACE
+  -fno-math-errno -ffp-contract=fast -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+target_link_libraries(quorad PRIVATE $<BUILD_INTERFACE:quorad_flags>)
+
+# Builds the hot loops once more, for one instruction set. The library picks one at run time.
+function(add_routines name lanes)
+  add_library(quorad_${name} OBJECT src/simd/routines.c)
+  target_include_directories(quorad_${name} PRIVATE include)
+  target_compile_definitions(quorad_${name} PRIVATE LANES=${lanes} ROUTINES=quorad_routines_${name})
+  target_compile_options(quorad_${name} PRIVATE ${ARGN})
+  target_link_libraries(quorad_${name} PRIVATE quorad_flags)
+  target_sources(quorad PRIVATE $<TARGET_OBJECTS:quorad_${name}>)
+  string(TOUPPER ${name} upper)
+  target_compile_definitions(quorad PRIVATE QUORAD_HAS_${upper})
+endfunction()
+
+add_routines(scalar 1)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  add_routines(avx2 8 -mavx2 -mfma)
+  add_routines(avx512 16 -mavx512f -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_routines(neon 4)
+endif()
+
+if(QUORAD_TESTS)
+  add_subdirectory(tests)
+endif()

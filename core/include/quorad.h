@@ -1,0 +1,296 @@
+/* Quorad's core: radar samples in, a vote of a few bits out.
+ *
+ *   samples -> quorad_detector -> one motion -> quorad_voter -> vote -> quorad_pack_vote
+ *
+ * The voter runs three stages, each callable alone: samples -> map (quorad_extract_map),
+ * map -> features (quorad_extract_features) and features -> vote (quorad_judge).
+ *
+ * The core allocates nothing, does no I/O and keeps no global state. For each object, X_size gives
+ * the bytes that it needs, or 0 if an argument is out of range. X_init builds it in that much
+ * memory, of any alignment, which stays the caller's and must not move; it returns NULL where
+ * X_size gives 0 or the processor lacks the instruction set. An object serves one thread at a time.
+ *
+ * Samples are floats, I then Q, and counts are in such pairs. */
+#ifndef QUORAD_H
+#define QUORAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    QUORAD_MIN_WINDOW = 8,
+    QUORAD_MAX_WINDOW = 4096,
+    QUORAD_MAX_FACTOR = 1048576,
+    QUORAD_MAX_CLASSES = 64,
+    QUORAD_MAX_BITS = 32,
+    QUORAD_MAX_FEATURES = 4194304
+};
+
+/* ---- Instruction sets ---- */
+
+typedef enum { QUORAD_SCALAR, QUORAD_NEON, QUORAD_AVX2, QUORAD_AVX512 } quorad_simd;
+
+bool quorad_simd_available(quorad_simd simd);
+quorad_simd quorad_simd_best(void);
+
+/* ---- Decimator ----
+ * Moves `shift` (cycles a sample) to 0 Hz and keeps every `factor`-th sample. The inner 60% of the
+ * output band is flat and its aliases are 60 dB down. The output lags by 4 of its own samples.
+ * Any chunking gives the same samples, bit for bit. */
+
+typedef struct quorad_decimator quorad_decimator;
+
+size_t quorad_decimator_size(uint32_t factor);
+quorad_decimator *quorad_decimator_init(void *memory, uint32_t factor, double shift,
+                                        quorad_simd simd);
+/* Writes at most count / factor + 1 samples and returns their number. */
+size_t quorad_decimate(quorad_decimator *decimator, const float *iq, size_t count, float *out);
+
+/* ---- Resampler ----
+ * Changes the rate by any `ratio` (input over output, from 1/64), with the decimator's response.
+ * It gives no output until its filters are full, so strong leakage causes no start-up click. */
+
+typedef struct quorad_resampler quorad_resampler;
+
+size_t quorad_resampler_size(double ratio);
+quorad_resampler *quorad_resampler_init(void *memory, double ratio, quorad_simd simd);
+/* Writes at most (count + 1) / ratio + 2 samples and returns their number. */
+size_t quorad_resample(quorad_resampler *resampler, const float *iq, size_t count, float *out);
+/* Where output sample `index` lies, in input samples. */
+double quorad_resampler_position(const quorad_resampler *resampler, double index);
+
+/* ---- STFT: magnitudes under a periodic Hann window ---- */
+
+typedef struct {
+    uint32_t window;
+    uint32_t hop;
+    int32_t first_bin; /* -window / 2 to 0; a frame holds `bins` bins from here upwards */
+    uint32_t bins;
+    uint32_t detrend; /* 1 removes each frame's mean and slope: leakage, drift and breathing */
+} quorad_framing;
+
+typedef struct quorad_stft quorad_stft;
+
+size_t quorad_stft_size(const quorad_framing *framing);
+quorad_stft *quorad_stft_init(void *memory, const quorad_framing *framing, quorad_simd simd);
+/* The number of whole frames in `count` samples. */
+size_t quorad_frames(const quorad_framing *framing, size_t count);
+/* Reads (frames - 1) * hop + window samples and writes map[frames][bins]. */
+void quorad_spectrogram(quorad_stft *stft, const float *iq, size_t frames, float *map);
+
+/* Reorders map[frames][bins] into quorad_tiled_count floats, in the STFT's own order:
+ * [frame / 16][bin][frame % 16], padded with zeros. */
+size_t quorad_tiled_count(size_t frames, size_t bins);
+void quorad_tile(const float *map, size_t frames, size_t bins, float *tiled);
+/* out[o] = the sum of the spectrogram times weights[o] (tiled), without storing the spectrogram. */
+void quorad_project(quorad_stft *stft, const float *iq, size_t frames, const float *weights,
+                    size_t outputs, float *out);
+
+/* ---- Detector: finds the motions in a stream ---- */
+
+typedef struct {
+    float threshold; /* dB above its own floor at which a Doppler bin counts as moving */
+    float breadth;   /* Hz of moving bins that make a motion; 0 takes a single bin */
+    float memory;    /* seconds over which the floor is learned; what lasts longer becomes floor */
+    float split;     /* seconds of quiet that end a motion */
+    float margin;    /* seconds handed over on each side of a motion, at most `split` */
+    float shortest;  /* seconds; briefer bursts are ignored */
+    float longest;   /* seconds; a longer motion comes in windows this long, overlapping by half */
+} quorad_detection;
+
+typedef struct {
+    double start; /* seconds of input */
+    double stop;
+    double emitted; /* when the motion became known */
+    float peak;     /* dB above the floor */
+    bool continues; /* a second or later window of one long motion */
+    /* The motion and its margins at the working rate, valid until the detector's next call. */
+    const float *iq;
+    size_t count;
+} quorad_motion;
+
+typedef struct quorad_detector quorad_detector;
+
+size_t quorad_detector_size(const quorad_framing *framing, const quorad_detection *detection,
+                            double working_rate, double input_rate);
+quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framing,
+                                      const quorad_detection *detection, double working_rate,
+                                      double input_rate, quorad_simd simd);
+/* The most samples that one motion can hold. */
+size_t quorad_detector_capacity(const quorad_detector *detector);
+/* Takes some of the samples, which must be finite, and returns how many. Call quorad_detector_next
+ * until it returns false before writing more. Any chunking gives the same motions. */
+size_t quorad_detector_write(quorad_detector *detector, const float *iq, size_t count);
+/* Ends the input, so that quorad_detector_next also gives a motion still in progress. */
+void quorad_detector_finish(quorad_detector *detector);
+bool quorad_detector_next(quorad_detector *detector, quorad_motion *motion);
+
+/* ---- Features ---- */
+
+typedef enum {
+    QUORAD_PLAIN,    /* the magnitudes as they are, tiled */
+    QUORAD_MAP,      /* their square roots on a fixed grid, free of gain */
+    QUORAD_CHANNELS, /* [channel][time]: each frame's shape, centroid, spread and level */
+    QUORAD_KERNELS   /* short convolutions of those channels, pooled early and late */
+} quorad_feature_kind;
+
+typedef struct {
+    uint32_t kind;    /* a quorad_feature_kind */
+    uint32_t planes;  /* a map is [planes][frames][bins]; from samples there is one plane */
+    uint32_t isolate; /* 1 subtracts the quietest frames' spectrum and trims to the motion */
+    uint32_t times;   /* frames after stretching: a multiple of 16 for kernels */
+    uint32_t bands;   /* bins after pooling */
+    uint32_t kernels;
+} quorad_recipe;
+
+enum { QUORAD_KERNEL_INPUTS = 3, QUORAD_KERNEL_TAPS = 5, QUORAD_MAX_DILATION = 4 };
+
+typedef struct {
+    uint16_t channel[QUORAD_KERNEL_INPUTS];
+    uint16_t dilation;
+    float weight[QUORAD_KERNEL_INPUTS][QUORAD_KERNEL_TAPS];
+    float threshold;
+} quorad_kernel;
+
+typedef struct quorad_extractor quorad_extractor;
+
+/* The length of a feature vector, or 0 if the recipe is out of range. */
+size_t quorad_feature_count(const quorad_framing *framing, const quorad_recipe *recipe);
+/* For ready-made maps, `framing` has window 0 and only its `bins` counts. `kernels` must outlive
+ * the extractor. It accepts maps of up to `max_frames` frames. */
+size_t quorad_extractor_size(const quorad_framing *framing, const quorad_recipe *recipe,
+                             size_t max_frames);
+quorad_extractor *quorad_extractor_init(void *memory, const quorad_framing *framing,
+                                        const quorad_recipe *recipe, const quorad_kernel *kernels,
+                                        size_t max_frames, quorad_simd simd);
+/* The frames that quorad_extract_map writes for `count` samples. Plain features need a fixed
+ * number, so they take the middle of a longer motion and extend the ends of a shorter one. */
+size_t quorad_map_frames(const quorad_framing *framing, const quorad_recipe *recipe, size_t count);
+/* Both return false if there is no frame, or a number of frames that they cannot take. */
+bool quorad_extract_map(quorad_extractor *extractor, const float *iq, size_t count, float *map);
+bool quorad_extract_features(quorad_extractor *extractor, const float *map, size_t frames,
+                             float *features);
+
+/* ---- Codebook: probabilities as whole multiples of 1 / k ---- */
+
+typedef struct {
+    uint32_t classes;
+    uint32_t k;
+    uint64_t size; /* codewords; spare indices follow them */
+} quorad_codebook;
+
+/* The finest codebook that leaves `spare` indices free. False if not even k = 1 fits. */
+bool quorad_codebook_init(quorad_codebook *book, uint32_t classes, uint32_t bits, uint32_t spare);
+/* The nearest codeword to each row of p[count][classes], scaled to sum to 1.
+ * False if a row has a negative or non-finite entry, or only zeros. */
+bool quorad_encode(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices);
+/* False if an index is no codeword. */
+bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t count, double *p);
+
+/* ---- One radar's model ----
+ * A flat little-endian block, aligned to 4 bytes: a quorad_header, then
+ *
+ *   quorad_kernel kernels[recipe.kernels]
+ *   float weights[centres - 1][features]    vector = weights . features + offset
+ *   float offset[centres - 1]
+ *   float centres[centres][centres - 1]
+ *   float typical[centres][features]        each centre's mean features; only if `spare`
+ *   float precision[features]               1 / variance about those;    only if `spare` */
+
+enum { QUORAD_BLOCK_MAGIC = 0x44524F51, QUORAD_BLOCK_VERSION = 1 };
+
+typedef struct {
+    uint32_t classes;
+    uint32_t centres; /* `classes`, or one more for motions to ignore */
+    uint32_t bits;    /* 0: no codeword is made */
+    uint32_t spare;   /* 1 keeps an index for "not a motion I know" */
+    float sharpness;  /* probability = softmax(-sharpness * squared distance) */
+    /* novelty = distance_weight * log(squared distance to the nearest centre)
+     *         + residual_weight * log(mean of precision * (features - typical)^2) */
+    float distance_weight;
+    float residual_weight;
+    float novelty_limit;
+} quorad_voting;
+
+typedef struct {
+    uint32_t magic;
+    uint32_t version;
+    float rate; /* the working rate in Hz; 0 for ready-made maps */
+    quorad_framing framing;
+    quorad_detection detection;
+    quorad_recipe recipe;
+    quorad_voting voting;
+    uint32_t reserved[3]; /* 0; pads the header to two cache lines */
+} quorad_header;
+
+/* A view of a block, which must outlive it. */
+typedef struct {
+    const quorad_header *header;
+    size_t features;
+    quorad_codebook book;
+    const quorad_kernel *kernels;
+    const float *weights;
+    const float *offset;
+    const float *centres;
+    const float *typical;
+    const float *precision;
+} quorad_model;
+
+/* Checks a block from any source. Returns NULL, or a sentence that names what is wrong. */
+const char *quorad_model_open(quorad_model *model, const void *block, size_t size);
+
+/* ---- Votes ---- */
+
+typedef struct {
+    float vector[QUORAD_MAX_CLASSES];         /* centres - 1 are used */
+    double probabilities[QUORAD_MAX_CLASSES]; /* `classes` are used */
+    float novelty;
+    bool known;
+    uint32_t index; /* the codeword, or book.size if not `known` */
+} quorad_vote;
+
+typedef struct quorad_voter quorad_voter;
+
+size_t quorad_voter_size(const quorad_model *model, size_t max_frames);
+quorad_voter *quorad_voter_init(void *memory, const quorad_model *model, size_t max_frames,
+                                quorad_simd simd);
+/* From features, from a map, or from samples at the working rate. Each returns false if the input
+ * is too short or too long, or its numbers overflow. */
+bool quorad_judge(quorad_voter *voter, const float *features, quorad_vote *vote);
+bool quorad_vote_on_map(quorad_voter *voter, const float *map, size_t frames, quorad_vote *vote);
+bool quorad_vote_on_samples(quorad_voter *voter, const float *iq, size_t count, quorad_vote *vote);
+
+/* ---- Messages, all little-endian ----
+ *
+ *   byte      0     1-2     3...
+ *   vote    | tag | stamp | the index, in (bits + 7) / 8 bytes
+ *   vector  | tag | stamp | centres - 1 float32, or nothing for "not a motion I know" */
+
+enum { QUORAD_MAX_MESSAGE = 259 };
+
+typedef struct {
+    uint8_t tag;
+    uint16_t stamp;
+} quorad_envelope;
+
+/* Both return the number of bytes written. */
+size_t quorad_pack_vote(const quorad_model *model, quorad_envelope envelope,
+                        const quorad_vote *vote, uint8_t *message);
+size_t quorad_pack_vector(const quorad_model *model, quorad_envelope envelope,
+                          const quorad_vote *vote, uint8_t *message);
+/* Both return false for a message that this model cannot have made. A vote fills `known`, `index`
+ * and `probabilities`; a vector fills `known` and `vector`. */
+bool quorad_unpack_vote(const quorad_model *model, const uint8_t *message, size_t size,
+                        quorad_envelope *envelope, quorad_vote *vote);
+bool quorad_unpack_vector(const quorad_model *model, const uint8_t *message, size_t size,
+                          quorad_envelope *envelope, quorad_vote *vote);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,83 @@
+#include "activity.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "floor.h"
+#include "numbers.h"
+
+enum { REFRESHES = 16 }; /* of the floor, in one memory */
+
+/* Estimates within this factor of the floor are averaged in; beyond it the room has changed. */
+static const float JUMP = 2.5f;
+static const float BLEND = 0.125f;
+/* A floor further under the strongest bin's than this is rounding error, not noise. */
+static const float DYNAMIC_RANGE = 1e-5f;
+
+void quorad_activity_lay_out(activity *a, arena *memory) {
+    a->history = arena_floats(memory, (uint64_t)a->memory * a->window);
+    a->levels = arena_floats(memory, a->memory);
+    a->ranking = arena_floats(memory, a->memory);
+    a->scratch = arena_floats(memory, a->memory);
+    a->floor = arena_floats(memory, a->window);
+    a->estimate = arena_floats(memory, a->window);
+    a->power = arena_floats(memory, a->window);
+    a->ratios = arena_floats(memory, a->window);
+}
+
+void quorad_activity_store(activity *a, const float *frame) {
+    size_t slot = (size_t)(a->stored++ % a->memory);
+    memcpy(a->history + slot * a->window, frame, a->window * sizeof *frame);
+    a->levels[slot] = sum_of(frame, a->window);
+}
+
+/* A dropout filled with zeros is not the floor, unless the input is mostly that silent. */
+static void rank_frames(activity *a, size_t frames) {
+    size_t silent = 0;
+    for (size_t i = 0; i < frames; i++)
+        silent += a->levels[i] == 0;
+    for (size_t i = 0; i < frames; i++)
+        a->ranking[i] = a->levels[i] == 0 && 2 * silent < frames ? FLT_MAX : a->levels[i];
+}
+
+static void refresh_floor(activity *a) {
+    size_t frames = a->stored < a->memory ? (size_t)a->stored : a->memory;
+    rank_frames(a, frames);
+    quorad_quiet_floor(a->history, a->ranking, frames, a->window, a->scratch, a->estimate);
+    float least = larger(DYNAMIC_RANGE * sum_of(a->estimate, a->window), 1e-15f);
+    for (size_t bin = 0; bin < a->window; bin++) {
+        float new = larger(a->estimate[bin], least), old = a->next_refresh ? a->floor[bin] : new;
+        a->floor[bin] = new > JUMP * old || JUMP * new < old ? new : old + BLEND * (new - old);
+    }
+    a->next_refresh = a->stored + a->memory / REFRESHES;
+}
+
+/* Power over the floor, averaged over the last window's frames and over three bins. */
+static void fill_ratios(activity *a, uint64_t frame) {
+    size_t window = a->window, count = frame < a->smoothed ? (size_t)frame + 1 : a->smoothed;
+    memset(a->power, 0, window * sizeof *a->power);
+    for (size_t age = 0; age < count; age++) {
+        const float *row = a->history + (size_t)((frame - age) % a->memory) * window;
+        for (size_t bin = 0; bin < window; bin++)
+            a->power[bin] += row[bin] * row[bin];
+    }
+    for (size_t bin = 0; bin < window; bin++)
+        a->power[bin] /= a->floor[bin] * a->floor[bin] * (float)(3 * count);
+    /* Breathing and sway come and go around 0 Hz, so no floor describes those bins. */
+    memset(a->power + window / 2 - 1, 0, 3 * sizeof *a->power);
+    for (size_t bin = 1; bin + 1 < window; bin++)
+        a->ratios[bin] = a->power[bin - 1] + a->power[bin] + a->power[bin + 1];
+    a->ratios[0] = a->ratios[1];
+    a->ratios[window - 1] = a->ratios[window - 2];
+}
+
+float quorad_activity_score(activity *a, uint64_t frame) {
+    if (a->stored >= a->next_refresh)
+        refresh_floor(a);
+    fill_ratios(a, frame);
+    memcpy(a->power, a->ratios + a->first_bin, a->bins * sizeof *a->power);
+    float score = quorad_select(a->power, a->bins, a->bins - a->breadth);
+    /* More gain, or a click, lifts every bin at once; a motion leaves most of them alone. */
+    return score / larger(quorad_select(a->ratios, a->window, a->window / 4), 1);
+}

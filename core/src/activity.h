@@ -1,0 +1,26 @@
+/* Scores each frame of a stream by how far it stands above the radar's recent floor. */
+#ifndef QUORAD_ACTIVITY_H
+#define QUORAD_ACTIVITY_H
+
+#include "arena.h"
+#include "quorad.h"
+
+typedef struct {
+    size_t window;           /* bins in a frame, from -window / 2 upwards */
+    size_t first_bin, bins;  /* the Doppler band */
+    size_t breadth;          /* in bins */
+    size_t memory, smoothed; /* in frames */
+    float *history;          /* [memory][window], a ring */
+    float *levels;           /* [memory], each frame's sum */
+    float *floor, *estimate, *power, *ratios; /* [window] */
+    float *ranking, *scratch;                 /* [memory] */
+    uint64_t stored;
+    uint64_t next_refresh;
+} activity;
+
+void quorad_activity_lay_out(activity *a, arena *memory);
+void quorad_activity_store(activity *a, const float *frame);
+/* The power ratio that `breadth` bins of the band reach in a frame that is still in the history. */
+float quorad_activity_score(activity *a, uint64_t frame);
+
+#endif

@@ -1,0 +1,193 @@
+#include "extractor.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "channels.h"
+#include "numbers.h"
+#include "simd/routines.h"
+
+enum {
+    PADDING = QUORAD_KERNEL_TAPS / 2 * QUORAD_MAX_DILATION,
+    MAX_PLANES = 64,
+    MAX_GRID_SIDE = 256,
+    MAX_KERNELS = 16384,
+    MAX_FRAMES = 1 << 22 /* a float32 still resolves half a frame */
+};
+
+/* A map has length 1, and a doubled duration then counts like a modest change of shape. */
+static const float DURATION_WEIGHT = 0.25f;
+
+struct quorad_extractor {
+    const routines *run;
+    quorad_framing framing;
+    quorad_recipe recipe;
+    const quorad_kernel *kernels;
+    size_t max_frames;
+    quorad_stft *stft;
+    normaliser normaliser;
+    float *channels; /* kernels only: [channel][PADDING + times + PADDING] */
+    float *extended; /* plain only: a short motion, brought to full length */
+};
+
+static uint64_t plain_samples(const quorad_framing *framing, const quorad_recipe *recipe) {
+    return (uint64_t)(recipe->times - 1) * framing->hop + framing->window;
+}
+
+static uint64_t unlimited_count(const quorad_framing *framing, const quorad_recipe *r) {
+    if (r->kind == QUORAD_PLAIN)
+        return ((uint64_t)r->planes * r->times + TILE - 1) / TILE * TILE * framing->bins;
+    if (!within(r->times, 1, MAX_GRID_SIDE) || !within(r->bands, 1, MAX_GRID_SIDE))
+        return 0;
+    if (r->kind == QUORAD_MAP)
+        return r->planes * r->times * r->bands + 1;
+    if (r->kind == QUORAD_CHANNELS)
+        return channel_count(r) * r->times;
+    return r->kind == QUORAD_KERNELS && r->times % TILE == 0 ? 2 * r->kernels : 0;
+}
+
+size_t quorad_feature_count(const quorad_framing *framing, const quorad_recipe *r) {
+    bool source_valid = framing->window ? quorad_stft_size(framing) && r->planes == 1
+                                        : within(framing->bins, 1, QUORAD_MAX_FEATURES);
+    if (!source_valid || !within(r->planes, 1, MAX_PLANES) || !within(r->times, 1, MAX_FRAMES) ||
+        r->isolate > 1 || r->kernels > (r->kind == QUORAD_KERNELS ? MAX_KERNELS : 0))
+        return 0;
+    if (r->kind == QUORAD_PLAIN && framing->window &&
+        plain_samples(framing, r) > QUORAD_MAX_FEATURES)
+        return 0;
+    uint64_t count = unlimited_count(framing, r);
+    return count <= QUORAD_MAX_FEATURES ? (size_t)count : 0;
+}
+
+bool quorad_kernels_valid(const quorad_recipe *recipe, const quorad_kernel *kernels) {
+    for (size_t k = 0; k < recipe->kernels; k++) {
+        bool valid = within(kernels[k].dilation, 1, QUORAD_MAX_DILATION) &&
+                     isfinite(kernels[k].threshold);
+        for (size_t input = 0; input < QUORAD_KERNEL_INPUTS; input++)
+            valid = valid && kernels[k].channel[input] < channel_count(recipe) &&
+                    isfinite(sum_of(kernels[k].weight[input], QUORAD_KERNEL_TAPS));
+        if (!valid)
+            return false;
+    }
+    return true;
+}
+
+static quorad_extractor *lay_out(quorad_extractor *e, arena *memory) {
+    quorad_extractor *home = arena_take(memory, sizeof *e);
+    const quorad_recipe *recipe = &e->recipe;
+    if (e->framing.window)
+        e->stft = arena_take(memory, quorad_stft_size(&e->framing));
+    if (recipe->kind != QUORAD_PLAIN)
+        quorad_normaliser_lay_out(&e->normaliser, recipe, e->framing.bins, e->max_frames, memory);
+    else if (e->framing.window)
+        e->extended = arena_floats(memory, 2 * plain_samples(&e->framing, recipe));
+    if (recipe->kind == QUORAD_KERNELS)
+        e->channels = arena_floats(memory, channel_count(recipe) * (recipe->times + 2 * PADDING));
+    return home;
+}
+
+size_t quorad_extractor_size(const quorad_framing *framing, const quorad_recipe *recipe,
+                             size_t max_frames) {
+    if (!quorad_feature_count(framing, recipe) || max_frames > MAX_FRAMES)
+        return 0;
+    arena counted = arena_at(NULL);
+    lay_out(&(quorad_extractor){.framing = *framing, .recipe = *recipe, .max_frames = max_frames},
+            &counted);
+    return arena_size(&counted);
+}
+
+quorad_extractor *quorad_extractor_init(void *memory, const quorad_framing *framing,
+                                        const quorad_recipe *recipe, const quorad_kernel *kernels,
+                                        size_t max_frames, quorad_simd simd) {
+    quorad_extractor e = {.run = quorad_routines(simd),
+                          .framing = *framing,
+                          .recipe = *recipe,
+                          .kernels = kernels,
+                          .max_frames = max_frames};
+    if (!quorad_extractor_size(framing, recipe, max_frames) || !e.run ||
+        !quorad_kernels_valid(recipe, kernels))
+        return NULL;
+    arena space = arena_at(memory);
+    quorad_extractor *home = lay_out(&e, &space);
+    if (e.stft)
+        e.stft = quorad_stft_init(e.stft, framing, simd);
+    *home = e;
+    return home;
+}
+
+size_t quorad_map_frames(const quorad_framing *framing, const quorad_recipe *recipe, size_t count) {
+    size_t frames = framing->window ? quorad_frames(framing, count) : 0;
+    return frames && recipe->kind == QUORAD_PLAIN ? recipe->times : frames;
+}
+
+/* Repeating the end samples adds leakage alone, which is what rest looks like. */
+static const float *fit_length(quorad_extractor *e, const float *iq, size_t count) {
+    size_t needed = (size_t)plain_samples(&e->framing, &e->recipe);
+    if (count >= needed)
+        return iq + 2 * ((count - needed) / 2);
+    size_t before = (needed - count) / 2;
+    for (size_t n = 0; n < needed; n++) {
+        size_t source = n < before ? 0 : fewer(n - before, count - 1);
+        memcpy(e->extended + 2 * n, iq + 2 * source, 2 * sizeof *iq);
+    }
+    return e->extended;
+}
+
+bool quorad_extract_map(quorad_extractor *e, const float *iq, size_t count, float *map) {
+    size_t frames = quorad_map_frames(&e->framing, &e->recipe, count);
+    if (frames == 0 || frames > e->max_frames)
+        return false;
+    quorad_spectrogram(e->stft, e->extended ? fit_length(e, iq, count) : iq, frames, map);
+    return true;
+}
+
+void quorad_extract_projection(quorad_extractor *e, const float *iq, size_t count,
+                               const float *weights, size_t outputs, float *out) {
+    quorad_project(e->stft, fit_length(e, iq, count), e->recipe.times, weights, outputs, out);
+}
+
+static void root_map(const quorad_extractor *e, float log_duration, float *features) {
+    size_t cells = e->recipe.times * e->recipe.bands;
+    for (size_t plane = 0; plane < e->recipe.planes; plane++) {
+        const float *grid = e->normaliser.grid + plane * cells;
+        float sum = larger(sum_of(grid, cells), FLT_MIN);
+        for (size_t i = 0; i < cells; i++)
+            *features++ = sqrtf(grid[i] / sum);
+    }
+    *features = DURATION_WEIGHT * log_duration;
+}
+
+static void pool_kernels(const quorad_extractor *e, float log_duration, float *features) {
+    size_t times = e->recipe.times, stride = times + 2 * PADDING;
+    quorad_fill_channels(&e->normaliser, log_duration, e->channels + PADDING, stride);
+    for (size_t channel = 0; channel < channel_count(&e->recipe); channel++) {
+        float *row = e->channels + channel * stride;
+        for (size_t i = 0; i < PADDING; i++) {
+            row[i] = row[PADDING];
+            row[PADDING + times + i] = row[PADDING + times - 1];
+        }
+    }
+    e->run->convolve(e->kernels, e->recipe.kernels, e->channels + PADDING, stride, times, features);
+}
+
+bool quorad_extract_features(quorad_extractor *e, const float *map, size_t frames,
+                             float *features) {
+    if (e->recipe.kind == QUORAD_PLAIN) {
+        if (frames == e->recipe.times)
+            quorad_tile(map, e->recipe.planes * frames, e->framing.bins, features);
+        return frames == e->recipe.times;
+    }
+    if (frames == 0 || frames > e->max_frames)
+        return false;
+    quorad_normalise(&e->normaliser, map, frames);
+    /* The length of a take that was not trimmed says nothing about the motion. */
+    float log_duration = e->recipe.isolate ? logf(e->normaliser.duration) : 0;
+    if (e->recipe.kind == QUORAD_MAP)
+        root_map(e, log_duration, features);
+    else if (e->recipe.kind == QUORAD_CHANNELS)
+        quorad_fill_channels(&e->normaliser, log_duration, features, e->recipe.times);
+    else
+        pool_kernels(e, log_duration, features);
+    return true;
+}

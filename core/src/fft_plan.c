@@ -1,0 +1,99 @@
+#include "fft_plan.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "numbers.h"
+#include "simd/routines.h"
+
+/* Splits the plan's size into at least two passes; false if it has a prime factor above 7. */
+static bool factorise(fft_plan *plan) {
+    static const uint32_t radices[] = {8, 4, 2, 7, 5, 3};
+    uint32_t rest = plan->size;
+    plan->pass_count = 0;
+    for (size_t i = 0; i < sizeof radices / sizeof *radices; i++) {
+        uint32_t radix = radices[i];
+        while (rest % radix == 0 && radix != plan->size) {
+            if (radix == 8 && rest % 16 == 0 && rest % 32 != 0)
+                break; /* 4 x 4 is cheaper than 8 x 2 */
+            rest /= radix;
+            plan->passes[plan->pass_count++] = (fft_pass){radix, rest, NULL};
+        }
+    }
+    return rest == 1;
+}
+
+void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *memory) {
+    uint32_t window = framing->window;
+    *plan = (fft_plan){.framing = *framing, .size = window};
+    if (!factorise(plan)) {
+        plan->size = (2 * window + 7) / 8 * 8;
+        while (!factorise(plan))
+            plan->size += 8;
+        plan->frequency = arena_take(memory, plan->size * sizeof(uint16_t));
+        plan->chirp = arena_floats(memory, 2 * window);
+        plan->response = arena_floats(memory, 2 * plan->size);
+        plan->second_work = arena_floats(memory, 2 * plan->size * WIDEST_LANES);
+    }
+    for (uint32_t i = 0; i < plan->pass_count; i++) {
+        fft_pass *pass = &plan->passes[i];
+        pass->twiddles = arena_floats(memory, 2 * pass->span * (pass->radix - 1));
+    }
+    plan->taper = arena_floats(memory, window);
+    plan->rows = arena_take(memory, plan->size * sizeof(uint16_t));
+    plan->work = arena_floats(memory, 2 * plan->size * WIDEST_LANES);
+    plan->split = arena_floats(memory, 2 * fft_split_length(window));
+    plan->tile = arena_floats(memory, (window + 1) * TILE);
+}
+
+static void set_phasor(float *out, double gain, uint32_t steps, uint32_t steps_in_turn) {
+    double angle = -2 * PI * (steps % steps_in_turn) / steps_in_turn;
+    out[0] = (float)(gain * cos(angle));
+    out[1] = (float)(gain * sin(angle));
+}
+
+static uint32_t frequency_at(const fft_plan *plan, uint32_t position) {
+    uint32_t frequency = 0, weight = 1;
+    for (uint32_t i = 0; i < plan->pass_count; i++) {
+        const fft_pass *pass = &plan->passes[i];
+        frequency += weight * (position / pass->span % pass->radix);
+        weight *= pass->radix;
+    }
+    return frequency;
+}
+
+static void fill_bluestein(fft_plan *plan) {
+    uint32_t window = plan->framing.window, size = plan->size;
+    memset(plan->response, 0, 2 * size * sizeof(float));
+    for (uint32_t n = 0; n < window; n++) {
+        uint32_t steps = n * n % (2 * window);
+        set_phasor(plan->chirp + 2 * n, plan->taper[n], steps, 2 * window);
+        set_phasor(plan->response + 2 * n, 1.0 / size, 2 * window - steps, 2 * window);
+        set_phasor(plan->response + 2 * ((size - n) % size), 1.0 / size, 2 * window - steps,
+                   2 * window);
+    }
+    quorad_routines_scalar.transform(plan, plan->response);
+    for (uint32_t position = 0; position < size; position++)
+        plan->frequency[position] = (uint16_t)frequency_at(plan, position);
+}
+
+void quorad_fft_fill(fft_plan *plan) {
+    uint32_t window = plan->framing.window;
+    for (uint32_t n = 0; n < window; n++)
+        plan->taper[n] = (float)(0.5 - 0.5 * cos(2 * PI * n / window));
+    for (uint32_t i = 0; i < plan->pass_count; i++) {
+        const fft_pass *pass = &plan->passes[i];
+        float *twiddle = pass->twiddles;
+        for (uint32_t j = 0; j < pass->span; j++)
+            for (uint32_t q = 1; q < pass->radix; q++, twiddle += 2)
+                set_phasor(twiddle, 1, j * q, pass->span * pass->radix);
+    }
+    uint32_t shift = (uint32_t)-plan->framing.first_bin;
+    for (uint32_t position = 0; position < plan->size; position++) {
+        uint32_t frequency = frequency_at(plan, position);
+        plan->rows[position] =
+            (uint16_t)(frequency < window ? (frequency + shift) % window : window);
+    }
+    if (plan->size != window)
+        fill_bluestein(plan);
+}

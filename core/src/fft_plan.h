@@ -1,0 +1,41 @@
+/* The tables of an in-place FFT, by decimation in frequency, that holds one frame in each vector
+ * lane. A window with a prime factor above 7 goes through Bluestein's longer convolution. */
+#ifndef QUORAD_FFT_PLAN_H
+#define QUORAD_FFT_PLAN_H
+
+#include "arena.h"
+#include "quorad.h"
+
+/* Frames in a tile, on every instruction set: model files depend on it. */
+enum { TILE = 16, MAX_PASSES = 9 };
+
+typedef struct {
+    uint32_t radix;
+    uint32_t span;   /* between the inputs of a butterfly */
+    float *twiddles; /* complex [span][radix - 1] */
+} fft_pass;
+
+typedef struct {
+    quorad_framing framing;
+    uint32_t size; /* of the transform */
+    uint32_t pass_count;
+    fft_pass passes[MAX_PASSES];
+    float *taper;        /* [window] */
+    uint16_t *rows;      /* [size]: the tile row that each output position belongs in */
+    float *work;         /* complex [size][lanes] */
+    float *split;        /* the I and then the Q of one tile's samples, at a hop of 1 */
+    float *tile;         /* [window + 1][TILE] magnitudes; the last row takes unwanted outputs */
+    uint16_t *frequency; /* Bluestein only, as are the rest: [size], of each output position */
+    float *chirp;        /* complex [window], tapered */
+    float *response;     /* complex [size], of the chirp filter, by output position */
+    float *second_work;
+} fft_plan;
+
+static inline size_t fft_split_length(uint32_t window) {
+    return (window + 2 * TILE - 2) / TILE * TILE;
+}
+
+void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *memory);
+void quorad_fft_fill(fft_plan *plan);
+
+#endif

@@ -1,0 +1,67 @@
+#include <float.h>
+#include <math.h>
+
+#include "extractor.h"
+#include "numbers.h"
+
+_Static_assert(sizeof(quorad_header) == 128 && sizeof(quorad_kernel) == 72,
+               "stored blocks depend on these sizes");
+
+static const char *check_voting(quorad_model *model) {
+    const quorad_voting *v = &model->header->voting;
+    if (!within(v->classes, 2, QUORAD_MAX_CLASSES) || v->spare > 1 ||
+        !within(v->centres, v->classes, v->classes + v->spare))
+        return "the number of classes is out of range";
+    if (v->bits && !quorad_codebook_init(&model->book, v->classes, v->bits, v->spare))
+        return "the bits do not suit the number of classes";
+    if (!within(v->sharpness, FLT_MIN, FLT_MAX) ||
+        !isfinite(v->distance_weight + v->residual_weight + v->novelty_limit))
+        return "a voting setting is out of range";
+    return NULL;
+}
+
+static const char *check_header(quorad_model *model) {
+    const quorad_header *h = model->header;
+    if (h->magic != QUORAD_BLOCK_MAGIC)
+        return "this is not a radar's model";
+    if (h->version != QUORAD_BLOCK_VERSION || h->reserved[0] || h->reserved[1] || h->reserved[2])
+        return "the block comes from another version of Quorad";
+    model->features = quorad_feature_count(&h->framing, &h->recipe);
+    if (!model->features)
+        return "the STFT or feature settings are out of range";
+    if (h->framing.window ? !quorad_detector_size(&h->framing, &h->detection, h->rate, h->rate)
+                          : h->rate != 0)
+        return "the rate or a detector setting is out of range";
+    return check_voting(model);
+}
+
+const char *quorad_model_open(quorad_model *model, const void *block, size_t size) {
+    if ((uintptr_t)block % sizeof(float))
+        return "the block is not aligned to 4 bytes";
+    if (size < sizeof(quorad_header))
+        return "the block is cut short";
+    *model = (quorad_model){.header = block};
+    const char *fault = check_header(model);
+    if (fault)
+        return fault;
+
+    const quorad_header *h = model->header;
+    size_t centres = h->voting.centres, outputs = centres - 1, features = model->features;
+    size_t floats = outputs * (features + 1 + centres) + h->voting.spare * (centres + 1) * features;
+    if (size != sizeof *h + h->recipe.kernels * sizeof(quorad_kernel) + floats * sizeof(float))
+        return "the block's length does not match its header";
+    model->kernels = (const quorad_kernel *)(h + 1);
+    model->weights = (const float *)(model->kernels + h->recipe.kernels);
+    model->offset = model->weights + outputs * features;
+    model->centres = model->offset + outputs;
+    if (h->voting.spare) {
+        model->typical = model->centres + centres * outputs;
+        model->precision = model->typical + centres * features;
+    }
+    if (!quorad_kernels_valid(&h->recipe, model->kernels))
+        return "a kernel is out of range";
+    for (size_t i = 0; i < floats; i++)
+        if (!isfinite(model->weights[i]))
+            return "a weight is not a finite number";
+    return NULL;
+}

@@ -1,0 +1,124 @@
+#include "normalise.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "floor.h"
+#include "numbers.h"
+
+/* Noise passes twice its own mean in only 4% of the cells. */
+static const float FLOOR_FACTOR = 2;
+/* Frames under this share of the strongest one do not count towards the motion's extent. */
+static const float FAINT = 0.05f;
+/* The share of the motion cut from each end. A share, unlike a threshold, ignores strength. */
+static const float TAIL = 0.005f;
+
+typedef struct {
+    float start, stop;
+} span;
+
+void quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
+                               size_t max_frames, arena *memory) {
+    *n = (normaliser){.recipe = *recipe, .bins = bins};
+    n->floor = arena_floats(memory, bins);
+    n->row = arena_floats(memory, bins);
+    n->levels = arena_floats(memory, max_frames);
+    n->scratch = arena_floats(memory, max_frames);
+    n->grid = arena_floats(memory, recipe->planes * recipe->times * recipe->bands);
+}
+
+static void measure_floor(normaliser *n, const float *map, size_t frames) {
+    for (size_t frame = 0; frame < frames; frame++)
+        n->levels[frame] = sum_of(map + frame * n->bins, n->bins);
+    quorad_quiet_floor(map, n->levels, frames, n->bins, n->scratch, n->floor);
+    for (size_t bin = 0; bin < n->bins; bin++)
+        n->floor[bin] *= FLOOR_FACTOR;
+}
+
+/* Ready-made maps may be in decibels: lift their lowest value to zero. */
+static void lift_negatives(normaliser *n, const float *map, size_t frames) {
+    float lowest = 0;
+    for (size_t i = 0; i < frames * n->bins; i++)
+        lowest = smaller(lowest, map[i]);
+    for (size_t bin = 0; bin < n->bins; bin++)
+        n->floor[bin] = lowest;
+}
+
+/* Where the running sum of the levels reaches `target`, in frames. */
+static float reaching(const float *levels, size_t frames, float target) {
+    for (size_t frame = 0; frame < frames; frame++) {
+        if (levels[frame] > target)
+            return (float)frame + target / levels[frame];
+        target -= levels[frame];
+    }
+    return (float)frames;
+}
+
+static span find_motion(normaliser *n, const float *map, size_t frames) {
+    float peak = 0;
+    for (size_t frame = 0; frame < frames; frame++) {
+        float power = 0;
+        for (size_t bin = 0; bin < n->bins; bin++) {
+            float excess = larger(map[frame * n->bins + bin] - n->floor[bin], 0);
+            power += excess * excess;
+        }
+        n->levels[frame] = sqrtf(power);
+        peak = larger(peak, n->levels[frame]);
+    }
+    /* On a weak radar the noise that is left would otherwise pass for the motion's ends. */
+    float noise = sum_of(n->floor, n->bins) / (float)n->bins;
+    float faint = larger(FAINT * peak, smaller(noise, peak / 3));
+    for (size_t frame = 0; frame < frames; frame++)
+        n->levels[frame] = larger(n->levels[frame] - faint, 0);
+    float sum = sum_of(n->levels, frames);
+    span found = {reaching(n->levels, frames, TAIL * sum),
+                  reaching(n->levels, frames, (1 - TAIL) * sum)};
+    return found.stop > found.start ? found : (span){0, (float)frames};
+}
+
+/* Share `index` of `count` in `whole`. At least one cell wide, so that stretching interpolates. */
+static span share_of(span whole, size_t index, size_t count, size_t cells) {
+    float width = (whole.stop - whole.start) / (float)count;
+    float middle = whole.start + ((float)index + 0.5f) * width, half = larger(width, 1) / 2;
+    return (span){larger(middle - half, 0), smaller(middle + half, (float)cells)};
+}
+
+static float weight_in(span part, size_t cell) {
+    float overlap = smaller(part.stop, (float)cell + 1) - larger(part.start, (float)cell);
+    return overlap / (part.stop - part.start);
+}
+
+static void stretch(normaliser *n, const float *map, size_t frames, span motion, float *grid) {
+    size_t bins = n->bins, times = n->recipe.times, bands = n->recipe.bands;
+    for (size_t t = 0; t < times; t++) {
+        span when = share_of(motion, t, times, frames);
+        memset(n->row, 0, bins * sizeof *n->row);
+        for (size_t frame = (size_t)when.start; (float)frame < when.stop; frame++) {
+            float weight = weight_in(when, frame);
+            for (size_t bin = 0; bin < bins; bin++)
+                n->row[bin] += weight * larger(map[frame * bins + bin] - n->floor[bin], 0);
+        }
+        for (size_t band = 0; band < bands; band++) {
+            span where = share_of((span){0, (float)bins}, band, bands, bins);
+            float mean = 0;
+            for (size_t bin = (size_t)where.start; (float)bin < where.stop; bin++)
+                mean += weight_in(where, bin) * n->row[bin];
+            grid[t * bands + band] = mean;
+        }
+    }
+}
+
+void quorad_normalise(normaliser *n, const float *map, size_t frames) {
+    span motion = {0, (float)frames};
+    for (size_t plane = 0; plane < n->recipe.planes; plane++, map += frames * n->bins) {
+        if (n->recipe.isolate) {
+            measure_floor(n, map, frames);
+            if (plane == 0)
+                motion = find_motion(n, map, frames);
+        } else {
+            lift_negatives(n, map, frames);
+        }
+        stretch(n, map, frames, motion, n->grid + plane * n->recipe.times * n->recipe.bands);
+    }
+    n->duration = motion.stop - motion.start;
+}

@@ -1,0 +1,21 @@
+/* Brings a motion of any length, strength and background onto one fixed grid. */
+#ifndef QUORAD_NORMALISE_H
+#define QUORAD_NORMALISE_H
+
+#include "arena.h"
+#include "quorad.h"
+
+typedef struct {
+    quorad_recipe recipe;
+    size_t bins;
+    float *floor, *row;      /* [bins] */
+    float *levels, *scratch; /* [max_frames] */
+    float *grid;             /* [planes][times][bands]: the result, never negative */
+    float duration;          /* of what was kept, in frames */
+} normaliser;
+
+void quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
+                               size_t max_frames, arena *memory);
+void quorad_normalise(normaliser *n, const float *map, size_t frames);
+
+#endif

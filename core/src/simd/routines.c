@@ -1,0 +1,115 @@
+/* Built once for each instruction set, with LANES and ROUTINES defined by the build. */
+#include "routines.h"
+
+#include "frames.h"
+
+static void filter(const float *iq, const float *re, const float *im, size_t count, float *out) {
+    vec ii = {0}, qq = {0}, iq_sum = {0}, qi = {0};
+    for (size_t n = 0; n < count; n += LANES) {
+        vec a = load(iq + 2 * n), b = load(iq + 2 * n + LANES);
+        vec i = evens(a, b), q = odds(a, b), real = load(re + n), imaginary = load(im + n);
+        ii += i * real;
+        qq += q * imaginary;
+        iq_sum += i * imaginary;
+        qi += q * real;
+    }
+    out[0] = total(ii - qq);
+    out[1] = total(iq_sum + qi);
+}
+
+static float dot(const float *a, const float *b, size_t count) {
+    enum { CHAINS = 4 }; /* independent sums hide the latency of each addition */
+    vec sums[CHAINS] = {0};
+    size_t n = 0;
+    for (; n + CHAINS * LANES <= count; n += CHAINS * LANES) {
+        UNROLLED
+        for (size_t i = 0; i < CHAINS; i++)
+            sums[i] += load(a + n + i * LANES) * load(b + n + i * LANES);
+    }
+    for (; n + LANES <= count; n += LANES)
+        sums[0] += load(a + n) * load(b + n);
+    float sum = total((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; n < count; n++)
+        sum += a[n] * b[n];
+    return sum;
+}
+
+static float residual(const float *a, const float *b, const float *precision, size_t count) {
+    vec sums = {0};
+    size_t n = 0;
+    for (; n + LANES <= count; n += LANES) {
+        vec difference = load(a + n) - load(b + n);
+        sums += difference * difference * load(precision + n);
+    }
+    float sum = total(sums);
+    for (; n < count; n++)
+        sum += (a[n] - b[n]) * (a[n] - b[n]) * precision[n];
+    return sum;
+}
+
+/* Copies LANES columns of a tile out as that many rows of a map. */
+static void untile(const float *tile, size_t bins, float *map) {
+    for (size_t next = 0; next < bins; next += LANES) {
+        size_t at = fewer(next, bins - LANES);
+        vec rows[LANES];
+        UNROLLED
+        for (size_t i = 0; i < LANES; i++)
+            rows[i] = load(tile + (at + i) * TILE);
+        transpose(rows);
+        UNROLLED
+        for (size_t lane = 0; lane < LANES; lane++)
+            store(map + lane * bins + at, rows[lane]);
+    }
+}
+
+static void spectrogram(const fft_plan *plan, const float *iq, size_t frames, float *map) {
+    size_t bins = plan->framing.bins;
+    for (size_t first = 0; first < frames; first += TILE) {
+        size_t count = fewer(frames - first, TILE), frame = 0;
+        fill_tile(plan, iq + 2 * first * plan->framing.hop, frames - first);
+        for (; bins >= LANES && frame + LANES <= count; frame += LANES)
+            untile(plan->tile + frame, bins, map + (first + frame) * bins);
+        for (; frame < count; frame++)
+            for (size_t bin = 0; bin < bins; bin++)
+                map[(first + frame) * bins + bin] = plan->tile[bin * TILE + frame];
+    }
+}
+
+static void project(const fft_plan *plan, const float *iq, size_t frames, const float *weights,
+                    size_t outputs, float *out) {
+    size_t bins = plan->framing.bins, stride = quorad_tiled_count(frames, bins);
+    memset(out, 0, outputs * sizeof *out);
+    for (size_t first = 0; first < frames; first += TILE) {
+        fill_tile(plan, iq + 2 * first * plan->framing.hop, frames - first);
+        for (size_t o = 0; o < outputs; o++)
+            out[o] += dot(plan->tile, weights + o * stride + first * bins, TILE * bins);
+    }
+}
+
+static void convolve(const quorad_kernel *kernels, size_t count, const float *channels,
+                     size_t stride, size_t times, float *features) {
+    static const float lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    float step = 1 / (float)(times - 1);
+    for (const quorad_kernel *kernel = kernels; kernel < kernels + count; kernel++) {
+        const float *first_tap = channels - QUORAD_KERNEL_TAPS / 2 * kernel->dilation;
+        vec early = {0}, late = {0};
+        for (size_t t = 0; t < times; t += LANES) {
+            vec response = {0};
+            UNROLLED
+            for (size_t input = 0; input < QUORAD_KERNEL_INPUTS; input++) {
+                const float *row = first_tap + kernel->channel[input] * stride + t;
+                UNROLLED
+                for (size_t tap = 0; tap < QUORAD_KERNEL_TAPS; tap++)
+                    response += load(row + tap * kernel->dilation) * kernel->weight[input][tap];
+            }
+            vec excess = root(positive_part(response - kernel->threshold));
+            vec lateness = (load(lane_numbers) + (float)t) * step;
+            early += excess * positive_part(1 - lateness);
+            late += excess * lateness;
+        }
+        *features++ = sqrtf(total(early) * step);
+        *features++ = sqrtf(total(late) * step);
+    }
+}
+
+const routines ROUTINES = {filter, dot, residual, transform, spectrogram, project, convolve};

@@ -1,0 +1,1 @@
+"""The C core, as Python objects. Nothing here computes: it only owns memory and checks arguments."""

@@ -1,0 +1,61 @@
+"""Pyramid vector quantisation of probabilities."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quorad.core.native import Doubles, ffi, lib
+from quorad.errors import InputError
+from quorad.limits import MAX_BITS, MAX_CLASSES
+
+
+def fewest_bits(classes: int, spare: int = 0) -> int:
+    """The bits that give each class, and each spare index, one codeword."""
+    return (classes + spare - 1).bit_length()
+
+
+class Codebook:
+    """Probabilities as whole multiples of 1/k, with k as large as `bits` allow.
+
+    The `size` codewords have the indices from 0; `spare` more indices stay free after them.
+    """
+
+    def __init__(self, classes: int, bits: int, spare: int = 0) -> None:
+        self.classes, self.bits, self.spare = map(operator.index, (classes, bits, spare))
+        if not 2 <= classes <= MAX_CLASSES:
+            raise InputError(f"classes must be from 2 to {MAX_CLASSES}, not {classes}")
+        if spare < 0:
+            raise InputError(f"spare cannot be negative: {spare}")
+        least = fewest_bits(self.classes, self.spare)
+        if not least <= bits <= MAX_BITS:
+            raise InputError(f"{classes} classes need {least} to {MAX_BITS} bits, not {bits}")
+        self._book = ffi.new("quorad_codebook *")
+        lib.quorad_codebook_init(self._book, classes, bits, spare)
+        self.k: int = self._book.k
+        self.size: int = self._book.size
+
+    def encode(self, p: ArrayLike) -> Any:
+        """The index of the nearest codeword: an int for [classes], an array for [..., classes]."""
+        rows = np.asarray(p, np.float64, order="C")
+        if rows.shape[-1:] != (self.classes,):
+            raise InputError(f"expected {self.classes} probabilities a row, not shape {rows.shape}")
+        indices = np.empty(rows.shape[:-1], np.uint32)
+        source, target = ffi.from_buffer("double[]", rows), ffi.from_buffer("uint32_t[]", indices)
+        if not lib.quorad_encode(self._book, source, indices.size, target):
+            raise InputError("probabilities must be finite, not negative and not all zero")
+        return indices if indices.ndim else int(indices)
+
+    def decode(self, index: ArrayLike) -> Doubles:
+        """The probabilities of one index or of an array of them."""
+        given = np.asarray(index)
+        if given.size and not (
+            given.dtype.kind in "iu" and given.min() >= 0 and given.max() < self.size
+        ):
+            raise InputError(f"an index must be a whole number from 0 to {self.size - 1}")
+        indices = np.asarray(given, np.uint32, order="C")
+        rows = np.empty((*indices.shape, self.classes))
+        source, target = ffi.from_buffer("uint32_t[]", indices), ffi.from_buffer("double[]", rows)
+        lib.quorad_decode(self._book, source, indices.size, target)
+        return rows

@@ -1,0 +1,93 @@
+"""Finding the motions in a stream."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quorad.core.native import IQ, Native, as_iq, ffi, floats, lib, to_struct
+from quorad.core.rates import check_rates
+from quorad.core.settings import Detection, Framing
+
+_LOUDEST = 1e14  # the power in a bin would overflow a float32 soon after
+
+
+@dataclass(frozen=True)
+class Event:
+    """A motion, or one window of a long one. Times are seconds of input."""
+
+    start: float
+    stop: float
+    emitted: float
+    peak: float
+    continues: bool
+    iq: IQ
+
+
+class Detector:
+    """Takes a stream in chunks of any size. Samples that are not finite count as a gap."""
+
+    def __init__(
+        self, framing: Framing, detection: Detection, working_rate: float, rate: float
+    ) -> None:
+        check_rates(rate, working_rate)
+        self._rate = rate
+        self._settings = (
+            to_struct("quorad_framing", framing),
+            to_struct("quorad_detection", detection),
+            working_rate,
+            rate,
+        )
+        self._found = ffi.new("quorad_motion *")
+        self._native: Native | None = None
+        self._position = self._origin = 0
+
+    def feed(self, iq: ArrayLike) -> list[Event]:
+        samples = as_iq(iq)
+        # One fast pass shows that nearly every chunk is free of NaN, infinity and overflow.
+        if np.vdot(samples, samples).real < _LOUDEST**2:
+            return list(self._write(samples))
+        usable = np.abs(samples) < _LOUDEST
+        edges = np.flatnonzero(usable[1:] != usable[:-1]) + 1
+        events: list[Event] = []
+        for run, good in zip(np.split(samples, edges), usable[np.r_[0, edges]], strict=True):
+            if good:
+                events += self._write(run)
+            else:
+                self.skip(len(run))
+        return events
+
+    def skip(self, samples: int) -> None:
+        """A gap: a motion in progress is dropped, and the floor is learned afresh."""
+        self._native = None
+        self._position += samples
+
+    def flush(self) -> list[Event]:
+        """The end of the input: a motion in progress ends here."""
+        if self._native is None:
+            return []
+        lib.quorad_detector_finish(self._native.pointer)
+        events = list(self._drain(self._native))
+        self._native = None
+        return events
+
+    def _write(self, samples: IQ) -> Iterator[Event]:
+        if self._native is None:
+            size = lib.quorad_detector_size(*self._settings)
+            self._native = Native(size, lib.quorad_detector_init, *self._settings)
+            self._origin = self._position
+        self._position += len(samples)
+        source, done = floats(samples), 0
+        while done < len(samples):
+            done += lib.quorad_detector_write(
+                self._native.pointer, source + 2 * done, len(samples) - done
+            )
+            yield from self._drain(self._native)
+
+    def _drain(self, native: Native) -> Iterator[Event]:
+        found, origin = self._found, self._origin / self._rate
+        while lib.quorad_detector_next(native.pointer, found):
+            iq = np.frombuffer(ffi.buffer(found.iq, 8 * found.count), np.complex64).copy()
+            times = origin + found.start, origin + found.stop, origin + found.emitted
+            yield Event(*times, found.peak, found.continues, iq)

@@ -1,0 +1,47 @@
+"""Samples to a map, and a map to features, as training needs them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.core.native import IQ, Floats, Native, ffi, floats, lib, to_struct
+from quorad.core.settings import NO_KERNELS, Framing, Recipe
+from quorad.errors import InputError
+
+
+class Extractor:
+    def __init__(
+        self, framing: Framing, recipe: Recipe, max_frames: int, kernels: NDArray[Any] = NO_KERNELS
+    ) -> None:
+        self._bins = framing.bins
+        self._settings = to_struct("quorad_framing", framing), to_struct("quorad_recipe", recipe)
+        self.count: int = lib.quorad_feature_count(*self._settings)
+        if not self.count:
+            raise InputError(
+                f"the takes give more than {lib.QUORAD_MAX_FEATURES} features each: "
+                "cut them shorter or raise --hop"
+            )
+        self._native = Native(
+            lib.quorad_extractor_size(*self._settings, max_frames),
+            lib.quorad_extractor_init,
+            *self._settings,
+            ffi.from_buffer("quorad_kernel[]", kernels),
+            max_frames,
+        )
+
+    def map(self, iq: IQ) -> Floats:
+        """[1, frame, bin], from samples at the working rate."""
+        frames = lib.quorad_map_frames(*self._settings, len(iq))
+        out = np.empty((1, frames, self._bins), np.float32)
+        if not lib.quorad_extract_map(self._native.pointer, floats(iq), len(iq), floats(out)):
+            raise ValueError(f"this extractor cannot take {frames} frames")
+        return out
+
+    def features(self, values: Floats, out: Floats) -> None:
+        """Fills `out` from a contiguous map [plane, frame, bin]."""
+        frames = values.shape[1]
+        if not lib.quorad_extract_features(
+            self._native.pointer, floats(values), frames, floats(out)
+        ):
+            raise ValueError(f"this extractor cannot take {frames} frames")

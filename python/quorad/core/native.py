@@ -1,0 +1,76 @@
+"""The compiled module, the instruction set in use, and the passing of arrays to C."""
+
+import dataclasses
+import functools
+import os
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from quorad._core import ffi, lib
+from quorad.errors import InputError
+
+__all__ = ["ffi", "lib"]
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+IQ = NDArray[np.complex64]
+Record = TypeVar("Record")
+
+INSTRUCTION_SETS = {
+    "scalar": lib.QUORAD_SCALAR,
+    "neon": lib.QUORAD_NEON,
+    "avx2": lib.QUORAD_AVX2,
+    "avx512": lib.QUORAD_AVX512,
+}
+_FLOATS = ffi.typeof("float[]")
+
+
+@functools.cache
+def available_simd() -> tuple[str, ...]:
+    """The instruction sets that this machine can run, the fastest last."""
+    return tuple(name for name, code in INSTRUCTION_SETS.items() if lib.quorad_simd_available(code))
+
+
+def simd() -> str:
+    """The instruction set that new objects use: the fastest, or the one QUORAD_SIMD names."""
+    name = os.environ.get("QUORAD_SIMD") or available_simd()[-1]
+    if name not in available_simd():
+        raise InputError(f"QUORAD_SIMD={name}: this machine runs {', '.join(available_simd())}")
+    return name
+
+
+class Native:
+    """An object of the core, in memory that this one owns."""
+
+    def __init__(self, size: int, init: Any, *arguments: Any) -> None:
+        self._memory = np.empty(size, np.uint8)
+        self._arguments = arguments  # C may keep pointers into them
+        self.pointer = size and init(
+            ffi.from_buffer(self._memory), *arguments, INSTRUCTION_SETS[simd()]
+        )
+        if not self.pointer:
+            raise InputError(f"a setting is out of range for {init.__name__}")
+
+
+def floats(array: NDArray[Any]) -> Any:
+    """A C pointer into a contiguous float32 or complex64 array."""
+    return ffi.from_buffer(_FLOATS, array)
+
+
+def as_iq(iq: ArrayLike) -> IQ:
+    """The samples as C takes them; a contiguous complex64 array is not copied."""
+    samples = np.asarray(iq, np.complex64, order="C")
+    if samples.ndim != 1:
+        raise InputError(f"iq must be one row of samples, not an array of shape {samples.shape}")
+    return samples
+
+
+def to_struct(name: str, record: Any) -> Any:
+    """A pointer to the C struct whose fields the dataclass mirrors."""
+    return ffi.new(f"{name} *", dataclasses.asdict(record))
+
+
+def from_struct(kind: type[Record], struct: Any) -> Record:
+    return kind(**{name: getattr(struct, name) for name in dir(struct)})

@@ -1,0 +1,48 @@
+"""Changing the sample rate."""
+
+import operator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quorad.core.native import IQ, Native, as_iq, floats, lib
+from quorad.errors import InputError
+
+
+class Decimator:
+    """Moves `shift` Hz to 0 and keeps every `factor`-th sample of a stream.
+
+    The inner 60% of the output band is flat and its aliases are 60 dB down. The output lags by
+    four of its own samples. Any chunking gives the same samples.
+    """
+
+    def __init__(self, rate: float, factor: int, shift: float = 0.0) -> None:
+        self.factor = operator.index(factor)
+        if not 1 <= factor <= lib.QUORAD_MAX_FACTOR:
+            raise InputError(f"factor must be from 1 to {lib.QUORAD_MAX_FACTOR}, not {factor}")
+        if not 0 < rate < np.inf:
+            raise InputError(f"rate must be a positive number of Hz, not {rate}")
+        if not abs(shift) <= rate / 2:
+            raise InputError(f"shift must be within ±{rate / 2:g} Hz, half the rate, not {shift}")
+        size = lib.quorad_decimator_size(factor)
+        self._native = Native(size, lib.quorad_decimator_init, factor, shift / rate)
+
+    def __call__(self, iq: ArrayLike) -> IQ:
+        samples = as_iq(iq)
+        out = np.empty(len(samples) // self.factor + 1, np.complex64)
+        made = lib.quorad_decimate(self._native.pointer, floats(samples), len(samples), floats(out))
+        return out[:made]
+
+
+def check_rates(rate: float, working_rate: float) -> None:
+    if not lib.quorad_resampler_size(rate / working_rate):
+        raise InputError(f"{rate:g} samples a second cannot be brought to {working_rate:g}")
+
+
+def resample(iq: ArrayLike, rate: float, working_rate: float) -> IQ:
+    """A take at the working rate, exactly as the detector would hold it in a stream."""
+    check_rates(rate, working_rate)
+    samples, ratio = as_iq(iq), rate / working_rate
+    native = Native(lib.quorad_resampler_size(ratio), lib.quorad_resampler_init, ratio)
+    out = np.empty(int((len(samples) + 1) / ratio) + 3, np.complex64)
+    return out[: lib.quorad_resample(native.pointer, floats(samples), len(samples), floats(out))]

@@ -1,0 +1,71 @@
+"""The core's settings. Each class mirrors the struct of that name, which quorad.h documents."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from quorad.core.native import lib
+
+
+@dataclass(frozen=True)
+class Framing:
+    window: int
+    hop: int
+    first_bin: int
+    bins: int
+    detrend: bool = False
+
+
+@dataclass(frozen=True)
+class Detection:
+    threshold: float = 0
+    breadth: float = 0
+    memory: float = 0
+    split: float = 0
+    margin: float = 0
+    shortest: float = 0
+    longest: float = 0
+
+
+class FeatureKind(IntEnum):
+    PLAIN = lib.QUORAD_PLAIN
+    MAP = lib.QUORAD_MAP
+    CHANNELS = lib.QUORAD_CHANNELS
+    KERNELS = lib.QUORAD_KERNELS
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: int
+    planes: int
+    isolate: bool
+    times: int
+    bands: int = 0
+    kernels: int = 0
+
+
+@dataclass(frozen=True)
+class Voting:
+    classes: int
+    centres: int
+    bits: int
+    spare: bool
+    sharpness: float
+    distance_weight: float = 0
+    residual_weight: float = 0
+    novelty_limit: float = 0
+
+
+KERNEL_INPUTS: int = lib.QUORAD_KERNEL_INPUTS
+KERNEL_TAPS: int = lib.QUORAD_KERNEL_TAPS
+MAX_DILATION: int = lib.QUORAD_MAX_DILATION
+KERNEL = np.dtype(
+    [
+        ("channel", "<u2", KERNEL_INPUTS),
+        ("dilation", "<u2"),
+        ("weight", "<f4", (KERNEL_INPUTS, KERNEL_TAPS)),
+        ("threshold", "<f4"),
+    ]
+)
+NO_KERNELS = np.zeros(0, KERNEL)

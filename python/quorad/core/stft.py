@@ -1,0 +1,84 @@
+"""The short-time Fourier transform, alone or fused with a projection."""
+
+import functools
+import operator
+import threading
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quorad.core.native import Floats, Native, as_iq, floats, lib, simd, to_struct
+from quorad.core.settings import Framing
+from quorad.errors import InputError
+from quorad.limits import MAX_WINDOW, MIN_WINDOW
+
+_MAX_HOP = 2**32 - 1
+
+
+def _plan(window: int, hop: int) -> Native:
+    if not MIN_WINDOW <= operator.index(window) <= MAX_WINDOW:
+        raise InputError(f"window must be from {MIN_WINDOW} to {MAX_WINDOW} samples, not {window}")
+    if not 1 <= operator.index(hop) <= _MAX_HOP:
+        raise InputError(f"hop must be from 1 to {_MAX_HOP} samples, not {hop}")
+    framing = to_struct("quorad_framing", Framing(window, hop, 0, window))
+    return Native(lib.quorad_stft_size(framing), lib.quorad_stft_init, framing)
+
+
+@functools.lru_cache(maxsize=16)
+def _recent_plan(window: int, hop: int, instruction_set: str, thread: int) -> Native:
+    """A plan holds its own workspace, so each thread needs its own."""
+    return _plan(window, hop)
+
+
+def spectrogram(iq: ArrayLike, window: int = 64, hop: int = 1) -> Floats:
+    """|FFT| of each whole frame under a periodic Hann window: [frame, bin], in FFT order."""
+    samples = as_iq(iq)
+    plan = _recent_plan(window, hop, simd(), threading.get_ident())
+    frames = max((len(samples) - window) // hop + 1, 0)
+    out = np.empty((frames, window), np.float32)
+    lib.quorad_spectrogram(plan.pointer, floats(samples), frames, floats(out))
+    return out
+
+
+class Projection:
+    """The spectrogram times `weights` [out, frame, bin], in one pass that never stores it."""
+
+    def __init__(self, weights: ArrayLike, hop: int = 1) -> None:
+        if np.iscomplexobj(weights) or np.ndim(weights) != 3 or 0 in np.shape(weights):
+            raise InputError("weights must be a real array [out, frame, bin] that is not empty")
+        rows = np.ascontiguousarray(weights, np.float32)
+        self._outputs, self._frames, window = rows.shape
+        self._plan = _plan(window, hop)
+        self._lock = threading.Lock()
+        self._hop = hop
+        self.samples = (self._frames - 1) * hop + window
+        tiled = _aligned(self._outputs, lib.quorad_tiled_count(self._frames, window))
+        for row, out in zip(rows, tiled, strict=True):
+            lib.quorad_tile(floats(row), self._frames, window, floats(out))
+        self._weights = floats(tiled)
+
+    def __call__(self, iq: ArrayLike) -> Floats:
+        samples = as_iq(iq)
+        if not 0 <= len(samples) - self.samples < self._hop:
+            raise InputError(
+                f"{self._frames} frames of weights need {self.samples} samples, not {len(samples)}"
+            )
+        out = np.empty(self._outputs, np.float32)
+        with self._lock:
+            lib.quorad_project(
+                self._plan.pointer,
+                floats(samples),
+                self._frames,
+                self._weights,
+                self._outputs,
+                floats(out),
+            )
+        return out
+
+
+def _aligned(rows: int, columns: int) -> Floats:
+    """Vector loads that straddle cache lines cost twice as much."""
+    line = 64 // 4
+    memory = np.empty(rows * columns + line, np.float32)
+    start = -memory.ctypes.data // 4 % line
+    return memory[start : start + rows * columns].reshape(rows, columns)
