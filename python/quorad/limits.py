@@ -12,3 +12,4 @@ MAX_CHANNELS = 1024
 # MATLAB files, text and SigMF metadata are parsed whole; other recordings stream.
 MAX_PARSED_BYTES = 256 << 20
 MAX_UNPACKED_BYTES = 4 << 30
+MAX_MODEL_BYTES = 1 << 30

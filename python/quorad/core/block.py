@@ -71,32 +71,32 @@ class Block:
         numbers = (np.asarray(array, "<f4").tobytes() for array in arrays)
         return cls(b"".join([ffi.buffer(stored), kernels.tobytes(), *numbers]))
 
-    def vote_on_samples(self, iq: IQ) -> Vote:
-        """From samples at the working rate."""
+    def vote_on_samples(self, iq: IQ, source: str) -> Vote:
+        """From samples at the working rate. `source` names them in messages."""
         stored = self._model.header
         settings = ffi.addressof(stored, "framing"), ffi.addressof(stored, "recipe")
         frames = lib.quorad_map_frames(*settings, len(iq))
         if not frames:
             seconds = self.header.framing.window / self.header.rate
-            raise InputError(f"it is shorter than the model's window of {seconds:.3g} s")
-        return self._vote(lib.quorad_vote_on_samples, frames, iq, len(iq))
+            raise InputError(f"{source} is shorter than the model's window of {seconds:.3g} s")
+        return self._vote(lib.quorad_vote_on_samples, frames, iq, len(iq), source)
 
-    def vote_on_map(self, values: Floats) -> Vote:
+    def vote_on_map(self, values: Floats, source: str) -> Vote:
         planes, frames, bins = values.shape
         expected = self.header.recipe.planes, self.header.framing.bins
         if (planes, bins) != expected:
-            raise InputError(f"its map has (kinds, bins) {planes, bins}; the model, {expected}")
+            raise InputError(f"{source} has (kinds, bins) {planes, bins}; the model, {expected}")
         values = np.ascontiguousarray(values, np.float32)
-        return self._vote(lib.quorad_vote_on_map, frames, values, frames)
+        return self._vote(lib.quorad_vote_on_map, frames, values, frames, source)
 
-    def _vote(self, function: Any, frames: int, data: NDArray[Any], length: int) -> Vote:
+    def _vote(self, function: Any, frames: int, data: NDArray[Any], length: int, source: str) -> Vote:
         if self._voter is None or frames > self._max_frames:
             size = lib.quorad_voter_size(self._model, frames)
             self._voter = Native(size, lib.quorad_voter_init, self._model, frames)
             self._max_frames = frames
         vote = Vote(self.header.voting)
         if not function(self._voter.pointer, floats(data), length, vote.struct):
-            raise InputError("its length does not suit the model, or its values overflow")
+            raise InputError(f"{source} has a length that the model cannot take, or huge values")
         return vote
 
     def pack(self, tag: int, stamp: int, vote: Vote, as_vector: bool) -> bytes:

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from quorad.model import load_model
+from quorad.recordings import ReadOptions, read_options
+from quorad.terminal import json_option, print_json
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("dataset_path", metavar="DATASET", type=click.Path(path_type=Path))
+@read_options
+@json_option
+def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json: bool) -> None:
+    """Score a model on a data set, for each radar and fused, through the real quantiser.
+
+    \b
+    Example:
+      quorad evaluate room.quorad new-people/
+    """
+    from quorad.datasets import load_dataset
+    from quorad.evaluation import judge_takes, score
+    from quorad.tables import print_scores
+
+    model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
+    scores = score(model, judge_takes(model, dataset))
+    if as_json:
+        print_json(scores)
+    else:
+        print_scores(scores)

@@ -1,0 +1,131 @@
+"""Fusion rules: from the radars' ballots on one motion to its class. No I/O and no clocks."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.core.native import Doubles
+
+Flags = NDArray[np.bool_]
+Labels = NDArray[np.intp]
+NO_CLASS = -1
+
+
+class Polls(NamedTuple):
+    """The ballots on many motions."""
+
+    ballots: Doubles  # [motion, radar, value]; only those of radars that `knew` count
+    voted: Flags  # [motion, radar]
+    knew: Flags  # voted, and not "not a motion I know"
+
+
+def softmax(logits: Doubles) -> Doubles:
+    powers = np.exp(logits - logits.max(-1, keepdims=True))
+    result: Doubles = powers / powers.sum(-1, keepdims=True)
+    return result
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rule:
+    weights: Doubles  # [radar]
+    # The share of the voters' weight that must favour the winner, or the motion is unknown.
+    quorum: float = 0.0
+
+    def probabilities(self, polls: Polls) -> Doubles:
+        """[motion, class]"""
+        raise NotImplementedError
+
+    def preferences(self, ballots: Doubles) -> Doubles:
+        """[motion, radar, class]: the higher, the more that radar alone favours the class."""
+        return ballots
+
+    def decide(self, polls: Polls) -> tuple[Labels, Doubles]:
+        """Each motion's class, or NO_CLASS, and the probability that it is right."""
+        probabilities = self.probabilities(polls)
+        winners = probabilities.argmax(1)
+        preferences = self.preferences(polls.ballots)
+        in_favour = preferences[np.arange(len(winners)), :, winners] == preferences.max(2)
+        support = (in_favour & polls.knew) @ self.weights
+        named = polls.knew.any(1) & (support >= self.quorum * (polls.voted @ self.weights))
+        return np.where(named, winners, NO_CLASS), np.where(named, probabilities.max(1), 0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SumRule(Rule):
+    """The paper's weighted sum of the votes, (33) and (41)."""
+
+    def probabilities(self, polls: Polls) -> Doubles:
+        sums: Doubles = np.einsum("mr,mrc->mc", polls.knew * self.weights, polls.ballots)
+        return sums / np.maximum(sums.sum(1, keepdims=True), np.finfo(float).tiny)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TemperedRule(Rule):
+    """Adds up evidence. Radars make the same mistakes, so m of them weigh m^(1 - overlap)."""
+
+    overlap: float
+
+    def logits(self, polls: Polls) -> Doubles:
+        raise NotImplementedError
+
+    def probabilities(self, polls: Polls) -> Doubles:
+        voters = np.maximum(polls.voted.sum(1, keepdims=True), 1)
+        return softmax(self.logits(polls) * voters**-self.overlap)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ProductRule(TemperedRule):
+    """A weighted product of the votes."""
+
+    floors: Doubles  # [radar]: what a probability that was rounded to 0 may have been
+
+    def evidence(self, polls: Polls) -> Doubles:
+        """[motion, radar, class]"""
+        return np.log1p(polls.ballots / self.floors[:, None]) * polls.knew[..., None]
+
+    def logits(self, polls: Polls) -> Doubles:
+        return self.weights @ self.evidence(polls)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StackRule(TemperedRule):
+    """The nearest centre to the stacked vectors, (31). A covariance makes it a second LDA."""
+
+    centres: Doubles  # [radar, class, value]
+    sharpness: float
+    covariance: Doubles | None = None  # of the stacked vectors, within a class
+
+    def preferences(self, ballots: Doubles) -> Doubles:
+        products: Doubles = np.einsum("mrv,rcv->mrc", ballots, self.centres)
+        return 2 * products - np.square(self.centres).sum(2)
+
+    def logits(self, polls: Polls) -> Doubles:
+        if self.covariance is None:
+            closeness = (polls.knew * self.weights)[..., None] * self.preferences(polls.ballots)
+            return np.asarray(self.sharpness * closeness.sum(1))
+        classes, values = self.centres.shape[1:]
+        centres = self.centres.transpose(0, 2, 1).reshape(-1, classes)
+        stacked = polls.ballots.reshape(len(polls.ballots), -1)
+        logits = np.empty((len(stacked), classes))
+        for radars in np.unique(polls.knew, axis=0):
+            rows, kept = (polls.knew == radars).all(1), np.repeat(radars, values)
+            directions = np.linalg.solve(self.covariance[np.ix_(kept, kept)], centres[kept])
+            lengths = (centres[kept] * directions).sum(0)
+            logits[rows] = 2 * stacked[np.ix_(rows, kept)] @ directions - lengths
+        return self.sharpness * logits
+
+
+_KINDS: dict[str, type[Rule]] = {"sum": SumRule, "product": ProductRule, "stack": StackRule}
+
+
+def rule_parts(rule: Rule) -> dict[str, Any]:
+    """The rule as numbers and arrays, for the model file."""
+    kind = next(name for name, known in _KINDS.items() if type(rule) is known)
+    return {"kind": kind} | dataclasses.asdict(rule)
+
+
+def rule_from_parts(kind: str, **parts: Any) -> Rule:
+    return _KINDS[kind](**parts)

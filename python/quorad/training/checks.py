@@ -1,0 +1,46 @@
+"""Refuses a data set that cannot be trained on, with the reason."""
+
+from collections import Counter
+
+from quorad.core.codebook import fewest_bits
+from quorad.datasets import Clip, Dataset, Map, Samples
+from quorad.errors import InputError
+from quorad.radar import CARRIER_TOLERANCE
+from quorad.training.settings import TrainSettings
+
+FEWEST_TAKES = 2  # of a class: one to fit and one to leave out
+
+
+def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
+    classes = len(dataset.classes)
+    if classes < 2:
+        raise InputError(f"{dataset.path}: training needs two classes or more, and found {classes}")
+    least = fewest_bits(classes, settings.spare)
+    if settings.bits is not None and settings.bits < least:
+        raise InputError(f"--bits {settings.bits}: {classes} classes need at least {least}")
+    for radar in dataset.radars:
+        counts = Counter(take.label for take in dataset.takes if radar in take.clips)
+        for label in dataset.classes:
+            if counts[label] < FEWEST_TAKES:
+                raise InputError(
+                    f"{dataset.path}: {radar} has {counts[label]} take(s) of {label!r}, and "
+                    f"training needs {FEWEST_TAKES}; record more (30 is a good start) or remove them"
+                )
+        _check_alike([take.clips[radar] for take in dataset.takes if radar in take.clips], settings)
+
+
+def _check_alike(clips: list[Clip], settings: TrainSettings) -> None:
+    if isinstance(clips[0], Map) and (settings.window or settings.hop):
+        raise InputError("--window and --hop are for samples; ready-made maps skip the STFT")
+    samples = [clip for clip in clips if isinstance(clip, Samples)]
+    tuned = [(clip.carrier, clip.source) for clip in samples if clip.carrier]
+    if tuned and max(tuned)[0] > min(tuned)[0] * (1 + CARRIER_TOLERANCE):
+        raise InputError(
+            f"{min(tuned)[1]} and {max(tuned)[1]} are of one radar, but their carriers differ: "
+            f"{min(tuned)[0] / 1e6:g} and {max(tuned)[0] / 1e6:g} MHz"
+        )
+    for clip in samples:
+        if clip.complex != samples[0].complex:
+            raise InputError(
+                f"{samples[0].source} and {clip.source} are of one radar, but only one is I/Q"
+            )

@@ -1,0 +1,87 @@
+"""One radar's takes, and their features under any settings, all made by the C core."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.core.extractor import Extractor
+from quorad.core.native import IQ, Floats
+from quorad.core.settings import NO_KERNELS, Framing, Recipe
+from quorad.datasets import Clip, Map, Samples
+from quorad.errors import InputError
+from quorad.radar import take_samples
+from quorad.rules import Labels
+from quorad.training.folds import sample, share_rare_classes
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How a take becomes a map. Ready-made maps have rate and window 0."""
+
+    rate: float
+    framing: Framing
+    isolate: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    clips: list[Clip]
+    rows: Labels  # each clip's take, in the data set
+    labels: Labels
+    folds: Labels
+    classes: int  # counting the motions to ignore as one more, if there are any
+    # Reading and decimating cost more than all else, so every fold and search shares the results.
+    cache: dict[Any, Any] = field(repr=False)
+
+    def sampled(self, most: int) -> Self:
+        """At most about `most` takes, for a search. Small classes stay whole."""
+        members = [np.flatnonzero(self.labels == label) for label in range(self.classes)]
+        quota = len(self.clips) if len(self.clips) <= most else most // self.classes
+        kept = np.sort(np.concatenate([rows[sample(len(rows), quota)] for rows in members]))
+        return replace(
+            self,
+            clips=[self.clips[index] for index in kept],
+            rows=self.rows[kept],
+            labels=self.labels[kept],
+            folds=share_rare_classes(self.folds[kept], self.labels[kept]),
+        )
+
+    @property
+    def recorded(self) -> list[Samples]:
+        """The clips, unless they are ready-made maps."""
+        return [clip for clip in self.clips if isinstance(clip, Samples)]
+
+    def samples(self, clip: Samples, front: FrontEnd, keep: bool = True) -> IQ:
+        key = clip, front.rate, front.isolate and any(clip.room)
+        iq = self.cache[key] if key in self.cache else take_samples(clip, *key[1:])
+        if keep:
+            self.cache[key] = iq
+        if len(iq) < front.framing.window:
+            seconds = front.framing.window / front.rate
+            raise InputError(f"{clip.source} is shorter than one window, {seconds:.3g} s")
+        return iq
+
+    def frames(self, front: FrontEnd) -> list[int]:
+        window, hop = front.framing.window, front.framing.hop
+        return [
+            clip.values.shape[1]
+            if isinstance(clip, Map)
+            else (len(self.samples(clip, front)) - window) // hop + 1
+            for clip in self.clips
+        ]
+
+    def features(
+        self, front: FrontEnd, recipe: Recipe, kernels: NDArray[Any] = NO_KERNELS
+    ) -> Floats:
+        extractor = Extractor(front.framing, recipe, max(self.frames(front)), kernels)
+        features = np.empty((len(self.clips), extractor.count), np.float32)
+        for clip, out in zip(self.clips, features, strict=True):
+            if isinstance(clip, Map):
+                extractor.features(np.ascontiguousarray(clip.values), out)
+            else:
+                extractor.features(extractor.map(self.samples(clip, front)), out)
+        if not np.isfinite(features).all():
+            raise InputError("the takes hold values too large to work with; check --format")
+        return features

@@ -1,0 +1,61 @@
+"""How far from 0 Hz the motions reach on one radar."""
+
+import math
+
+import numpy as np
+
+from quorad.core.extractor import Extractor
+from quorad.core.native import Floats
+from quorad.core.settings import FeatureKind, Framing, Recipe
+from quorad.limits import MAX_WINDOW, MIN_WINDOW
+from quorad.training.corpus import Corpus, FrontEnd
+
+_HIGHEST_RATE = 25_000  # holds 60 m/s at 24 GHz
+_WINDOW_SECONDS = 0.064
+_TAKES = 120
+_ABOVE_NOISE = 4  # times the median magnitude, which noise all but never reaches
+_SHARE_OF_ECHO = 0.98
+_SHARE_OF_TAKES = 0.9
+_HEADROOM = 1.2  # for people who move faster
+
+
+def window_near(samples: float, most: float) -> int:
+    """The nearest power of two that is a valid window and, if it can be, no more than `most`."""
+    exponent = min(round(math.log2(samples)), math.floor(math.log2(max(most, 1))))
+    return int(np.clip(2.0**exponent, MIN_WINDOW, MAX_WINDOW))
+
+
+def doppler_reach(corpus: Corpus) -> float:
+    """In Hz. Infinite if nothing stands out from the noise."""
+    corpus = corpus.sampled(max(_TAKES, 2 * corpus.classes))
+    clips = corpus.recorded
+    lowest = min(clip.rate for clip in clips)
+    rate = lowest / math.ceil(lowest / _HIGHEST_RATE)
+    window = window_near(_WINDOW_SECONDS * rate, min(clip.seconds for clip in clips) * rate / 2)
+    front = FrontEnd(rate, Framing(window, window // 2, -window // 2, window, True), False)
+    typical, peaks = np.stack([_spectra(corpus, index, front) for index in range(len(clips))], 1)
+
+    # Hum and fans are in every take; a motion is at least missing from some.
+    excess = np.maximum(peaks - _ABOVE_NOISE * np.maximum(np.quantile(typical, 0.1, 0), 1), 0)
+    offsets = np.abs(np.arange(window) - window // 2)
+    outwards = np.argsort(offsets, kind="stable")
+    echo = np.cumsum(excess[excess.any(1)][:, outwards], 1)
+    if not len(echo):
+        return math.inf
+    edges = offsets[outwards][(echo >= _SHARE_OF_ECHO * echo[:, -1:]).argmax(1)]
+    return float(_HEADROOM * np.quantile(edges, _SHARE_OF_TAKES) * rate / window)
+
+
+def _spectra(corpus: Corpus, index: int, front: FrontEnd) -> Floats:
+    """One take's typical and peak magnitude in each bin, in units of its noise."""
+    clip = corpus.recorded[index]
+    key = clip, front
+    if key not in corpus.cache:
+        iq = corpus.samples(clip, front, keep=False)
+        recipe = Recipe(FeatureKind.MAP, 1, False, 1, 1)
+        frames = Extractor(front.framing, recipe, len(iq)).map(iq)[0]
+        spectra = np.quantile(frames, [0.5, 0.97], 0)
+        noise = max(np.median(spectra[0]), 1e-4 * spectra.max(), np.finfo(np.float32).tiny)
+        corpus.cache[key] = spectra / noise
+    result: Floats = corpus.cache[key]
+    return result

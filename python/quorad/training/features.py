@@ -1,0 +1,70 @@
+"""The kinds of feature that training can give a radar."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.core.native import Floats
+from quorad.core.settings import NO_KERNELS, FeatureKind, Recipe
+from quorad.datasets import Map
+from quorad.training.corpus import Corpus, FrontEnd
+from quorad.training.kernels import draw_kernels
+
+SEARCH_TAKES = 900
+_MAP_TIMES = 20
+_MAP_BANDS = 32
+_KERNEL_TIMES = 32
+_KERNEL_BANDS = 16
+_KERNEL_COUNTS = (200, 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    front: FrontEnd
+    recipe: Recipe
+    kernels: NDArray[Any] = field(default_factory=lambda: NO_KERNELS)
+    scale: Floats | None = None  # evens the features out for the ridge; the weights absorb it
+
+    def extract(self, corpus: Corpus) -> Floats:
+        features = corpus.features(self.front, self.recipe, self.kernels)
+        if self.scale is not None:
+            features *= self.scale
+        return features
+
+
+def _recipe(corpus: Corpus, front: FrontEnd, kind: FeatureKind, times: int, bands: int) -> Recipe:
+    first = corpus.clips[0]
+    planes = len(first.values) if isinstance(first, Map) else 1
+    return Recipe(kind, planes, front.isolate, times, min(bands, front.framing.bins))
+
+
+def plain_features(corpus: Corpus, front: FrontEnd) -> Features:
+    frames = int(np.median(corpus.frames(front)))
+    return Features(front, _recipe(corpus, front, FeatureKind.PLAIN, frames, 0))
+
+
+def map_features(corpus: Corpus, front: FrontEnd) -> Features:
+    times = min(int(np.median(corpus.frames(front))), _MAP_TIMES)
+    return Features(front, _recipe(corpus, front, FeatureKind.MAP, times, _MAP_BANDS))
+
+
+def kernel_features(corpus: Corpus, front: FrontEnd, count: int, seed: int) -> Features:
+    recipe = _recipe(corpus, front, FeatureKind.CHANNELS, _KERNEL_TIMES, _KERNEL_BANDS)
+    channels = corpus.features(front, recipe).reshape(len(corpus.clips), -1, recipe.times)
+    kernels = draw_kernels(channels, recipe, count, np.random.default_rng(seed))
+    unscaled = Features(front, replace(recipe, kind=FeatureKind.KERNELS, kernels=count), kernels)
+    spread = unscaled.extract(corpus).std(0)
+    return replace(unscaled, scale=1 / np.maximum(spread, 0.2 * np.median(spread) + 1e-6))
+
+
+def candidates(corpus: Corpus, front: FrontEnd, seed: int) -> Iterator[Features]:
+    """Cheapest first. Radars get different kernels, so that they make different mistakes."""
+    yield map_features(corpus, front)
+    # Values below zero are no magnitudes, and normalising may then do more harm than good.
+    if any(isinstance(clip, Map) and clip.values.min() < 0 for clip in corpus.clips):
+        yield plain_features(corpus, front)
+    for count in _KERNEL_COUNTS:
+        yield kernel_features(corpus, front, count, seed)

@@ -1,0 +1,58 @@
+"""Which takes are left out together."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.datasets import Take
+from quorad.rules import Labels
+
+MAX_FOLDS = 8
+PLAIN_FOLDS = 5
+
+
+def group_folds(groups: Sequence[Hashable]) -> Labels:
+    """One fold for each group; more than MAX_FOLDS groups share folds, but none is split."""
+    number = {group: index for index, group in enumerate(dict.fromkeys(groups))}
+    return np.array([number[group] % MAX_FOLDS for group in groups], np.intp)
+
+
+def stratified_folds(labels: Labels) -> Labels:
+    """Each class in consecutive runs: neighbouring takes are alike, and would flatter the score."""
+    folds = np.empty(len(labels), np.intp)
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        folds[members] = (np.arange(len(members)) * PLAIN_FOLDS // len(members) + label) % PLAIN_FOLDS
+    return folds
+
+
+def take_folds(takes: Sequence[Take], labels: Labels) -> tuple[Labels, str]:
+    """Folds by person, else by day, else by take, and which of the three it is."""
+    for unit in ("person", "day"):
+        groups = [getattr(take, unit) for take in takes]
+        if len(set(groups)) > 1:
+            return group_folds(groups), unit
+    return stratified_folds(labels), "take"
+
+
+def share_rare_classes(folds: Labels, labels: Labels) -> Labels:
+    """Spread a class that lies in one fold over all of them, or nothing could be learned of it."""
+    shared, names = folds.copy(), np.unique(folds)
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        if np.ptp(folds[members]) == 0:
+            shared[members] = names[(np.arange(len(members)) + label) % len(names)]
+    return shared if np.ptp(shared) else np.arange(len(labels)) % PLAIN_FOLDS
+
+
+def learnable(folds: Labels, labels: Labels) -> NDArray[np.bool_]:
+    """The takes whose class also occurs outside their own fold."""
+    counts = np.zeros((folds.max() + 1, labels.max() + 1), int)
+    np.add.at(counts, (folds, labels), 1)
+    return np.asarray(counts.sum(0)[labels] > counts[folds, labels])
+
+
+def sample(count: int, most: int) -> Labels:
+    """At most `most` of `count` indices, in order and the same every time."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])

@@ -1,0 +1,101 @@
+"""Chooses the working rate, the STFT and each radar's Doppler band."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from quorad.core.native import Doubles
+from quorad.core.settings import Framing
+from quorad.datasets import Map
+from quorad.limits import MAX_WINDOW, MIN_WINDOW
+from quorad.training.corpus import Corpus, FrontEnd
+from quorad.training.doppler import doppler_reach, window_near
+from quorad.training.features import SEARCH_TAKES, map_features
+from quorad.training.losses import clearly_better
+from quorad.training.ridge import fit_ridge
+from quorad.training.settings import TrainSettings
+
+_USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is still flat
+_LOWEST_RATE = 250
+_PAPER_RATE = 1000
+_PAPER_WINDOW = 64
+_KEPT_RATE = 4000  # up to here, a given --window or --hop counts the recording's own samples
+_WINDOW_SECONDS = 0.1
+_LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
+_FEWEST_BINS = 6  # to each side
+_SEARCH_RADARS = 3
+
+
+@dataclass(frozen=True)
+class _Choice:
+    window: int
+    hop: int
+    isolate: bool
+
+
+def choose_front_ends(corpora: Mapping[str, Corpus], settings: TrainSettings) -> dict[str, FrontEnd]:
+    """All radars share the rate and the STFT, so that they cut a motion alike."""
+    firsts = {name: corpus.clips[0] for name, corpus in corpora.items()}
+    if maps := {name: clip for name, clip in firsts.items() if isinstance(clip, Map)}:
+        return {
+            name: FrontEnd(0, Framing(0, 0, 0, clip.values.shape[2]), False)
+            for name, clip in maps.items()
+        }
+    clips = [clip for corpus in corpora.values() for clip in corpus.recorded]
+    reaches = {name: doppler_reach(corpus) for name, corpus in corpora.items()}
+    rate = _working_rate(min(clip.rate for clip in clips), list(reaches.values()), settings)
+    if settings.paper:
+        window = settings.window or _PAPER_WINDOW
+        front = FrontEnd(rate, Framing(window, settings.hop or 1, 0, window), False)
+        return dict.fromkeys(corpora, front)
+
+    def front_end(name: str, choice: _Choice) -> FrontEnd:
+        side = max(math.ceil(min(reaches[name] / rate, 0.5) * choice.window), _FEWEST_BINS)
+        # One real channel has a mirror image below 0 Hz.
+        first = -min(side, choice.window // 2) if corpora[name].recorded[0].complex else 0
+        last = min(side, (choice.window - 1) // 2)
+        framing = Framing(choice.window, choice.hop, first, last - first + 1, True)
+        return FrontEnd(rate, framing, choice.isolate)
+
+    searched = {name: corpora[name].sampled(SEARCH_TAKES) for name in list(corpora)[:_SEARCH_RADARS]}
+
+    def losses(choice: _Choice) -> Doubles:
+        return np.concatenate([_losses(c, front_end(name, choice)) for name, c in searched.items()])
+
+    framings = _framings(rate, min(clip.seconds for clip in clips), settings)
+    best = _Choice(*framings[0], isolate=True)
+    least = losses(best)
+    for window, hop in [(0, 0), *framings[1:]]:
+        trial = _Choice(window, hop, best.isolate) if window else replace(best, isolate=False)
+        if clearly_better(tried := losses(trial), least):
+            best, least = trial, tried
+    return {name: front_end(name, best) for name in corpora}
+
+
+def _working_rate(recorded: float, reaches: list[float], settings: TrainSettings) -> float:
+    """The recorded rate over 1, 2, 3, 4, 6, 8, 12...: few steps, so that folds mostly agree."""
+    if (settings.window or settings.hop) and recorded <= _KEPT_RATE:
+        return recorded
+    reach = max(filter(math.isfinite, reaches), default=_KEPT_RATE * _USABLE_BAND)
+    needed = max(reach / _USABLE_BAND, _PAPER_RATE if settings.paper else _LOWEST_RATE)
+    factors = [base << shift for base in (1, 3) for shift in range(19)]
+    factor = max((factor for factor in factors if recorded / factor >= needed), default=1)
+    return float(np.float32(recorded / factor))
+
+
+def _framings(rate: float, shortest: float, settings: TrainSettings) -> list[tuple[int, int]]:
+    """Windows and hops to try, the usual one first."""
+    most = min(_LONGEST_WINDOW_SECONDS, shortest / 3) * rate
+    usual = window_near(_WINDOW_SECONDS * rate, most)
+    others = [w for w in (usual // 2, usual * 2) if MIN_WINDOW <= w <= min(most, MAX_WINDOW)]
+    windows = [settings.window] if settings.window else [usual, *others]
+    # A hop of a whole window suits radars that sample in bursts.
+    pairs = [(window, settings.hop or window // parts) for parts in (4, 1) for window in windows]
+    return list(dict.fromkeys(pairs))
+
+
+def _losses(corpus: Corpus, front: FrontEnd) -> Doubles:
+    features = map_features(corpus, front).extract(corpus)
+    return fit_ridge(features, corpus.labels, corpus.classes, corpus.folds).losses

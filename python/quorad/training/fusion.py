@@ -1,0 +1,103 @@
+"""Chooses the fusion rule and shares out the bits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from quorad.allocation import allocate_bits
+from quorad.core.codebook import Codebook
+from quorad.core.native import Doubles
+from quorad.errors import InputError
+from quorad.rules import Polls, Rule, SumRule
+from quorad.training.losses import clearly_better
+from quorad.training.panel import Panel
+from quorad.training.rule_fits import fit_product, fit_stack, rule_losses
+from quorad.training.settings import BITS_A_RADAR, TrainSettings
+
+# A calibrated softmax is mostly all but certain. A softer one uses more of a coarse lattice.
+_SOFTNESS = (1.0, 2.0, 4.0, 8.0)
+_FINEST_FLOOR = 0.002
+_MOST_STACKED = 1024  # values under a second LDA
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    bits: list[int]
+    softness: float
+    rule: Rule
+    polls: Polls
+    unquantised_rule: Rule
+    unquantised_polls: Polls
+
+
+def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
+    if settings.strategy == "vectors":
+        return _stacked(panel, settings)
+    weighting = settings.weights or ("separability" if settings.paper else "learned")
+    if weighting == "learned":
+        return _learned(panel, settings)
+    weights = panel.separability if weighting == "separability" else np.ones(len(panel.fits))
+    bits = _share(panel, weights, settings)
+    rule = SumRule(weights=weights / weights.sum())
+    return Fusion(bits, 1, rule, panel.votes(1, _books(panel, bits, settings)), rule, panel.votes(1))
+
+
+def _share(panel: Panel, weights: Doubles, settings: TrainSettings) -> list[int]:
+    total = settings.bits or BITS_A_RADAR * len(weights)
+    return allocate_bits(weights, total, panel.classes, settings.spare)
+
+
+def _books(panel: Panel, bits: list[int], settings: TrainSettings) -> list[Codebook | None]:
+    return [Codebook(panel.classes, count, settings.spare) if count else None for count in bits]
+
+
+def _allocations(panel: Panel, settings: TrainSettings) -> Iterator[list[int]]:
+    """Equal shares first, which lose least when a radar dies; then ever fewer, better radars."""
+    separability = panel.separability
+    radars, rank = len(separability), np.argsort(np.argsort(-separability))
+    nearly_equal = 1 - 1e-6 * rank
+    yield _share(panel, nearly_equal, settings)
+    if settings.bits is not None:
+        for count in np.unique(np.linspace(1, radars, 6).round())[::-1]:
+            yield _share(panel, nearly_equal * (rank < count), settings)
+            yield _share(panel, separability * (rank < count), settings)
+
+
+def _learned(panel: Panel, settings: TrainSettings) -> Fusion:
+    def attempt(bits: list[int], softness: float) -> tuple[Doubles, float, Rule, Polls]:
+        books = _books(panel, bits, settings)
+        floors = np.array([max(0.5 / book.k, _FINEST_FLOOR) if book else 1 for book in books])
+        polls = panel.votes(softness, books)
+        rule = fit_product(polls, panel.labels, floors)
+        return rule_losses(rule, polls, panel.labels), softness, rule, polls
+
+    allocations = [list(bits) for bits in dict.fromkeys(map(tuple, _allocations(panel, settings)))]
+    trials = [
+        min((attempt(bits, softness) for softness in _SOFTNESS), key=lambda trial: trial[0].mean())
+        for bits in allocations
+    ]
+    best = 0
+    for index, trial in enumerate(trials):
+        if clearly_better(trial[0], trials[best][0]):
+            best = index
+    _, softness, rule, polls = trials[best]
+    exact = panel.votes(softness)
+    exact_rule = fit_product(exact, panel.labels, np.full(len(panel.fits), _FINEST_FLOOR))
+    return Fusion(allocations[best], softness, rule, polls, exact_rule, exact)
+
+
+def _stacked(panel: Panel, settings: TrainSettings) -> Fusion:
+    polls = panel.vectors()
+    centres = np.array([fit.lda.centres[: panel.classes] for fit in panel.fits])
+    sharpness = np.array([fit.lda.sharpness for fit in panel.fits])
+    weights = np.ones(len(centres)) if settings.paper else sharpness
+    affordable = polls.ballots[0].size <= _MOST_STACKED
+    if settings.second_lda and not affordable:
+        raise InputError(f"--second-lda takes at most {_MOST_STACKED} values from all radars")
+    rule = fit_stack(polls, panel.labels, centres, weights, bool(settings.second_lda))
+    if settings.second_lda is None and affordable and not settings.paper:
+        second = fit_stack(polls, panel.labels, centres, weights, True)
+        if clearly_better(*(rule_losses(r, polls, panel.labels) for r in (second, rule))):
+            rule = second
+    return Fusion([0] * len(centres), 1, rule, polls, rule, polls)

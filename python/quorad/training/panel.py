@@ -1,0 +1,75 @@
+"""All radars' opinions of takes that their fits did not see: what fusion learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from quorad.core.codebook import Codebook
+from quorad.core.native import Doubles
+from quorad.rules import Flags, Labels, Polls, softmax
+from quorad.training.radar_fit import RadarFit
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    fits: Sequence[RadarFit]
+    all_labels: Labels  # of the data set's takes
+    classes: int
+
+    @cached_property
+    def _rows(self) -> Flags:
+        """Takes of a real class that some radar saw."""
+        seen = np.zeros(len(self.all_labels), bool)
+        for fit in self.fits:
+            seen[fit.corpus.rows] = True
+        return seen & (self.all_labels < self.classes)
+
+    def _gather(self, values: Sequence[Doubles]) -> Doubles:
+        """[take, radar, ...], zero where a radar lacks the take."""
+        table = np.zeros((len(self.all_labels), len(self.fits), *values[0].shape[1:]))
+        for radar, (fit, own) in enumerate(zip(self.fits, values, strict=True)):
+            table[fit.corpus.rows, radar] = own
+        return table[self._rows]
+
+    @cached_property
+    def labels(self) -> Labels:
+        return self.all_labels[self._rows]
+
+    @cached_property
+    def present(self) -> Flags:
+        return self._gather([np.ones(len(fit.corpus.rows)) for fit in self.fits]) > 0
+
+    @cached_property
+    def novelty(self) -> Doubles:
+        """Infinite where the nearest centre is that of the motions to ignore."""
+        return self._gather(
+            [
+                np.where(fit.lda.distances.argmin(1) < self.classes, fit.novelty.held_out, np.inf)
+                for fit in self.fits
+                if fit.novelty
+            ]
+        )
+
+    @cached_property
+    def separability(self) -> Doubles:
+        return np.array([fit.lda.separability for fit in self.fits])
+
+    @cached_property
+    def _logits(self) -> Doubles:
+        return self._gather([-f.lda.sharpness * f.lda.distances[:, : self.classes] for f in self.fits])
+
+    def vectors(self) -> Polls:
+        ballots = self._gather([fit.lda.held_out for fit in self.fits])
+        return Polls(ballots, self.present, self.present)
+
+    def votes(self, softness: float, books: Sequence[Codebook | None] | None = None) -> Polls:
+        """Through each radar's codebook, if given; a radar with none does not vote."""
+        ballots, voted = softmax(self._logits / softness), self.present.copy()
+        for radar, book in enumerate(books or ()):
+            if book:
+                ballots[:, radar] = book.decode(book.encode(ballots[:, radar]))
+            else:
+                voted[:, radar] = False
+        return Polls(ballots, voted, voted)

@@ -1,0 +1,141 @@
+"""From a data set to a model, and to its score on people that it never saw."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from quorad.datasets import Dataset, Samples
+from quorad.evaluation import Outcome, judge_take
+from quorad.limits import UNKNOWN
+from quorad.model import Model
+from quorad.radar import RadarModel
+from quorad.rules import Labels
+from quorad.training.checks import FEWEST_TAKES, check_trainable
+from quorad.training.corpus import Corpus
+from quorad.training.detection import fit_detectors
+from quorad.training.folds import share_rare_classes, take_folds
+from quorad.training.front_ends import choose_front_ends
+from quorad.training.fusion import fit_fusion
+from quorad.training.panel import Panel
+from quorad.training.radar_fit import RadarFit, fit_radar
+from quorad.training.rejection import fit_rejection
+from quorad.training.settings import TrainSettings
+
+Progress = Callable[[str], None]
+
+
+def train(
+    dataset: Dataset, settings: TrainSettings | None = None, progress: Progress | None = None
+) -> Model:
+    return Trainer(dataset, settings or TrainSettings(), progress).fit()
+
+
+class Trainer:
+    def __init__(
+        self, dataset: Dataset, settings: TrainSettings, progress: Progress | None = None
+    ) -> None:
+        check_trainable(dataset, settings)
+        self.dataset, self.settings = dataset, settings
+        self._progress = progress or (lambda step: None)
+        self._cache: dict[Any, Any] = {}
+        self.folds, self.left_out = take_folds(dataset.takes, _labels(dataset))
+
+    def fit(self) -> Model:
+        self._progress("Training on all takes")
+        return self._fit(self.dataset)
+
+    def validate(self) -> list[Outcome]:
+        """Each take judged by a model that was chosen and fitted without its fold.
+
+        A class that the other folds cannot teach counts as wrong. A fold that leaves fewer than two
+        classes to teach is not scored.
+        """
+        outcomes: list[Outcome] = []
+        folds = np.unique(self.folds)
+        for number, fold in enumerate(folds, 1):
+            self._progress(f"Validating, by {self.left_out}: {number} of {len(folds)}")
+            rest = _teachable(self.dataset.subset(np.flatnonzero(self.folds != fold)))
+            if len(rest.classes) >= 2:
+                model = self._fit(rest)
+                for take in self.dataset.subset(np.flatnonzero(self.folds == fold)).takes:
+                    outcomes.append(dataclasses.replace(judge_take(model, take), truth=take.label))
+        return outcomes
+
+    def _fit(self, dataset: Dataset) -> Model:
+        settings, classes = self.settings, len(dataset.classes)
+        labels = _labels(dataset)
+        corpora = self._corpora(dataset, labels)
+        fronts = choose_front_ends(corpora, settings)
+        fits = [
+            fit_radar(corpus, fronts[name], settings, seed)
+            for seed, (name, corpus) in enumerate(corpora.items())
+        ]
+        timing = fit_detectors(corpora, fronts, classes, settings.paper)
+        panel = Panel(fits, labels, classes)
+        fusion = fit_fusion(panel, settings)
+        limits, quorum = np.zeros(len(fits)), 0.0
+        if settings.spare:
+            limits, quorum = fit_rejection(panel, fusion.rule, fusion.polls)
+        radars = {
+            name: RadarModel(
+                name,
+                fit.block(timing.detections[name], classes, bits, fusion.softness, limit),
+                settings.strategy == "vectors",
+                *_signal(fit),
+            )
+            for name, fit, bits, limit in zip(corpora, fits, fusion.bits, limits, strict=True)
+        }
+        return Model(
+            classes=dataset.classes,
+            strategy=settings.strategy,
+            radars=radars,
+            rule=dataclasses.replace(fusion.rule, quorum=quorum),
+            unquantised_rule=dataclasses.replace(fusion.unquantised_rule, quorum=quorum),
+            tolerance=timing.tolerance,
+            training={
+                "settings": dataclasses.asdict(settings),
+                "separability": dict(zip(corpora, panel.separability.tolist(), strict=True)),
+                "ridge": {name: fit.lda.ridge for name, fit in zip(corpora, fits, strict=True)},
+            },
+        )
+
+    def _corpora(self, dataset: Dataset, labels: Labels) -> dict[str, Corpus]:
+        folds, _ = take_folds(dataset.takes, labels)
+        seen = np.array([[radar in take.clips for take in dataset.takes] for radar in dataset.radars])
+        classes = len(dataset.classes)
+        # Takes labelled unknown become one more class, if every radar has enough of them.
+        if self.settings.spare and (seen & (labels == classes)).sum(1).min() >= FEWEST_TAKES:
+            classes += 1
+        corpora = {}
+        for radar, present in zip(dataset.radars, seen, strict=True):
+            rows = np.flatnonzero(present & (labels < classes))
+            clips = [dataset.takes[row].clips[radar] for row in rows]
+            own_folds = share_rare_classes(folds[rows], labels[rows])
+            corpora[radar] = Corpus(clips, rows, labels[rows], own_folds, classes, self._cache)
+        return corpora
+
+
+def _labels(dataset: Dataset) -> Labels:
+    """Unknown comes after the classes."""
+    number = {name: index for index, name in enumerate([*dataset.classes, UNKNOWN])}
+    return np.array([number[take.label] for take in dataset.takes], np.intp)
+
+
+def _teachable(dataset: Dataset) -> Dataset:
+    """Without the classes that have too few takes, and the radars that lack some of the others."""
+    totals = Counter(take.label for take in dataset.takes)
+    counts = Counter((take.label, radar) for take in dataset.takes for radar in take.clips)
+    classes = tuple(name for name in dataset.classes if totals[name] >= FEWEST_TAKES)
+    radars = tuple(r for r in dataset.radars if all(counts[c, r] >= FEWEST_TAKES for c in classes))
+    takes = tuple(take for take in dataset.takes if take.label in (*classes, UNKNOWN))
+    return dataclasses.replace(dataset, classes=classes if radars else (), radars=radars, takes=takes)
+
+
+def _signal(fit: RadarFit) -> tuple[bool, float | None]:
+    """Whether the radar gives I/Q, and its carrier where the recordings state one."""
+    clips: list[Samples] = fit.corpus.recorded
+    carriers = [clip.carrier for clip in clips if clip.carrier]
+    return all(clip.complex for clip in clips), float(np.median(carriers)) if carriers else None

@@ -1,0 +1,34 @@
+"""Products of a centred feature matrix, which is never copied whole."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from quorad.core.native import Doubles
+
+_BLOCK_VALUES = 1 << 18  # a block stays in the cache between centring and multiplying
+
+
+class Centred:
+    def __init__(self, features: Doubles) -> None:
+        self._features = features
+        self.mean: Doubles = features.mean(0)
+
+    def gram(self) -> Doubles:
+        """[take, take]"""
+        count = len(self._features)
+        gram = np.zeros((count, count), self._features.dtype)
+        for block in self._blocks():
+            gram += block @ block.T
+        return gram
+
+    def combine(self, coefficients: Doubles) -> Doubles:
+        """[output, feature], from coefficients [take, output]."""
+        rows = coefficients.T.astype(self._features.dtype)
+        return np.hstack([rows @ block for block in self._blocks()])
+
+    def _blocks(self) -> Iterator[Doubles]:
+        count, features = self._features.shape
+        width = max(_BLOCK_VALUES // count, count)
+        for start in range(0, features, width):
+            yield self._features[:, start : start + width] - self.mean[start : start + width]
