@@ -1,0 +1,97 @@
+"""`quorad demo`: train, then run a whole site on motions that training never saw."""
+
+from __future__ import annotations
+
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from quorad.commands.train import train_options
+from quorad.errors import InputError, RunError
+from quorad.recordings import ReadOptions, read_options
+from quorad.service import Amount, interrupt_on_signals
+from quorad.terminal import json_option, plain
+
+if TYPE_CHECKING:
+    from quorad.training import TrainSettings
+
+PLAYING_SECONDS = 15.0
+MODEL, TEST = "model.quorad", "test"
+
+
+@click.command()
+@click.argument("dataset", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--speed",
+    type=Amount(),
+    help="Times real time, or takes a second; 0 is flat out.  [default: to last about 15 s]",
+)
+@click.option(
+    "--keep",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep the model and the test motions here.",
+)
+@train_options
+@read_options
+@json_option
+def command(
+    dataset: Path | None,
+    speed: float | None,
+    keep: Path | None,
+    settings: TrainSettings,
+    reading: ReadOptions,
+    as_json: bool,
+) -> None:
+    """Train, then run a broker, agents and fusion on unseen motions.
+
+    With no DATASET, it simulates a room. With one, it holds out a person and plays their takes.
+
+    \b
+    Examples:
+      quorad demo
+      quorad demo takes.npz --bits 12 --keep result
+    """
+    if importlib.util.find_spec("amqtt") is None:
+        raise RunError("the demo needs amqtt; install quorad[workstation]")
+    from quorad.datasets import load_dataset
+    from quorad.demo.processes import Processes
+    from quorad.demo.scoreboard import Scoreboard
+    from quorad.demo.shows import held_out_show, simulated_show
+    from quorad.demo.stage import Stage
+    from quorad.training import train
+
+    def say(text: str) -> None:
+        click.echo(plain(text), err=as_json)
+
+    if keep:
+        _check_free(keep)
+    interrupt_on_signals()
+    with Processes() as processes:
+        folder = keep or processes.folder
+        if dataset:
+            show = held_out_show(load_dataset(dataset, reading), folder / TEST)
+        else:
+            say("Simulating a room with three radars.")
+            show = simulated_show(processes.folder / "takes", folder / TEST)
+        say(f"Training on {len(show.training.takes)} takes.")
+        model = train(show.training, settings)
+        model.save(folder / MODEL)
+        if speed is None:
+            speed = show.seconds / PLAYING_SECONDS
+
+        scoreboard = Scoreboard(show.truths, model.tolerance, as_json)
+        stage = Stage(processes, scoreboard.add)
+        url = stage.start_broker()
+        say(f"Playing {show.description}, through a broker at {url}.")
+        scoreboard.begin()
+        stage.play(url, folder / MODEL, {name: show.sources[name] for name in model.voters}, speed)
+        say(scoreboard.finish())
+
+
+def _check_free(folder: Path) -> None:
+    for name in (MODEL, TEST, f"{TEST}.npz"):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name}: already exists; remove it or --keep elsewhere")

@@ -1,0 +1,69 @@
+"""Prints each decision beside the truth, and keeps the score."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from quorad.demo.shows import Truth
+from quorad.terminal import plain, print_json
+
+
+class Scoreboard:
+    """A decision belongs to the nearest motion within `tolerance`. Only the first one counts."""
+
+    def __init__(self, truths: Sequence[Truth], tolerance: float, as_json: bool) -> None:
+        self._truths = truths
+        self._tolerance = tolerance
+        self._as_json = as_json
+        self._width = max(len("decision"), *(len(plain(truth.label)) for truth in truths))
+        self._right: dict[int, bool] = {}
+        self._extra = 0
+        self._shown = 0
+
+    def begin(self) -> None:
+        self._row("#", "truth", "decision", "confidence  radars")
+
+    def add(self, decision: Mapping[str, Any]) -> None:
+        index = self._match(decision.get("take", decision["time"]))
+        truth = None if index is None else self._truths[index].label
+        if index is None or index in self._right:
+            self._extra += 1
+            number, remark = "", click.style("  extra", fg="red")
+        else:
+            self._show_missed(index)
+            self._shown = max(self._shown, index + 1)
+            self._right[index] = decision["label"] == truth
+            number = str(index + 1)
+            remark = "" if self._right[index] else click.style("  wrong", fg="red")
+        if self._as_json:
+            print_json({**decision, "truth": truth})
+        details = f"{decision['confidence']:10.2f}  {plain(', '.join(decision['radars']))}{remark}"
+        self._row(number, truth or "-", decision["label"], details)
+
+    def finish(self) -> str:
+        """The summary."""
+        total, right = len(self._truths), sum(self._right.values())
+        self._show_missed(total)
+        return (
+            f"{right} of {total} named correctly ({right / total:.1%}); "
+            f"{len(self._right) - right} wrong, {total - len(self._right)} missed, "
+            f"{self._extra} extra."
+        )
+
+    def _match(self, time: float) -> int | None:
+        distance, index = min(
+            (max(truth.start - time, time - truth.stop), index)
+            for index, truth in enumerate(self._truths)
+        )
+        return index if distance <= self._tolerance else None
+
+    def _show_missed(self, until: int) -> None:
+        for index in range(self._shown, until):
+            missed = click.style(f"{'missed':>10}", fg="red")
+            self._row(str(index + 1), self._truths[index].label, "-", missed)
+
+    def _row(self, number: str, truth: str, label: str, details: str) -> None:
+        if not self._as_json:
+            width = self._width
+            click.echo(f"{number:>4}  {plain(truth):{width}}  {plain(label):{width}}  {details}")

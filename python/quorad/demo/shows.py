@@ -1,0 +1,97 @@
+"""What the demo trains on, and what it then plays: always motions that training never saw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from quorad import simulation
+from quorad.datasets import Dataset, Take, load_dataset, save_takes
+from quorad.errors import InputError
+
+ROUNDS = 7  # of all the gestures, in the simulated scene
+QUIET_LEAD = 5.0  # seconds in which the detector learns the background
+SCENE_SEED = 1
+
+
+class Truth(NamedTuple):
+    """A motion from `start` to `stop` seconds. For a take, both are its number."""
+
+    label: str
+    start: float
+    stop: float
+
+
+@dataclass(frozen=True)
+class Show:
+    training: Dataset
+    sources: Mapping[str, Path]
+    truths: Sequence[Truth]
+    seconds: float  # at speed 1
+    description: str
+
+
+def simulated_show(scratch: Path, test: Path) -> Show:
+    room = simulation.Room.spread_out()
+    simulation.write_takes(scratch, room, simulation.takes(room))
+    rng = np.random.default_rng(SCENE_SEED)
+    person = simulation.Person.random(rng)
+    labels = [str(label) for _ in range(ROUNDS) for label in rng.permutation(simulation.GESTURES)]
+    scene = simulation.Scene.from_labels(room, person, labels, lead=QUIET_LEAD, seed=SCENE_SEED)
+    simulation.write_scene(test, scene)
+    return Show(
+        load_dataset(scratch),
+        {name: test / f"{name}.sigmf-meta" for name in room.names},
+        [Truth(*motion) for motion in scene.script],
+        scene.duration,
+        f"{len(labels)} simulated gestures by a new person, in one continuous recording",
+    )
+
+
+def held_out_show(dataset: Dataset, test: Path) -> Show:
+    held, which = hold_out(dataset)
+    rest = sorted(set(range(len(dataset.takes))) - set(held))
+    saved = save_takes(dataset.subset(held), test)
+    return Show(
+        dataset.subset(rest),
+        dict.fromkeys(dataset.radars, saved),
+        [Truth(dataset.takes[index].label, n, n) for n, index in enumerate(held)],
+        len(held),
+        f"{len(held)} held-out takes ({which})",
+    )
+
+
+def hold_out(dataset: Dataset) -> tuple[list[int], str]:
+    """The takes of one person, else of one day, else a quarter of each class; and which."""
+    takes = dataset.takes
+    for kind in ("person", "day"):
+        groups = _group(takes, kind)
+        spare = [name for name, held in groups.items() if _leaves_every_class(takes, held)]
+        if spare:
+            chosen = max(spare, key=lambda name: len({takes[i].label for i in groups[name]}))
+            return groups[chosen], f"{kind} {chosen}"
+    classes = _group(takes, "label").values()
+    held = sorted(index for same in classes for index in same[len(same) - len(same) // 4 :])
+    if not held:
+        raise InputError(
+            f"{dataset.path}: nothing can be held out to play; the demo needs a second person or "
+            "day with every class, or at least 4 takes of a class"
+        )
+    return held, "the last quarter of each class, by people whom training saw"
+
+
+def _group(takes: Sequence[Take], attribute: str) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for index, name in enumerate(map(attrgetter(attribute), takes)):
+        if name is not None:
+            groups.setdefault(name, []).append(index)
+    return groups
+
+
+def _leaves_every_class(takes: Sequence[Take], held: Sequence[int]) -> bool:
+    gone = set(held)
+    left = {take.label for index, take in enumerate(takes) if index not in gone}
+    return all(takes[index].label in left for index in held)

@@ -1,0 +1,89 @@
+"""Runs a broker, the fusion service and the agents, and listens to the decisions."""
+
+import json
+import queue
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from quorad.demo.processes import Child, Processes
+from quorad.errors import RunError
+from quorad.mqtt import Broker, Link
+from quorad.protocol import FusionStatus, Message, State, Topics
+
+PATIENCE = 60.0  # seconds for any one step but the playing, on a busy machine
+POLL = 0.1
+
+
+class Stage:
+    def __init__(self, processes: Processes, on_decision: Callable[[dict[str, Any]], None]) -> None:
+        self._processes = processes
+        self._on_decision = on_decision
+        self._topics = Topics("default")
+        self._inbox = queue.SimpleQueue[Message]()
+        self._services: list[Child] = []
+        self._agents: list[Child] = []
+        self._fusion: FusionStatus | None = None
+        self._decisions = 0
+        self._live = False
+        self._began = 0.0
+
+    def start_broker(self) -> str:
+        self._services.append(self._processes.start("the broker", "quorad.demo.broker"))
+        return self._services[0].first_line()
+
+    def play(self, url: str, model: Path, sources: Mapping[str, Path], speed: float) -> None:
+        """Returns once the agents have finished and their last decision has been heard."""
+        self._live = speed == 1
+        subscriptions = {self._topics.decision: 1, self._topics.fusion_status: 0}
+        link = Link(Broker.parse(url), subscriptions, self._inbox.put)
+        link.open()
+        try:
+            shared = (f"--model={model}", f"--broker={url}")
+            start = self._processes.start
+            self._services.append(start("the fusion service", "quorad_fusion", *shared))
+            self._listen_until(lambda: self._fusion is not None, "the fusion service to start")
+            for name, source in sources.items():
+                own = (f"--radar={name}", f"--source={source}", f"--speed={speed}")
+                agent = start(f"agent {name}", "quorad_edge", *shared, *own, f"--wait={PATIENCE}")
+                self._agents.append(agent)
+            while any(agent.process.poll() != 0 for agent in self._agents):
+                self._listen()
+            self._listen_until(self._all_heard, "the last decisions")
+        finally:
+            link.close()
+
+    def _all_heard(self) -> bool:
+        assert self._fusion
+        offline = sum(radar.state == State.OFFLINE for radar in self._fusion.radars.values())
+        return offline == len(self._agents) and self._decisions >= self._fusion.decisions
+
+    def _listen_until(self, done: Callable[[], bool], what: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not done():
+            if time.monotonic() > deadline:
+                raise RunError(f"gave up waiting for {what}")
+            self._listen()
+
+    def _listen(self) -> None:
+        for child in self._services + self._agents:
+            status = child.process.poll()
+            if status or (status == 0 and child in self._services):
+                raise child.failure()
+        with suppress(queue.Empty):
+            self._handle(self._inbox.get(timeout=POLL))
+
+    def _handle(self, message: Message) -> None:
+        if message.topic == self._topics.decision:
+            decision = json.loads(message.payload)
+            if self._live and "take" not in decision:
+                decision["time"] = round(decision["time"] - self._began, 3)
+            self._decisions += 1
+            self._on_decision(decision)
+        elif message.topic == self._topics.fusion_status:
+            self._fusion = FusionStatus.decode(message.payload)
+            voting = any(radar.state == State.VOTING for radar in self._fusion.radars.values())
+            if voting and not self._began:
+                self._began = time.time()
