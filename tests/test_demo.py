@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from brokers import PATIENCE, wait_until
 
+from brokers import PATIENCE, wait_until
 from quorad.datasets import Dataset, Take, load_dataset
 from quorad.demo.scoreboard import Scoreboard
 from quorad.demo.shows import Truth, hold_out

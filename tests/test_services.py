@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 import pytest
-from brokers import PATIENCE, wait_until
 
+from brokers import PATIENCE, wait_until
 from quorad import simulation
 from quorad.datasets import load_dataset
 from quorad.evaluation import decide_takes

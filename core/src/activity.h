@@ -6,12 +6,12 @@
 #include "quorad.h"
 
 typedef struct {
-    size_t window;           /* bins in a frame, from -window / 2 upwards */
-    size_t first_bin, bins;  /* the Doppler band */
-    size_t breadth;          /* in bins */
-    size_t memory, smoothed; /* in frames */
-    float *history;          /* [memory][window], a ring */
-    float *levels;           /* [memory], each frame's sum */
+    size_t window;                            /* bins in a frame, from -window / 2 upwards */
+    size_t first_bin, bins;                   /* the Doppler band */
+    size_t breadth;                           /* in bins */
+    size_t memory, smoothed;                  /* in frames */
+    float *history;                           /* [memory][window], a ring */
+    float *levels;                            /* [memory], each frame's sum */
     float *floor, *estimate, *power, *ratios; /* [window] */
     float *ranking, *scratch;                 /* [memory] */
     uint64_t stored;

@@ -205,8 +205,8 @@ static bool judge_frame(quorad_detector *d, quorad_motion *out) {
     d->motion.stop = d->judged;
     d->motion.active++;
     d->motion.peak = larger(d->motion.peak, score);
-    uint64_t due = d->motion.reported ? d->motion.reported + d->longest / 2
-                                      : d->motion.start + d->longest + 1;
+    uint64_t due =
+        d->motion.reported ? d->motion.reported + d->longest / 2 : d->motion.start + d->longest + 1;
     return d->judged >= due && report(d, d->judged - d->longest, d->judged, out);
 }
 

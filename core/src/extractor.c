@@ -62,8 +62,8 @@ size_t quorad_feature_count(const quorad_framing *framing, const quorad_recipe *
 
 bool quorad_kernels_valid(const quorad_recipe *recipe, const quorad_kernel *kernels) {
     for (size_t k = 0; k < recipe->kernels; k++) {
-        bool valid = within(kernels[k].dilation, 1, QUORAD_MAX_DILATION) &&
-                     isfinite(kernels[k].threshold);
+        bool valid =
+            within(kernels[k].dilation, 1, QUORAD_MAX_DILATION) && isfinite(kernels[k].threshold);
         for (size_t input = 0; input < QUORAD_KERNEL_INPUTS; input++)
             valid = valid && kernels[k].channel[input] < channel_count(recipe) &&
                     isfinite(sum_of(kernels[k].weight[input], QUORAD_KERNEL_TAPS));

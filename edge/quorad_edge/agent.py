@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from quorad.model import Motion, RadarModel
-
 from quorad.protocol import Timing
 from quorad.stamps import motion_stamp, take_stamp
 from quorad_edge.sources import Source, sleep_until

@@ -4,10 +4,10 @@ import logging
 from pathlib import Path
 
 import click
-from quorad.model import RadarModel, load_model
 
 from quorad.datasets import Clip, Samples, is_dataset, load_dataset
 from quorad.errors import InputError
+from quorad.model import RadarModel, load_model
 from quorad.mqtt import Broker
 from quorad.protocol import Topics
 from quorad.recordings import ReadOptions, read_options

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 from quorad.model import Model, Vote
-
 from quorad.mqtt import FAREWELL, Broker, Link
 from quorad.protocol import (
     HEARTBEAT,

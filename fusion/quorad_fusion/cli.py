@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 
 import click
-from quorad.model import load_model
 
 from quorad.gathering import Decision
+from quorad.model import load_model
 from quorad.mqtt import Broker
 from quorad.protocol import Topics
 from quorad.service import run_service, service_options, until_stopped

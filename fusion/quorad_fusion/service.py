@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from quorad.model import Model
-
 from quorad.gathering import Decision
+from quorad.model import Model
 from quorad.mqtt import Broker, Link
 from quorad.protocol import HEARTBEAT, Message, Presence, State, Topics, encode
 from quorad.site import Site

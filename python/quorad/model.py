@@ -86,7 +86,9 @@ class Model:
             "classes": self.classes,
             "strategy": self.strategy,
             "tolerance": self.tolerance,
-            "radars": [{"name": r.name, "complex": r.complex, "carrier": r.carrier} for r in radars],
+            "radars": [
+                {"name": r.name, "complex": r.complex, "carrier": r.carrier} for r in radars
+            ],
         }
         arrays: dict[str, NDArray[Any]] = {
             f"block/{radar.name}": np.frombuffer(radar.block.data, np.uint8) for radar in radars

@@ -94,7 +94,9 @@ class RadarModel:
 
     def _require_samples(self, source: str) -> None:
         if not self.block.header.rate:
-            raise InputError(f"{source} holds samples, but the model was trained on ready-made maps")
+            raise InputError(
+                f"{source} holds samples, but the model was trained on ready-made maps"
+            )
 
 
 class Listener:

@@ -69,9 +69,8 @@ INLINE void dft8(cvec *x) {
 
 /* Radix 3, 5 or 7. Inputs n and radix - n share a cosine and a sine, which halves the work. */
 INLINE void dft_odd(cvec *x, int radix) {
-    static const float cosines[3][4] = {{1, -0.5f},
-                                        {1, 0.30901699f, -0.80901699f},
-                                        {1, 0.62348980f, -0.22252093f, -0.90096887f}};
+    static const float cosines[3][4] = {
+        {1, -0.5f}, {1, 0.30901699f, -0.80901699f}, {1, 0.62348980f, -0.22252093f, -0.90096887f}};
     static const float sines[3][4] = {{0, 0.86602540f},
                                       {0, 0.95105652f, 0.58778525f},
                                       {0, 0.78183148f, 0.97492791f, 0.43388374f}};

@@ -1,4 +1,5 @@
-/* The hot loops. routines.c is built once for each instruction set, and each build fills a table. */
+/* The hot loops. routines.c is built once for each instruction set, and each build fills a table.
+ */
 #ifndef QUORAD_ROUTINES_H
 #define QUORAD_ROUTINES_H
 

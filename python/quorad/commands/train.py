@@ -59,7 +59,9 @@ def train_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @train_options
 @read_options
 @json_option
-def command(dataset: Path, output: Path, settings: Any, reading: ReadOptions, as_json: bool) -> None:
+def command(
+    dataset: Path, output: Path, settings: Any, reading: ReadOptions, as_json: bool
+) -> None:
     """Train a site's model, and score it on people that it never saw.
 
     Training picks whatever is not given.

@@ -64,7 +64,9 @@ class Block:
         self._max_frames = 0
 
     @classmethod
-    def build(cls, header: Header, kernels: NDArray[Any], arrays: Iterable[NDArray[Any]]) -> "Block":
+    def build(
+        cls, header: Header, kernels: NDArray[Any], arrays: Iterable[NDArray[Any]]
+    ) -> "Block":
         """`arrays` come in the order that quorad.h gives."""
         identity = {"magic": lib.QUORAD_BLOCK_MAGIC, "version": lib.QUORAD_BLOCK_VERSION}
         stored = ffi.new("quorad_header *", identity | dataclasses.asdict(header))
@@ -89,7 +91,9 @@ class Block:
         values = np.ascontiguousarray(values, np.float32)
         return self._vote(lib.quorad_vote_on_map, frames, values, frames, source)
 
-    def _vote(self, function: Any, frames: int, data: NDArray[Any], length: int, source: str) -> Vote:
+    def _vote(
+        self, function: Any, frames: int, data: NDArray[Any], length: int, source: str
+    ) -> Vote:
         if self._voter is None or frames > self._max_frames:
             size = lib.quorad_voter_size(self._model, frames)
             self._voter = Native(size, lib.quorad_voter_init, self._model, frames)

@@ -23,7 +23,9 @@ def stratified_folds(labels: Labels) -> Labels:
     folds = np.empty(len(labels), np.intp)
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
-        folds[members] = (np.arange(len(members)) * PLAIN_FOLDS // len(members) + label) % PLAIN_FOLDS
+        folds[members] = (
+            np.arange(len(members)) * PLAIN_FOLDS // len(members) + label
+        ) % PLAIN_FOLDS
     return folds
 
 

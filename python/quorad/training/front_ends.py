@@ -35,7 +35,9 @@ class _Choice:
     isolate: bool
 
 
-def choose_front_ends(corpora: Mapping[str, Corpus], settings: TrainSettings) -> dict[str, FrontEnd]:
+def choose_front_ends(
+    corpora: Mapping[str, Corpus], settings: TrainSettings
+) -> dict[str, FrontEnd]:
     """All radars share the rate and the STFT, so that they cut a motion alike."""
     firsts = {name: corpus.clips[0] for name, corpus in corpora.items()}
     if maps := {name: clip for name, clip in firsts.items() if isinstance(clip, Map)}:
@@ -59,7 +61,9 @@ def choose_front_ends(corpora: Mapping[str, Corpus], settings: TrainSettings) ->
         framing = Framing(choice.window, choice.hop, first, last - first + 1, True)
         return FrontEnd(rate, framing, choice.isolate)
 
-    searched = {name: corpora[name].sampled(SEARCH_TAKES) for name in list(corpora)[:_SEARCH_RADARS]}
+    searched = {
+        name: corpora[name].sampled(SEARCH_TAKES) for name in list(corpora)[:_SEARCH_RADARS]
+    }
 
     def losses(choice: _Choice) -> Doubles:
         return np.concatenate([_losses(c, front_end(name, choice)) for name, c in searched.items()])

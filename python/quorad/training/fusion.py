@@ -40,7 +40,9 @@ def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
     weights = panel.separability if weighting == "separability" else np.ones(len(panel.fits))
     bits = _share(panel, weights, settings)
     rule = SumRule(weights=weights / weights.sum())
-    return Fusion(bits, 1, rule, panel.votes(1, _books(panel, bits, settings)), rule, panel.votes(1))
+    return Fusion(
+        bits, 1, rule, panel.votes(1, _books(panel, bits, settings)), rule, panel.votes(1)
+    )
 
 
 def _share(panel: Panel, weights: Doubles, settings: TrainSettings) -> list[int]:

@@ -45,7 +45,9 @@ class LDA(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.classes_, labels = np.unique(names, return_inverse=True)
         if not 1 < len(self.classes_) < len(labels):
             raise ValueError("LDA needs more than one class, and more samples than classes")
-        folds = stratified_folds(labels) if groups is None else group_folds(np.ravel(groups).tolist())
+        folds = (
+            stratified_folds(labels) if groups is None else group_folds(np.ravel(groups).tolist())
+        )
         if len(folds) != len(labels):
             raise ValueError(f"{len(labels)} samples cannot have {len(folds)} groups")
         folds = share_rare_classes(folds, labels)

@@ -58,7 +58,9 @@ class Panel:
 
     @cached_property
     def _logits(self) -> Doubles:
-        return self._gather([-f.lda.sharpness * f.lda.distances[:, : self.classes] for f in self.fits])
+        return self._gather(
+            [-f.lda.sharpness * f.lda.distances[:, : self.classes] for f in self.fits]
+        )
 
     def vectors(self) -> Polls:
         ballots = self._gather([fit.lda.held_out for fit in self.fits])

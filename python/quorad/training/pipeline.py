@@ -104,7 +104,9 @@ class Trainer:
 
     def _corpora(self, dataset: Dataset, labels: Labels) -> dict[str, Corpus]:
         folds, _ = take_folds(dataset.takes, labels)
-        seen = np.array([[radar in take.clips for take in dataset.takes] for radar in dataset.radars])
+        seen = np.array(
+            [[radar in take.clips for take in dataset.takes] for radar in dataset.radars]
+        )
         classes = len(dataset.classes)
         # Takes labelled unknown become one more class, if every radar has enough of them.
         if self.settings.spare and (seen & (labels == classes)).sum(1).min() >= FEWEST_TAKES:
@@ -131,7 +133,9 @@ def _teachable(dataset: Dataset) -> Dataset:
     classes = tuple(name for name in dataset.classes if totals[name] >= FEWEST_TAKES)
     radars = tuple(r for r in dataset.radars if all(counts[c, r] >= FEWEST_TAKES for c in classes))
     takes = tuple(take for take in dataset.takes if take.label in (*classes, UNKNOWN))
-    return dataclasses.replace(dataset, classes=classes if radars else (), radars=radars, takes=takes)
+    return dataclasses.replace(
+        dataset, classes=classes if radars else (), radars=radars, takes=takes
+    )
 
 
 def _signal(fit: RadarFit) -> tuple[bool, float | None]:

@@ -56,7 +56,8 @@ class _ByFeatures:
         self.mean: Doubles = features.mean(0)
         self._folds, self._shape = folds, targets.shape
         self._rows = [
-            np.pad(features[fold] - self.mean, [(0, 0), (0, 1)], constant_values=1) for fold in folds
+            np.pad(features[fold] - self.mean, [(0, 0), (0, 1)], constant_values=1)
+            for fold in folds
         ]
         self._scatters = [rows.T @ rows for rows in self._rows]
         self._moments = [

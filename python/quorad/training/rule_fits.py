@@ -73,7 +73,9 @@ def fit_stack(
     if second_lda:
         residuals = (polls.ballots - centres[:, labels].swapaxes(0, 1)) * polls.knew[..., None]
         covariance = shrunk_covariance(residuals.reshape(len(labels), -1))
-    blank = StackRule(weights=weights, overlap=0, centres=centres, sharpness=1, covariance=covariance)
+    blank = StackRule(
+        weights=weights, overlap=0, centres=centres, sharpness=1, covariance=covariance
+    )
     polls, labels = _with_absences(polls, labels)
     (sharpness,), overlap = _fit_weights(blank.logits(polls)[:, None], polls, labels)
     return replace(blank, sharpness=float(sharpness), overlap=overlap)
