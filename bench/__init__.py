@@ -1,0 +1,1 @@
+"""Quorad against its fastest peers, as ratios: `python -m bench [NAME...]`."""
