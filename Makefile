@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 C_FILES := $(shell find core -name '*.[ch]')
 BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
@@ -9,6 +10,8 @@ BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
 .PHONY: demo test bench lint test-core test-arm clean
+# Two pips must not write to one environment.
+.NOTPARALLEL:
 
 demo: $(VENV)/built
 	$(BIN)/quorad demo
@@ -52,6 +55,9 @@ $(VENV)/built: $(BUILD_FILES) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[workstation]'
 	touch $@
 
+# Only the extra's own packages: asking pip for .[extra] would compile the module again.
 $(VENV)/with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/python -c 'import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; '\
+	'print(*project["optional-dependencies"]["$*"], sep="\n")' < $< > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
 	touch $@
