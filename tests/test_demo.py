@@ -44,13 +44,15 @@ def test_otherwise_a_quarter_of_each_class_is_held_out():
 
 
 def test_the_score_counts_wrong_missed_and_extra_decisions(capsys):
-    board = Scoreboard([Truth("push", n, n + 1) for n in (0, 10, 20, 30)], 0.5, as_json=False)
+    board = Scoreboard(
+        [Truth("push", n, n + 1) for n in (0, 10, 20, 30)], ["push"], 0.5, as_json=False
+    )
     for label, time in [("push", 0.5), ("push", 0.9), ("push", 5), ("wave\x1b", 21.2)]:
         board.add({"label": label, "time": time, "confidence": 1.0, "radars": ["left"]})
     assert board.finish() == "1 of 4 named correctly (25.0%); 1 wrong, 2 missed, 2 extra."
     output = capsys.readouterr().out
-    remarks = [line.split()[-1] for line in output.splitlines()]
-    assert remarks == ["left", "extra", "extra", "missed", "wrong", "missed"]
+    remarks = [line[38:44].strip() for line in output.splitlines()]
+    assert remarks == ["right", "extra", "extra", "missed", "wrong", "missed"]
     assert "wave\\x1b" in output
 
 

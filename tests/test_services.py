@@ -13,7 +13,7 @@ from brokers import PATIENCE, wait_until
 from quorad import simulation
 from quorad.datasets import load_dataset
 from quorad.evaluation import decide_takes
-from quorad.gathering import decide_recorded
+from quorad.listening import decide_recordings
 from quorad.model import load_model
 from quorad.recordings import open_recording
 
@@ -69,12 +69,8 @@ def start_site(spawn, observe):
 
 
 def recorded_decisions(model, scene):
-    motions = {}
-    for name in model.voters:
-        recording = open_recording(scene / f"{name}.sigmf-meta")
-        listener = model.radar(name).listen(recording.rate)
-        motions[name] = listener.feed(recording.read()) + listener.flush()
-    decisions = [decision.fields() for decision in decide_recorded(model, motions)]
+    [session] = load_dataset(scene).sessions
+    decisions = [decision.fields() for decision in decide_recordings(model, session.recordings)]
     assert decisions
     return decisions
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from quorad.listening import MotionFinder
 from quorad.model import Motion, RadarModel
 from quorad.protocol import Timing
 from quorad.stamps import motion_stamp, take_stamp
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def vote_on_stream(radar: RadarModel, source: Source, uplink: Uplink, wait: float) -> None:
     rate = source.signal.rate
-    listener = radar.listen(rate)
+    finder = MotionFinder(radar, rate)
     if source.fault():
         uplink.begin(Timing.LIVE)  # so that the site can see why nothing comes
     live, can_wait = source.prepare()
@@ -35,19 +36,17 @@ def vote_on_stream(radar: RadarModel, source: Source, uplink: Uplink, wait: floa
                 uplink.reach(motion.emitted, at_once=True)
             uplink.vote(motion_stamp(origin + motion.middle, motion.continues), motion.vote)
 
-    for block in source.blocks():
-        if live and block.taken is None:
+    for chunk in source.chunks():
+        if live and chunk.taken is None:
             log.warning("%s runs far ahead of real time; replaying it", source.signal.name)
             live = False
             uplink.begin(Timing.REPLAY)
-        samples += (block.gap or 0) + len(block.samples)
-        origin = 0.0 if block.taken is None else uplink.clock_at(block.taken) - samples / rate
-        if block.gap is not None:
-            listener.skip(block.gap)
-        send(listener.feed(block.samples))
+        samples += (chunk.gap or 0) + len(chunk.samples)
+        origin = 0.0 if chunk.taken is None else uplink.clock_at(chunk.taken) - samples / rate
+        send(finder.feed(chunk))
         if not live:
             uplink.reach(samples / rate)
-    send(listener.flush())
+    send(finder.finish())
 
 
 def vote_on_takes(

@@ -7,19 +7,15 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from quorad.core.native import IQ
 from quorad.errors import InputError
-from quorad.recordings import ReadOptions, Recording, open_recording, read_stream
+from quorad.listening import Chunk, chunks_of
+from quorad.recordings import ReadOptions, open_recording, read_stream
 from quorad.recordings.sample_type import SampleType
 
-Samples = NDArray[np.complex64]
-
-PACE = 0.05  # seconds of real time between the blocks of a paced recording
+PACE = 0.05  # seconds of real time between the chunks of a paced recording
 SILENT_AFTER = 3.0  # seconds without samples that make a pipe faulty
 # A pipe holds a recording once it has given FAST times real time and LEAD seconds more. The
 # ratio allows for a live source's drift, the lead for its backlog while the agent started.
@@ -37,12 +33,6 @@ class Signal:
     carrier: float | None = None
 
 
-class Block(NamedTuple):
-    samples: Samples
-    taken: float | None = None  # the last sample's monotonic time; None in a replay
-    gap: int | None = None  # samples lost before these; 0 if some were, but not how many
-
-
 class Start(NamedTuple):
     live: bool  # it runs in real time
     can_wait: bool  # it loses nothing by starting later
@@ -54,10 +44,10 @@ class Source(ABC):
 
     @abstractmethod
     def prepare(self) -> Start:
-        """Called once, before `blocks`; it may block."""
+        """Called once, before `chunks`; it may wait."""
 
     @abstractmethod
-    def blocks(self) -> Iterator[Block]: ...
+    def chunks(self) -> Iterator[Chunk]: ...
 
     def fault(self) -> str:
         """What keeps the radar from voting, if anything. Called from another thread."""
@@ -67,38 +57,38 @@ class Source(ABC):
 class Playback(Source):
     """Recorded samples at `speed` times real time, or flat out at 0."""
 
-    def __init__(self, signal: Signal, blocks: Iterable[Block], speed: float) -> None:
+    def __init__(self, signal: Signal, chunks: Iterable[Chunk], speed: float) -> None:
         super().__init__(signal)
-        self._blocks = blocks
+        self._chunks = chunks
         self._speed = speed
 
     def prepare(self) -> Start:
         return Start(live=self._speed == 1, can_wait=True)
 
-    def blocks(self) -> Iterator[Block]:
-        return self._paced() if self._speed else iter(self._blocks)
+    def chunks(self) -> Iterator[Chunk]:
+        return self._paced() if self._speed else iter(self._chunks)
 
-    def _paced(self) -> Iterator[Block]:
+    def _paced(self) -> Iterator[Chunk]:
         rate = self.signal.rate * self._speed
         step = math.ceil(min(rate * PACE, sys.maxsize))
         due = time.monotonic()
-        for block in self._blocks:
-            for first in range(0, len(block.samples), step):
-                samples = block.samples[first : first + step]
+        for chunk in self._chunks:
+            for first in range(0, len(chunk.samples), step):
+                samples = chunk.samples[first : first + step]
                 due += len(samples) / rate
                 sleep_until(due)
-                yield Block(
-                    samples, due if self._speed == 1 else None, None if first else block.gap
+                yield Chunk(
+                    samples, due if self._speed == 1 else None, None if first else chunk.gap
                 )
 
 
 class Pipe(Source):
     """Samples as they arrive: live, unless they come far faster than real time."""
 
-    def __init__(self, signal: Signal, chunks: Iterator[Samples]) -> None:
+    def __init__(self, signal: Signal, arrivals: Iterator[IQ]) -> None:
         super().__init__(signal)
-        self._chunks = chunks
-        self._held = deque[Block]()
+        self._arrivals = arrivals
+        self._held = deque[Chunk]()
         self._prepared = False
         self._live = True
         self._samples = 0
@@ -108,27 +98,27 @@ class Pipe(Source):
     def prepare(self) -> Start:
         """Read ahead until it is plain whether the pipe is live: stamps depend on it."""
         while self._live and self._samples < MAX_PROBE_SAMPLES:
-            block = self._read()
-            if block is None:
+            chunk = self._read()
+            if chunk is None:
                 self._live = False
                 break
-            self._held.append(block)
+            self._held.append(chunk)
             if time.monotonic() - self._first_arrival > MIN_PROBE and self._lead() <= 0:
                 break
         self._prepared = True
         return Start(live=self._live, can_wait=not self._live)
 
-    def blocks(self) -> Iterator[Block]:
-        while block := self._held.popleft() if self._held else self._read():
-            yield block if self._live else Block(block.samples)
+    def chunks(self) -> Iterator[Chunk]:
+        while chunk := self._held.popleft() if self._held else self._read():
+            yield chunk if self._live else Chunk(chunk.samples)
 
     def fault(self) -> str:
         silent = time.monotonic() - self._reading_since > SILENT_AFTER
         return "waiting for samples" if silent or not self._prepared else ""
 
-    def _read(self) -> Block | None:
+    def _read(self) -> Chunk | None:
         self._reading_since = time.monotonic()
-        samples = next(self._chunks, None)
+        samples = next(self._arrivals, None)
         self._reading_since = math.inf
         if samples is None:
             return None
@@ -136,7 +126,7 @@ class Pipe(Source):
         self._first_arrival = min(self._first_arrival, now)
         self._samples += len(samples)
         self._live = self._live and self._lead() < LEAD
-        return Block(samples, now)
+        return Chunk(samples, now)
 
     def _lead(self) -> float:
         return self._samples / self.signal.rate - FAST * (time.monotonic() - self._first_arrival)
@@ -153,7 +143,7 @@ def open_source(name: str, reading: ReadOptions, speed: float | None) -> Source:
     recording = open_recording(name, reading)
     recording.check_readable()
     signal = Signal(name, recording.rate, recording.complex, recording.carrier)
-    return Playback(signal, _blocks_of(recording), 1.0 if speed is None else speed)
+    return Playback(signal, chunks_of(recording), 1.0 if speed is None else speed)
 
 
 def _open_standard_input(reading: ReadOptions, speed: float | None) -> Source:
@@ -165,10 +155,4 @@ def _open_standard_input(reading: ReadOptions, speed: float | None) -> Source:
     chunks = read_stream(sys.stdin.buffer, reading)
     is_complex = SampleType.parse(reading.format, "--format").complex
     signal = Signal("standard input", reading.rate, is_complex)
-    return Pipe(signal, chunks) if speed is None else Playback(signal, map(Block, chunks), speed)
-
-
-def _blocks_of(recording: Recording) -> Iterator[Block]:
-    for start, stop in pairwise((0, *recording.breaks, recording.samples)):
-        for number, samples in enumerate(recording.chunks(start, stop)):
-            yield Block(samples, gap=0 if start and not number else None)
+    return Pipe(signal, chunks) if speed is None else Playback(signal, map(Chunk, chunks), speed)

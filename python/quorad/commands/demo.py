@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from quorad.service import Amount, interrupt_on_signals
 from quorad.terminal import json_option, plain
 
 if TYPE_CHECKING:
+    from quorad.model import Model
     from quorad.training import TrainSettings
 
 PLAYING_SECONDS = 15.0
@@ -76,19 +78,35 @@ def command(
         else:
             say("Simulating a room with three radars.")
             show = simulated_show(processes.folder / "takes", folder / TEST)
-        say(f"Training on {len(show.training.takes)} takes.")
+        say(
+            f"Training on {len(show.training.takes)} takes of {len(show.training.classes)} classes."
+        )
         model = train(show.training, settings)
         model.save(folder / MODEL)
+        say(_describe_bits(model))
         if speed is None:
             speed = show.seconds / PLAYING_SECONDS
 
-        scoreboard = Scoreboard(show.truths, model.tolerance, as_json)
+        scoreboard = Scoreboard(show.truths, model.classes, model.tolerance, as_json)
         stage = Stage(processes, scoreboard.add)
         url = stage.start_broker()
-        say(f"Playing {show.description}, through a broker at {url}.")
+        say(f"Starting the fusion service and the agents, on a broker at {url}.")
+        say(f"Playing {show.description}.")
+        say("")
         scoreboard.begin()
         stage.play(url, folder / MODEL, {name: show.sources[name] for name in model.voters}, speed)
-        say(scoreboard.finish())
+        summary = scoreboard.finish()
+        say("")
+        say(summary)
+        say(f"The radars sent {stage.votes:,} votes, {stage.vote_bytes:,} bytes of payload in all.")
+        if keep:
+            again = ["quorad", "evaluate", str(keep / MODEL), str(show.test)]
+            say(f"Kept the model and the test motions. To score them: {shlex.join(again)}")
+
+
+def _describe_bits(model: Model) -> str:
+    shares = (f"{name} {radar.bits or 'none (silent)'}" for name, radar in model.radars.items())
+    return f"Bits in a vote: {', '.join(shares)}."
 
 
 def _check_free(folder: Path) -> None:

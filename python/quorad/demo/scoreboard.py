@@ -9,36 +9,46 @@ from quorad.demo.shows import Truth
 from quorad.terminal import plain, print_json
 
 
+def _remark(word: str) -> str:
+    return click.style(f"{word:6}", fg="green" if word == "right" else "red")
+
+
 class Scoreboard:
     """A decision belongs to the nearest motion within `tolerance`. Only the first one counts."""
 
-    def __init__(self, truths: Sequence[Truth], tolerance: float, as_json: bool) -> None:
+    def __init__(
+        self, truths: Sequence[Truth], classes: Sequence[str], tolerance: float, as_json: bool
+    ) -> None:
         self._truths = truths
         self._tolerance = tolerance
         self._as_json = as_json
-        self._width = max(len("decision"), *(len(plain(truth.label)) for truth in truths))
+        self._width = max(
+            len(plain(label)) for label in ("decision", *classes, *(t.label for t in truths))
+        )
         self._right: dict[int, bool] = {}
         self._extra = 0
         self._shown = 0
 
     def begin(self) -> None:
-        self._row("#", "truth", "decision", "confidence  radars")
+        self._row("#", "truth", "decision", "confidence  result  radars")
 
     def add(self, decision: Mapping[str, Any]) -> None:
         index = self._match(decision.get("take", decision["time"]))
         truth = None if index is None else self._truths[index].label
         if index is None or index in self._right:
             self._extra += 1
-            number, remark = "", click.style("  extra", fg="red")
+            number, remark = "", _remark("extra")
         else:
             self._show_missed(index)
             self._shown = max(self._shown, index + 1)
             self._right[index] = decision["label"] == truth
             number = str(index + 1)
-            remark = "" if self._right[index] else click.style("  wrong", fg="red")
+            remark = _remark("right" if self._right[index] else "wrong")
         if self._as_json:
             print_json({**decision, "truth": truth})
-        details = f"{decision['confidence']:10.2f}  {plain(', '.join(decision['radars']))}{remark}"
+        details = (
+            f"{decision['confidence']:10.2f}  {remark}  {plain(', '.join(decision['radars']))}"
+        )
         self._row(number, truth or "-", decision["label"], details)
 
     def finish(self) -> str:
@@ -60,7 +70,7 @@ class Scoreboard:
 
     def _show_missed(self, until: int) -> None:
         for index in range(self._shown, until):
-            missed = click.style(f"{'missed':>10}", fg="red")
+            missed = f"{'-':>10}  {_remark('missed')}"
             self._row(str(index + 1), self._truths[index].label, "-", missed)
 
     def _row(self, number: str, truth: str, label: str, details: str) -> None:

@@ -28,6 +28,7 @@ class Truth(NamedTuple):
 @dataclass(frozen=True)
 class Show:
     training: Dataset
+    test: Path  # what is played, as a data set
     sources: Mapping[str, Path]
     truths: Sequence[Truth]
     seconds: float  # at speed 1
@@ -44,6 +45,7 @@ def simulated_show(scratch: Path, test: Path) -> Show:
     simulation.write_scene(test, scene)
     return Show(
         load_dataset(scratch),
+        test,
         {name: test / f"{name}.sigmf-meta" for name in room.names},
         [Truth(*motion) for motion in scene.script],
         scene.duration,
@@ -57,6 +59,7 @@ def held_out_show(dataset: Dataset, test: Path) -> Show:
     saved = save_takes(dataset.subset(held), test)
     return Show(
         dataset.subset(rest),
+        saved,
         dict.fromkeys(dataset.radars, saved),
         [Truth(dataset.takes[index].label, n, n) for n, index in enumerate(held)],
         len(held),

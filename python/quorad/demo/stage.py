@@ -11,7 +11,7 @@ from typing import Any
 from quorad.demo.processes import Child, Processes
 from quorad.errors import RunError
 from quorad.mqtt import Broker, Link
-from quorad.protocol import FusionStatus, Message, State, Topics
+from quorad.protocol import VOTE_KINDS, FusionStatus, Message, State, Topics
 
 PATIENCE = 60.0  # seconds for any one step but the playing, on a busy machine
 POLL = 0.1
@@ -21,6 +21,7 @@ class Stage:
     def __init__(self, processes: Processes, on_decision: Callable[[dict[str, Any]], None]) -> None:
         self._processes = processes
         self._on_decision = on_decision
+        self.votes = self.vote_bytes = 0
         self._topics = Topics("default")
         self._inbox = queue.SimpleQueue[Message]()
         self._services: list[Child] = []
@@ -38,6 +39,7 @@ class Stage:
         """Returns once the agents have finished and their last decision has been heard."""
         self._live = speed == 1
         subscriptions = {self._topics.decision: 1, self._topics.fusion_status: 0}
+        subscriptions |= {self._topics.radar("+", kind): 0 for kind in VOTE_KINDS.values()}
         link = Link(Broker.parse(url), subscriptions, self._inbox.put)
         link.open()
         try:
@@ -87,3 +89,6 @@ class Stage:
             voting = any(radar.state == State.VOTING for radar in self._fusion.radars.values())
             if voting and not self._began:
                 self._began = time.time()
+        else:
+            self.votes += 1
+            self.vote_bytes += len(message.payload)
