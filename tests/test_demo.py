@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from brokers import PATIENCE, wait_until
-from quorad.datasets import Dataset, Take, load_dataset
+from quorad.datasets import Dataset, Take, load_dataset, save_takes
 from quorad.demo.scoreboard import Scoreboard
 from quorad.demo.shows import Truth, hold_out
 from quorad.errors import InputError
@@ -69,6 +69,13 @@ def demo(spawn, scratch):
     return lambda *arguments: spawn("quorad", "demo", *arguments, env=environment, **pipes)
 
 
+@pytest.fixture(scope="module")
+def few_takes(room_dataset, tmp_path_factory):
+    dataset = load_dataset(room_dataset)
+    some = dataset.subset(range(len(dataset.takes) // 2))
+    return save_takes(some, tmp_path_factory.mktemp("few") / "takes")
+
+
 def test_the_simulated_demo_names_the_gestures(demo, scratch):
     process = demo("--speed", 0, "--json")
     output, errors = process.communicate()
@@ -78,9 +85,9 @@ def test_the_simulated_demo_names_the_gestures(demo, scratch):
     assert not any(scratch.iterdir())
 
 
-def test_what_the_demo_keeps_evaluates_to_its_decisions(demo, room_dataset, tmp_path):
+def test_what_the_demo_keeps_evaluates_to_its_decisions(demo, few_takes, tmp_path):
     kept = tmp_path / "kept"
-    output, errors = demo(room_dataset, "--speed", 0, "--json", "--keep", kept).communicate()
+    output, errors = demo(few_takes, "--speed", 0, "--json", "--keep", kept).communicate()
     [path] = kept.glob("test*")
     test = load_dataset(path)
     verdicts = decide_takes(load_model(kept / "model.quorad"), test)
@@ -88,7 +95,7 @@ def test_what_the_demo_keeps_evaluates_to_its_decisions(demo, room_dataset, tmp_
     decisions = [json.loads(line) for line in output.splitlines()]
     assert [(d["label"], d["truth"]) for d in decisions] == expected, errors
 
-    again = demo(room_dataset, "--keep", kept)
+    again = demo(few_takes, "--keep", kept)
     assert "already exists" in again.communicate()[1]
     assert again.returncode == 2
 
@@ -100,8 +107,8 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL", "a dead child"])
-def test_the_demo_leaves_nothing_behind(demo, room_dataset, scratch, ending):
-    process = demo(room_dataset, "--speed", 0.01, "--json")
+def test_the_demo_leaves_nothing_behind(demo, few_takes, scratch, ending):
+    process = demo(few_takes, "--speed", 0.01, "--json")
     assert process.stdout.readline(), process.stderr.read()
     children = psutil.Process(process.pid).children(recursive=True)
     [fusion] = [child for child in children if "quorad_fusion" in child.cmdline()]

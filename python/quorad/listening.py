@@ -1,6 +1,7 @@
 """From samples to motions and decisions: the one path of the agent, `classify` and `evaluate`."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,13 +23,13 @@ class MotionFinder:
     def __init__(self, radar: RadarModel, rate: float) -> None:
         self._listener = radar.listen(rate)
         header = radar.block.header
-        self._rest = header.framing.window / header.rate + header.detection.margin
+        self._window = header.framing.window / header.rate
 
     def feed(self, chunk: Chunk) -> list[Motion]:
         motions = []
         if chunk.gap is not None:
             # A motion that was seen to end keeps its vote; one that the gap cuts short has none.
-            motions = [m for m in self.finish() if m.emitted - m.stop >= self._rest]
+            motions = [m for m in self.finish() if m.emitted - m.stop >= self._window]
             self._listener.skip(chunk.gap)
         return motions + self._listener.feed(chunk.samples)
 
@@ -37,6 +38,16 @@ class MotionFinder:
 
 
 def chunks_of(recording: Recording) -> Iterator[Chunk]:
+    """Reads one chunk ahead on another thread, while C works on the last."""
+    chunks = _read_chunks(recording)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, chunks, None)
+        while chunk := coming.result():
+            coming = reader.submit(next, chunks, None)
+            yield chunk
+
+
+def _read_chunks(recording: Recording) -> Iterator[Chunk]:
     for start, stop in pairwise((0, *recording.breaks, recording.samples)):
         for number, samples in enumerate(recording.chunks(start, stop)):
             yield Chunk(samples, gap=0 if start and not number else None)

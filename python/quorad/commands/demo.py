@@ -92,11 +92,11 @@ def command(
         url = stage.start_broker()
         say(f"Starting the fusion service and the agents, on a broker at {url}.")
         say(f"Playing {show.description}.")
-        say("")
         scoreboard.begin()
         stage.play(url, folder / MODEL, {name: show.sources[name] for name in model.voters}, speed)
         summary = scoreboard.finish()
-        say("")
+        if not as_json:
+            say("")
         say(summary)
         say(f"The radars sent {stage.votes:,} votes, {stage.vote_bytes:,} bytes of payload in all.")
         if keep:

@@ -30,6 +30,8 @@ class Scoreboard:
         self._shown = 0
 
     def begin(self) -> None:
+        if not self._as_json:
+            click.echo()
         self._row("#", "truth", "decision", "confidence  result  radars")
 
     def add(self, decision: Mapping[str, Any]) -> None:
