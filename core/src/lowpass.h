@@ -19,9 +19,10 @@ static inline double bessel_i0(double x) {
 }
 
 /* The impulse response, unscaled, `t` output samples from its middle. The cut-off and the window's
- * shape put the response at -0.5 dB at 0.3 of the output rate and below -60 dB from 0.7. */
+ * shape put the response at -0.75 dB at 0.3 of the output rate and below -60 dB from 0.7, even at
+ * a factor of 2, where the side lobes of two images add. */
 static inline double lowpass(double t) {
-    const double cutoff = 0.45, beta = 6;
+    const double cutoff = 0.44, beta = 6.6;
     double edge = 2 * t / LOWPASS_SPAN, angle = 2 * PI * cutoff * t;
     if (fabs(edge) >= 1)
         return 0;
