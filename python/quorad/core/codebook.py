@@ -1,18 +1,19 @@
 """Pyramid vector quantisation of probabilities."""
 
-import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.core.native import Doubles, ffi, lib
+from quorad.core.native import Doubles, as_numbers, as_whole, ffi, lib
 from quorad.errors import InputError
 from quorad.limits import MAX_BITS, MAX_CLASSES
 
 
 def fewest_bits(classes: int, spare: int = 0) -> int:
     """The bits that give each class, and each spare index, one codeword."""
+    classes = as_whole("classes", classes, 2, MAX_CLASSES)
+    spare = as_whole("spare", spare, 0, 2**MAX_BITS - classes)
     return (classes + spare - 1).bit_length()
 
 
@@ -23,14 +24,9 @@ class Codebook:
     """
 
     def __init__(self, classes: int, bits: int, spare: int = 0) -> None:
-        self.classes, self.bits, self.spare = map(operator.index, (classes, bits, spare))
-        if not 2 <= classes <= MAX_CLASSES:
-            raise InputError(f"classes must be from 2 to {MAX_CLASSES}, not {classes}")
-        if spare < 0:
-            raise InputError(f"spare cannot be negative: {spare}")
-        least = fewest_bits(self.classes, self.spare)
-        if not least <= bits <= MAX_BITS:
-            raise InputError(f"{classes} classes need {least} to {MAX_BITS} bits, not {bits}")
+        least = fewest_bits(classes, spare)
+        self.classes, self.spare = int(classes), int(spare)
+        self.bits = as_whole(f"bits for {classes} classes", bits, least, MAX_BITS)
         self._book = ffi.new("quorad_codebook *")
         lib.quorad_codebook_init(self._book, classes, bits, spare)
         self.k: int = self._book.k
@@ -38,7 +34,7 @@ class Codebook:
 
     def encode(self, p: ArrayLike) -> Any:
         """The index of the nearest codeword: an int for [classes], an array for [..., classes]."""
-        rows = np.asarray(p, np.float64, order="C")
+        rows = as_numbers("probabilities", p, np.float64)
         if rows.shape[-1:] != (self.classes,):
             raise InputError(f"expected {self.classes} probabilities a row, not shape {rows.shape}")
         indices = np.empty(rows.shape[:-1], np.uint32)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import numbers
 import os
 from typing import Any, TypeVar
 
@@ -59,9 +60,24 @@ def floats(array: NDArray[Any]) -> Any:
     return ffi.from_buffer(_FLOATS, array)
 
 
+def as_whole(name: str, value: Any, least: int, most: int) -> int:
+    """A Python int, so that no NumPy integer can wrap around in later arithmetic."""
+    if not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)
+
+
+def as_numbers(name: str, values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
+    """A contiguous array. Text is not parsed, and no imaginary part is dropped."""
+    try:
+        return np.asarray(values).astype(dtype, "C", casting="same_kind", copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+
+
 def as_iq(iq: ArrayLike) -> IQ:
     """The samples as C takes them; a contiguous complex64 array is not copied."""
-    samples = np.asarray(iq, np.complex64, order="C")
+    samples = as_numbers("iq", iq, np.complex64)
     if samples.ndim != 1:
         raise InputError(f"iq must be one row of samples, not an array of shape {samples.shape}")
     return samples

@@ -1,25 +1,21 @@
 """Changing the sample rate."""
 
-import operator
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.core.native import IQ, Native, as_iq, floats, lib
+from quorad.core.native import IQ, Native, as_iq, as_whole, floats, lib
 from quorad.errors import InputError
 
 
 class Decimator:
     """Moves `shift` Hz to 0 and keeps every `factor`-th sample of a stream.
 
-    The inner 60% of the output band is flat and its aliases are 60 dB down. The output lags by
-    four of its own samples. Any chunking gives the same samples.
+    The inner 60% of the output band is flat to 0.8 dB and its aliases are 60 dB down. The output
+    lags by four of its own samples. Any chunking gives the same samples.
     """
 
     def __init__(self, rate: float, factor: int, shift: float = 0.0) -> None:
-        self.factor = operator.index(factor)
-        if not 1 <= factor <= lib.QUORAD_MAX_FACTOR:
-            raise InputError(f"factor must be from 1 to {lib.QUORAD_MAX_FACTOR}, not {factor}")
+        self.factor = as_whole("factor", factor, 1, lib.QUORAD_MAX_FACTOR)
         if not 0 < rate < np.inf:
             raise InputError(f"rate must be a positive number of Hz, not {rate}")
         if not abs(shift) <= rate / 2:
@@ -35,14 +31,15 @@ class Decimator:
 
 
 def check_rates(rate: float, working_rate: float) -> None:
-    if not lib.quorad_resampler_size(rate / working_rate):
+    if not (working_rate > 0 and lib.quorad_resampler_size(rate / working_rate)):
         raise InputError(f"{rate:g} samples a second cannot be brought to {working_rate:g}")
 
 
 def resample(iq: ArrayLike, rate: float, working_rate: float) -> IQ:
     """A take at the working rate, exactly as the detector would hold it in a stream."""
     check_rates(rate, working_rate)
-    samples, ratio = as_iq(iq), rate / working_rate
+    samples, ratio = as_iq(iq), float(rate / working_rate)
     native = Native(lib.quorad_resampler_size(ratio), lib.quorad_resampler_init, ratio)
-    out = np.empty(int((len(samples) + 1) / ratio) + 3, np.complex64)
+    # C takes a ratio within a float32's rounding of a whole number for that number.
+    out = np.empty(int((len(samples) + 1) / ratio * (1 + 1e-6)) + 3, np.complex64)
     return out[: lib.quorad_resample(native.pointer, floats(samples), len(samples), floats(out))]
