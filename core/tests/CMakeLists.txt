@@ -1,0 +1,6 @@
+foreach(topic codebook detector message model rates stft voter)
+  add_executable(test_${topic} test_${topic}.c)
+  target_link_libraries(test_${topic} PRIVATE quorad quorad_flags)
+  add_test(NAME ${topic} COMMAND test_${topic})
+  set_tests_properties(${topic} PROPERTIES TIMEOUT 300)
+endforeach()

@@ -1,0 +1,88 @@
+/* Valid model blocks with random weights. */
+#ifndef QUORAD_BLOCKS_H
+#define QUORAD_BLOCKS_H
+
+#include "check.h"
+
+typedef struct {
+    quorad_header *header; /* the block's start */
+    size_t size;
+    quorad_model model;
+} block;
+
+static inline quorad_header header_for(quorad_feature_kind kind, uint32_t spare) {
+    return (quorad_header){
+        .magic = QUORAD_BLOCK_MAGIC,
+        .version = QUORAD_BLOCK_VERSION,
+        .rate = 1000,
+        .framing = {.window = 32, .hop = 8, .first_bin = -10, .bins = 21, .detrend = 1},
+        .detection = {.threshold = 12, .memory = 4, .split = 0.3f, .margin = 0.2f, .longest = 2},
+        .recipe = {.kind = kind,
+                   .planes = 1,
+                   .isolate = kind != QUORAD_PLAIN,
+                   .times = kind == QUORAD_PLAIN ? 19 : 16,
+                   .bands = kind == QUORAD_PLAIN ? 0 : 7,
+                   .kernels = kind == QUORAD_KERNELS ? 21 : 0},
+        .voting = {.classes = 3,
+                   .centres = 3 + spare,
+                   .bits = 8,
+                   .spare = spare,
+                   .sharpness = 0.5f,
+                   .distance_weight = 0.5f,
+                   .residual_weight = 2,
+                   .novelty_limit = 1000},
+    };
+}
+
+static inline void draw_kernel(quorad_kernel *kernel, uint32_t bands) {
+    kernel->dilation = (uint16_t)(1 + random_bits() % QUORAD_MAX_DILATION);
+    kernel->threshold = noise() / 10;
+    for (size_t input = 0; input < QUORAD_KERNEL_INPUTS; input++) {
+        kernel->channel[input] = (uint16_t)(random_bits() % bands);
+        for (size_t tap = 0; tap < QUORAD_KERNEL_TAPS; tap++)
+            kernel->weight[input][tap] = noise();
+    }
+}
+
+static inline block build_block(quorad_header h) {
+    size_t features = quorad_feature_count(&h.framing, &h.recipe), centres = h.voting.centres;
+    size_t weights = (centres - 1) * features, precisions = h.voting.spare * features;
+    size_t count = weights + (centres - 1) * (1 + centres) + (centres + 1) * precisions;
+    block b = {.size = sizeof h + h.recipe.kernels * sizeof(quorad_kernel) + count * sizeof(float)};
+    b.header = take(4, b.size);
+    *b.header = h;
+    quorad_kernel *kernels = (quorad_kernel *)(b.header + 1);
+    for (size_t k = 0; k < h.recipe.kernels; k++)
+        draw_kernel(kernels + k, h.recipe.bands);
+    float *numbers = (float *)(kernels + h.recipe.kernels);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = i < weights ? noise() / sqrtf((float)features) : noise();
+    for (size_t i = count - precisions; i < count; i++)
+        numbers[i] += 2;
+    if (h.recipe.kind == QUORAD_PLAIN) { /* tiled weights are padded with zeros */
+        size_t frames = h.recipe.planes * h.recipe.times, bins = h.framing.bins;
+        float *plain = floats(frames * bins);
+        for (float *row = numbers; row < numbers + weights; row += features)
+            quorad_tile(memcpy(plain, row, frames * bins * sizeof *row), frames, bins, row);
+    }
+    CHECK(!quorad_model_open(&b.model, b.header, b.size));
+    return b;
+}
+
+static inline quorad_voter *new_voter(const quorad_model *model, size_t frames, quorad_simd simd) {
+    void *memory = object_memory(quorad_voter_size(model, frames));
+    quorad_voter *voter = quorad_voter_init(memory, model, frames, simd);
+    CHECK(voter);
+    return voter;
+}
+
+/* A tone in the middle half, over weak noise. */
+static inline float *gesture(size_t count) {
+    float *iq = noise_floats(2 * count);
+    for (size_t i = 0; i < 2 * count; i++)
+        iq[i] /= 100;
+    add_tone(iq, count / 4, 3 * count / 4, 0.17, 0.5);
+    return iq;
+}
+
+#endif
