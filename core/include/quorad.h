@@ -40,8 +40,8 @@ quorad_simd quorad_simd_best(void);
 
 /* ---- Decimator ----
  * Moves `shift` (cycles a sample) to 0 Hz and keeps every `factor`-th sample. The inner 60% of the
- * output band is flat and its aliases are 60 dB down. The output lags by 4 of its own samples.
- * Any chunking gives the same samples, bit for bit. */
+ * output band is flat within 0.8 dB and its aliases are 60 dB down. The output lags by 4 of its
+ * own samples. Any chunking gives the same samples, bit for bit. */
 
 typedef struct quorad_decimator quorad_decimator;
 
@@ -52,14 +52,14 @@ quorad_decimator *quorad_decimator_init(void *memory, uint32_t factor, double sh
 size_t quorad_decimate(quorad_decimator *decimator, const float *iq, size_t count, float *out);
 
 /* ---- Resampler ----
- * Changes the rate by any `ratio` (input over output, from 1/64), with the decimator's response.
+ * Changes the rate by any `ratio` (input over output, from 1/64), much as the decimator does.
  * It gives no output until its filters are full, so strong leakage causes no start-up click. */
 
 typedef struct quorad_resampler quorad_resampler;
 
 size_t quorad_resampler_size(double ratio);
 quorad_resampler *quorad_resampler_init(void *memory, double ratio, quorad_simd simd);
-/* Writes at most (count + 1) / ratio + 2 samples and returns their number. */
+/* Writes at most (count + 1) / ratio * 1.000001 + 2 samples and returns their number. */
 size_t quorad_resample(quorad_resampler *resampler, const float *iq, size_t count, float *out);
 /* Where output sample `index` lies, in input samples. */
 double quorad_resampler_position(const quorad_resampler *resampler, double index);
@@ -71,7 +71,7 @@ typedef struct {
     uint32_t hop;
     int32_t first_bin; /* -window / 2 to 0; a frame holds `bins` bins from here upwards */
     uint32_t bins;
-    uint32_t detrend; /* 1 removes each frame's mean and slope: leakage, drift and breathing */
+    uint32_t detrend; /* 1 removes each windowed frame's mean and slope: leakage and breathing */
 } quorad_framing;
 
 typedef struct quorad_stft quorad_stft;

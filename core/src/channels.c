@@ -6,7 +6,7 @@
 #include "numbers.h"
 
 /* Added to a frame's level before dividing by it, so that near silence has no shape. */
-static const float SILENCE = 0.02f;
+static const float SILENCE = 0.005f;
 
 static void summarise_plane(const float *grid, size_t times, size_t bands, float *channels,
                             size_t stride) {

@@ -134,7 +134,7 @@ size_t quorad_detector_write(quorad_detector *d, const float *iq, size_t count) 
         d->dropped += surplus;
         d->held = d->kept;
     }
-    double fits = (double)(d->capacity - d->held - 2) * d->ratio - 1;
+    double fits = (double)(d->capacity - d->held - 2) * d->ratio / 1.000001 - 1;
     size_t taken = fits < (double)count ? (size_t)fmax(fits, 1) : count;
     d->held += quorad_resample(d->resampler, iq, taken, d->samples + 2 * d->held);
     return taken;

@@ -112,7 +112,7 @@ def _assemble(fields: dict[str, Any], arrays: Arrays) -> Model:
     def rule(name: str) -> Rule:
         prefix = f"{name}/"
         own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
-        return rule_from_parts(**fields[name], **own)
+        return rule_from_parts(fields[name] | own)
 
     radars = {
         radar["name"]: RadarModel(

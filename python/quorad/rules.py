@@ -59,7 +59,7 @@ class SumRule(Rule):
 
     def probabilities(self, polls: Polls) -> Doubles:
         sums: Doubles = np.einsum("mr,mrc->mc", polls.knew * self.weights, polls.ballots)
-        return sums / np.maximum(sums.sum(1, keepdims=True), np.finfo(float).tiny)
+        return np.asarray(sums / np.maximum(sums.sum(1, keepdims=True), np.finfo(float).tiny))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,7 +100,7 @@ class StackRule(TemperedRule):
 
     def preferences(self, ballots: Doubles) -> Doubles:
         products: Doubles = np.einsum("mrv,rcv->mrc", ballots, self.centres)
-        return 2 * products - np.square(self.centres).sum(2)
+        return np.asarray(2 * products - np.square(self.centres).sum(2))
 
     def logits(self, polls: Polls) -> Doubles:
         if self.covariance is None:
@@ -127,5 +127,5 @@ def rule_parts(rule: Rule) -> dict[str, Any]:
     return {"kind": kind} | dataclasses.asdict(rule)
 
 
-def rule_from_parts(kind: str, **parts: Any) -> Rule:
-    return _KINDS[kind](**parts)
+def rule_from_parts(parts: dict[str, Any]) -> Rule:
+    return _KINDS[parts["kind"]](**{key: part for key, part in parts.items() if key != "kind"})

@@ -78,7 +78,8 @@ def command(
     _check_output(output)
     trainer = Trainer(load_dataset(dataset, reading), settings, lambda s: click.echo(s, err=True))
     model = trainer.fit()
-    scores = score(model, trainer.validate()) | {"left_out": trainer.left_out}
+    scores = score(model, trainer.validate())
+    scores["left_out"] = trainer.left_out
     dataclasses.replace(model, training={**model.training, "scores": scores}).save(output)
     if as_json:
         print_json(scores | {"model": model.id})

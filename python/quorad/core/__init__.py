@@ -1,1 +1,1 @@
-"""The C core, as Python objects. Nothing here computes: it only owns memory and checks arguments."""
+"""The C core, as Python objects. They only own memory and check arguments."""

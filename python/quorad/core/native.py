@@ -16,6 +16,7 @@ __all__ = ["ffi", "lib"]
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
+Reals = NDArray[np.floating[Any]]
 IQ = NDArray[np.complex64]
 Record = TypeVar("Record")
 

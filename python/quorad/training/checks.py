@@ -24,7 +24,7 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
             if counts[label] < FEWEST_TAKES:
                 raise InputError(
                     f"{dataset.path}: {radar} has {counts[label]} take(s) of {label!r}, and "
-                    f"training needs {FEWEST_TAKES}; record more (30 is a good start) or remove them"
+                    f"training needs {FEWEST_TAKES}; record more (30 are good) or remove them"
                 )
         _check_alike([take.clips[radar] for take in dataset.takes if radar in take.clips], settings)
 

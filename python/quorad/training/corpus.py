@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from quorad.core.extractor import Extractor
 from quorad.core.native import IQ, Floats
-from quorad.core.settings import NO_KERNELS, Framing, Recipe
+from quorad.core.settings import NO_KERNELS, FeatureKind, Framing, Recipe
 from quorad.datasets import Clip, Map, Samples
 from quorad.errors import InputError
 from quorad.radar import take_samples
@@ -71,6 +71,13 @@ class Corpus:
             else (len(self.samples(clip, front)) - window) // hop + 1
             for clip in self.clips
         ]
+
+    def spectrogram(self, clip: Samples, front: FrontEnd, keep: bool = True) -> Floats:
+        """[frame, bin]"""
+        iq = self.samples(clip, front, keep)
+        extractor = Extractor(front.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
+        frames: Floats = extractor.map(iq)[0]
+        return frames
 
     def features(
         self, front: FrontEnd, recipe: Recipe, kernels: NDArray[Any] = NO_KERNELS

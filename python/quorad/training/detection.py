@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -79,7 +80,7 @@ def _fit_one(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[Detection, 
 
 
 def _longest_pause(events: list[Event]) -> float:
-    return max((b.start - a.stop for a, b in zip(events, events[1:], strict=False)), default=0.0)
+    return max((b.start - a.stop for a, b in pairwise(events)), default=0.0)
 
 
 def _split(pauses: Doubles, labels: list[int]) -> float:

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from quorad.core.native import Doubles
+from quorad.core.native import Doubles, Reals
 from quorad.rules import Flags, Labels
-from quorad.training.losses import fit_sharpness
+from quorad.training.folds import learnable
+from quorad.training.losses import as_good, clearly_better, fit_sharpness
 
 
-def class_means(values: Doubles, labels: Labels, classes: int) -> Doubles:
+def class_means(values: Reals, labels: Labels, classes: int) -> Doubles:
     members = (labels == np.arange(classes)[:, None]).astype(values.dtype)
     return np.asarray(members @ values / np.maximum(members.sum(1, keepdims=True), 1))
 
@@ -29,8 +30,13 @@ class Discriminant:
     centres: Doubles  # [class, classes - 1]
     held_out: Doubles  # [take, classes - 1]: each take's vector from a fit without its fold
     labels: Labels
-    usable: Flags  # the takes whose class that fit knew
+    folds: Labels
     ridge: float
+
+    @cached_property
+    def usable(self) -> Flags:
+        """The takes whose class was known to the fit without their fold."""
+        return learnable(self.folds, self.labels)
 
     @cached_property
     def distances(self) -> Doubles:
@@ -47,6 +53,12 @@ class Discriminant:
     @property
     def losses(self) -> Doubles:
         return self._calibration[1]
+
+    def beats(self, incumbent: "Discriminant") -> bool:
+        return clearly_better(self.losses, incumbent.losses, self.folds[self.usable])
+
+    def ties(self, incumbent: "Discriminant") -> bool:
+        return as_good(self.losses, incumbent.losses, self.folds[self.usable])
 
     @property
     def separability(self) -> float:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from quorad.core.extractor import Extractor
 from quorad.core.native import Floats
-from quorad.core.settings import FeatureKind, Framing, Recipe
+from quorad.core.settings import Framing
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.training.corpus import Corpus, FrontEnd
 
@@ -51,10 +50,7 @@ def _spectra(corpus: Corpus, index: int, front: FrontEnd) -> Floats:
     clip = corpus.recorded[index]
     key = clip, front
     if key not in corpus.cache:
-        iq = corpus.samples(clip, front, keep=False)
-        recipe = Recipe(FeatureKind.MAP, 1, False, 1, 1)
-        frames = Extractor(front.framing, recipe, len(iq)).map(iq)[0]
-        spectra = np.quantile(frames, [0.5, 0.97], 0)
+        spectra = np.quantile(corpus.spectrogram(clip, front, keep=False), [0.5, 0.97], 0)
         noise = max(np.median(spectra[0]), 1e-4 * spectra.max(), np.finfo(np.float32).tiny)
         corpus.cache[key] = spectra / noise
     result: Floats = corpus.cache[key]

@@ -17,8 +17,8 @@ SEARCH_TAKES = 900
 _MAP_TIMES = 20
 _MAP_BANDS = 32
 _KERNEL_TIMES = 32
-_KERNEL_BANDS = 16
-_KERNEL_COUNTS = (200, 1000)
+_KERNEL_BANDS = 24
+KERNEL_COUNTS = (1000, 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +61,10 @@ def kernel_features(corpus: Corpus, front: FrontEnd, count: int, seed: int) -> F
 
 
 def candidates(corpus: Corpus, front: FrontEnd, seed: int) -> Iterator[Features]:
-    """Cheapest first. Radars get different kernels, so that they make different mistakes."""
-    yield map_features(corpus, front)
+    """Dearest first. Radars get different kernels, so that they make different mistakes."""
+    for count in KERNEL_COUNTS:
+        yield kernel_features(corpus, front, count, seed)
     # Values below zero are no magnitudes, and normalising may then do more harm than good.
     if any(isinstance(clip, Map) and clip.values.min() < 0 for clip in corpus.clips):
         yield plain_features(corpus, front)
-    for count in _KERNEL_COUNTS:
-        yield kernel_features(corpus, front, count, seed)
+    yield map_features(corpus, front)

@@ -1,8 +1,8 @@
 """Chooses the working rate, the STFT and each radar's Doppler band."""
 
+import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from quorad.datasets import Map
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.doppler import doppler_reach, window_near
-from quorad.training.features import SEARCH_TAKES, map_features
+from quorad.training.features import KERNEL_COUNTS, SEARCH_TAKES, kernel_features
+from quorad.training.folds import learnable
 from quorad.training.losses import clearly_better
+from quorad.training.rest import lies_in_rest
 from quorad.training.ridge import fit_ridge
 from quorad.training.settings import TrainSettings
 
@@ -26,13 +28,6 @@ _WINDOW_SECONDS = 0.1
 _LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
 _FEWEST_BINS = 6  # to each side
 _SEARCH_RADARS = 3
-
-
-@dataclass(frozen=True)
-class _Choice:
-    window: int
-    hop: int
-    isolate: bool
 
 
 def choose_front_ends(
@@ -50,32 +45,37 @@ def choose_front_ends(
     rate = _working_rate(min(clip.rate for clip in clips), list(reaches.values()), settings)
     if settings.paper:
         window = settings.window or _PAPER_WINDOW
-        front = FrontEnd(rate, Framing(window, settings.hop or 1, 0, window), False)
+        front = FrontEnd(
+            rate, Framing(window, settings.hop or 1, -(window // 2), window, True), False
+        )
         return dict.fromkeys(corpora, front)
 
-    def front_end(name: str, choice: _Choice) -> FrontEnd:
-        side = max(math.ceil(min(reaches[name] / rate, 0.5) * choice.window), _FEWEST_BINS)
+    def front_end(name: str, window: int, hop: int, isolate: bool) -> FrontEnd:
+        side = max(math.ceil(min(reaches[name] / rate, 0.5) * window), _FEWEST_BINS)
         # One real channel has a mirror image below 0 Hz.
-        first = -min(side, choice.window // 2) if corpora[name].recorded[0].complex else 0
-        last = min(side, (choice.window - 1) // 2)
-        framing = Framing(choice.window, choice.hop, first, last - first + 1, True)
-        return FrontEnd(rate, framing, choice.isolate)
+        first = -min(side, window // 2) if corpora[name].recorded[0].complex else 0
+        last = min(side, (window - 1) // 2)
+        framing = Framing(window, hop, first, last - first + 1, True)
+        return FrontEnd(rate, framing, isolate)
 
     searched = {
         name: corpora[name].sampled(SEARCH_TAKES) for name in list(corpora)[:_SEARCH_RADARS]
     }
 
-    def losses(choice: _Choice) -> Doubles:
-        return np.concatenate([_losses(c, front_end(name, choice)) for name, c in searched.items()])
+    folds = np.concatenate([c.folds[learnable(c.folds, c.labels)] for c in searched.values()])
 
-    framings = _framings(rate, min(clip.seconds for clip in clips), settings)
-    best = _Choice(*framings[0], isolate=True)
-    least = losses(best)
-    for window, hop in [(0, 0), *framings[1:]]:
-        trial = _Choice(window, hop, best.isolate) if window else replace(best, isolate=False)
-        if clearly_better(tried := losses(trial), least):
-            best, least = trial, tried
-    return {name: front_end(name, best) for name in corpora}
+    best, *others = _framings(rate, min(clip.seconds for clip in clips), settings)
+    isolate = any(lies_in_rest(c, front_end(name, *best, True)) for name, c in searched.items())
+
+    @functools.cache
+    def losses(framing: tuple[int, int]) -> Doubles:
+        fronts = {name: front_end(name, *framing, isolate) for name in searched}
+        return np.concatenate([_losses(searched[name], front) for name, front in fronts.items()])
+
+    for framing in others:
+        if clearly_better(losses(framing), losses(best), folds):
+            best = framing
+    return {name: front_end(name, *best, isolate) for name in corpora}
 
 
 def _working_rate(recorded: float, reaches: list[float], settings: TrainSettings) -> float:
@@ -101,5 +101,5 @@ def _framings(rate: float, shortest: float, settings: TrainSettings) -> list[tup
 
 
 def _losses(corpus: Corpus, front: FrontEnd) -> Doubles:
-    features = map_features(corpus, front).extract(corpus)
+    features = kernel_features(corpus, front, KERNEL_COUNTS[-1], 0).extract(corpus)
     return fit_ridge(features, corpus.labels, corpus.classes, corpus.folds).losses

@@ -81,7 +81,7 @@ def _learned(panel: Panel, settings: TrainSettings) -> Fusion:
     ]
     best = 0
     for index, trial in enumerate(trials):
-        if clearly_better(trial[0], trials[best][0]):
+        if clearly_better(trial[0], trials[best][0], panel.folds):
             best = index
     _, softness, rule, polls = trials[best]
     exact = panel.votes(softness)
@@ -100,6 +100,10 @@ def _stacked(panel: Panel, settings: TrainSettings) -> Fusion:
     rule = fit_stack(polls, panel.labels, centres, weights, bool(settings.second_lda))
     if settings.second_lda is None and affordable and not settings.paper:
         second = fit_stack(polls, panel.labels, centres, weights, True)
-        if clearly_better(*(rule_losses(r, polls, panel.labels) for r in (second, rule))):
+        if clearly_better(
+            rule_losses(second, polls, panel.labels),
+            rule_losses(rule, polls, panel.labels),
+            panel.folds,
+        ):
             rule = second
     return Fusion([0] * len(centres), 1, rule, polls, rule, polls)

@@ -3,21 +3,20 @@
 import numpy as np
 from scipy import linalg
 
-from quorad.core.native import Doubles
+from quorad.core.native import Doubles, Reals
 from quorad.rules import Labels
 from quorad.training.discriminant import Discriminant, class_means
-from quorad.training.folds import learnable
 from quorad.training.scatter import Centred
 
 
-def _strong_eigenpairs(scatter: Doubles) -> tuple[Doubles, Doubles]:
+def _strong_eigenpairs(scatter: Reals) -> tuple[Doubles, Doubles]:
     """Those within the effective rank, for features that were float32."""
     values, vectors = linalg.eigh(scatter, driver="evd")
     strong = values > max(values[-1], 0) * 1e-9
     return values[strong], vectors[:, strong]
 
 
-def _directions(features: Doubles, labels: Labels, classes: int) -> Doubles:
+def _directions(features: Reals, labels: Labels, classes: int) -> Doubles:
     """[classes - 1, feature], by a thin SVD taken through the smaller of the two scatters."""
     centred = Centred(features)
     members = np.eye(classes)[labels]
@@ -37,7 +36,7 @@ def _leading(between: Doubles, count: int) -> Doubles:
     return np.pad(vectors, [(0, 0), (0, count - vectors.shape[1])])
 
 
-def _coordinates(features: Doubles) -> Doubles:
+def _coordinates(features: Reals) -> Reals:
     """The takes in a basis of their own span, where every fold's fit is the same and cheap."""
     if len(features) >= features.shape[1]:
         return features
@@ -45,7 +44,7 @@ def _coordinates(features: Doubles) -> Doubles:
     return vectors * np.sqrt(values) if len(values) else features[:, :1]
 
 
-def fit_gsvd(features: Doubles, labels: Labels, classes: int, folds: Labels) -> Discriminant:
+def fit_gsvd(features: Reals, labels: Labels, classes: int, folds: Labels) -> Discriminant:
     features = features.astype(float, copy=False)
     weights = _directions(features, labels, classes)
     offset = -weights @ features.mean(0)
@@ -61,4 +60,4 @@ def fit_gsvd(features: Doubles, labels: Labels, classes: int, folds: Labels) -> 
         own_centres = class_means(vectors[rest], labels[rest], classes)
         rotation = linalg.orthogonal_procrustes(own_centres, centres)[0]
         held_out[~rest] = vectors[~rest] @ rotation * np.sqrt(rest.mean())
-    return Discriminant(weights, offset, centres, held_out, labels, learnable(folds, labels), 0.0)
+    return Discriminant(weights, offset, centres, held_out, labels, folds, 0.0)

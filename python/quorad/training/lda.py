@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from quorad.core.native import Doubles
+from quorad.core.native import Doubles, Reals
 from quorad.rules import Labels, softmax
 from quorad.training.discriminant import Discriminant, squared_distances
 from quorad.training.folds import group_folds, share_rare_classes, stratified_folds
@@ -19,7 +19,7 @@ _FLOATS = (np.float64, np.float32)
 
 
 def fit_lda(
-    features: Doubles, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
+    features: Reals, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
 ) -> Discriminant:
     if ridge == 0:
         return fit_gsvd(features, labels, classes, folds)

@@ -2,11 +2,13 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import stdtrit
 
 from quorad.core.native import Doubles
 from quorad.rules import Labels
 
-NEGLIGIBLE = 0.005  # nats a take
+NEGLIGIBLE = 0.002  # nats a take
+_LIKELY = 0.9
 
 
 def cautious_targets(labels: Labels, classes: int) -> Doubles:
@@ -33,7 +35,22 @@ def fit_sharpness(logits: Doubles, labels: Labels) -> tuple[float, Doubles]:
     return sharpness, log_losses(logits * sharpness, targets)
 
 
-def clearly_better(losses: Doubles, incumbent: Doubles) -> bool:
-    """Whether the gain is more than its own standard error; on a tie the incumbent stays."""
+def _gain(losses: Doubles, incumbent: Doubles, folds: Labels) -> float:
+    """The least gain that is likely. One person's takes err together, so they count once."""
     gain = incumbent - losses
-    return bool(gain.mean() > max(gain.std() / np.sqrt(len(gain)), NEGLIGIBLE))
+    counts = np.bincount(folds)
+    by_fold = np.bincount(folds, gain - gain.mean())[counts > 0]
+    freedom = max(len(by_fold) - 1, 1)
+    between = np.square(by_fold).sum() * len(by_fold) / freedom
+    error = np.sqrt(max(between, gain.var() * len(gain))) / len(gain)
+    return float(gain.mean() - stdtrit(freedom, _LIKELY) * error)
+
+
+def clearly_better(losses: Doubles, incumbent: Doubles, folds: Labels) -> bool:
+    """When in doubt the incumbent stays: with a few people, most differences are chance."""
+    return _gain(losses, incumbent, folds) > NEGLIGIBLE
+
+
+def as_good(losses: Doubles, incumbent: Doubles, folds: Labels) -> bool:
+    """A tie that the takes show, not one that they are too few to break."""
+    return _gain(losses, incumbent, folds) > -NEGLIGIBLE

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quorad.core.native import Doubles
+from quorad.core.native import Doubles, Reals
 from quorad.rules import Labels
 from quorad.training.discriminant import Discriminant, class_means
 
@@ -23,7 +23,7 @@ class Novelty:
     held_out: Doubles  # [take]
 
 
-def fit_novelty(features: Doubles, folds: Labels, lda: Discriminant) -> Novelty:
+def fit_novelty(features: Reals, folds: Labels, lda: Discriminant) -> Novelty:
     classes, nearest = len(lda.centres), lda.distances.argmin(1)
     residuals = np.empty(len(features))
     for fold in np.unique(folds):
@@ -37,7 +37,7 @@ def fit_novelty(features: Doubles, folds: Labels, lda: Discriminant) -> Novelty:
     return Novelty(*_typical(features, lda.labels, classes), *weights, held_out)
 
 
-def _typical(features: Doubles, labels: Labels, classes: int) -> tuple[Doubles, Doubles]:
+def _typical(features: Reals, labels: Labels, classes: int) -> tuple[Doubles, Doubles]:
     typical = class_means(features, labels, classes)
     deviations = features - typical[labels]
     variance = np.einsum("tf,tf->f", deviations, deviations) / len(features)

@@ -16,6 +16,7 @@ from quorad.training.radar_fit import RadarFit
 class Panel:
     fits: Sequence[RadarFit]
     all_labels: Labels  # of the data set's takes
+    all_folds: Labels
     classes: int
 
     @cached_property
@@ -36,6 +37,10 @@ class Panel:
     @cached_property
     def labels(self) -> Labels:
         return self.all_labels[self._rows]
+
+    @cached_property
+    def folds(self) -> Labels:
+        return self.all_folds[self._rows]
 
     @cached_property
     def present(self) -> Flags:

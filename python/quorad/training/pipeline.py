@@ -67,14 +67,15 @@ class Trainer:
     def _fit(self, dataset: Dataset) -> Model:
         settings, classes = self.settings, len(dataset.classes)
         labels = _labels(dataset)
-        corpora = self._corpora(dataset, labels)
+        folds, _ = take_folds(dataset.takes, labels)
+        corpora = self._corpora(dataset, labels, folds)
         fronts = choose_front_ends(corpora, settings)
         fits = [
             fit_radar(corpus, fronts[name], settings, seed)
             for seed, (name, corpus) in enumerate(corpora.items())
         ]
         timing = fit_detectors(corpora, fronts, classes, settings.paper)
-        panel = Panel(fits, labels, classes)
+        panel = Panel(fits, labels, folds, classes)
         fusion = fit_fusion(panel, settings)
         limits, quorum = np.zeros(len(fits)), 0.0
         if settings.spare:
@@ -102,8 +103,7 @@ class Trainer:
             },
         )
 
-    def _corpora(self, dataset: Dataset, labels: Labels) -> dict[str, Corpus]:
-        folds, _ = take_folds(dataset.takes, labels)
+    def _corpora(self, dataset: Dataset, labels: Labels, folds: Labels) -> dict[str, Corpus]:
         seen = np.array(
             [[radar in take.clips for take in dataset.takes] for radar in dataset.radars]
         )

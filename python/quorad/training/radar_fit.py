@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from quorad.core.block import Block, Header
-from quorad.core.native import Doubles
 from quorad.core.settings import Detection, Voting
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.discriminant import Discriminant
 from quorad.training.features import SEARCH_TAKES, Features, candidates, plain_features
 from quorad.training.lda import fit_lda
-from quorad.training.losses import clearly_better
 from quorad.training.novelty import Novelty, fit_novelty
 from quorad.training.settings import TrainSettings
 
@@ -27,9 +25,9 @@ class RadarFit:
         self, detection: Detection, classes: int, bits: int, softness: float, novelty_limit: float
     ) -> Block:
         lda, novelty, front = self.lda, self.novelty, self.features.front
-        scale: Doubles = np.ones(1) if self.features.scale is None else self.features.scale
+        scale = np.ones(1) if self.features.scale is None else self.features.scale
         arrays = [lda.weights * scale, lda.offset, lda.centres]
-        rejection = ()
+        rejection: tuple[float, ...] = ()
         if novelty:
             arrays += [novelty.typical / scale, novelty.precision * scale**2]
             rejection = novelty.distance_weight, novelty.residual_weight, novelty_limit
@@ -51,13 +49,13 @@ def fit_radar(corpus: Corpus, front: FrontEnd, settings: TrainSettings, seed: in
 
 
 def _search(corpus: Corpus, front: FrontEnd, seed: int) -> tuple[Features, float]:
-    """The cheapest features that no dearer ones clearly beat, and their ridge."""
+    """The cheapest features that are shown to be as good as the dearer ones, and their ridge."""
     trials = (
         (features, fit_lda(features.extract(corpus), corpus.labels, corpus.classes, corpus.folds))
         for features in candidates(corpus, front, seed)
     )
     best, lda = next(trials)
     for features, trial in trials:
-        if clearly_better(trial.losses, lda.losses):
+        if trial.ties(lda):
             best, lda = features, trial
     return best, lda.ridge

@@ -1,9 +1,7 @@
 """Ridge LDA.
 
 Ridge regression onto the classes spans the same directions as LDA with that ridge added to the
-scatter, and its predictions for a left-out fold follow from the one full fit. The centres and the
-metric within those directions are then measured on the left-out predictions, so they describe how
-new people scatter rather than how the training set does.
+scatter, and its predictions for a left-out fold follow from the one full fit.
 """
 
 from dataclasses import replace
@@ -11,29 +9,31 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from quorad.core.native import Doubles
-from quorad.rules import Flags, Labels
+from quorad.core.native import Doubles, Reals
+from quorad.rules import Labels
 from quorad.training.discriminant import Discriminant, class_means
-from quorad.training.folds import learnable
+from quorad.training.losses import NEGLIGIBLE
 from quorad.training.scatter import Centred
 
-RIDGES = 10 ** np.arange(-3, 3.1, 0.5)  # in units of a take's mean squared distance from the mean
-_FIRST_TRY = 4
+# In units of a take's mean squared distance from the mean.
+_USUAL_RIDGE = 0.1
+_STEPS = 10 ** np.arange(0.5, 4.1, 0.5)
+_LEAST_RIDGE = 0.003  # below it, float32 no longer resolves the system
 _LEAST_SHRINKAGE = 0.1
 
 
 class _ByTakes:
     """Solves on the Gram matrix, for more features than takes."""
 
-    def __init__(self, features: Doubles, targets: Doubles, folds: list[Labels]) -> None:
+    def __init__(self, features: Reals, targets: Doubles, folds: list[Labels]) -> None:
         self._centred = Centred(features)
         self._gram = self._centred.gram()
         self._targets, self._folds = targets.astype(features.dtype), folds
         self.mean = self._centred.mean
         self.unit = float(np.trace(self._gram)) / len(features)
 
-    def solve(self, ridge: float) -> tuple[Doubles, Doubles]:
-        """The left-out predictions, and coefficients for `weights`."""
+    def solve(self, ridge: float) -> tuple[Reals, Doubles, Doubles]:
+        """The left-out predictions, the fitted ones, and coefficients for `weights`."""
         system = self._gram / (self.unit or 1) + 1  # the constant conditions the intercept
         system[np.diag_indices_from(system)] += ridge
         inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
@@ -43,7 +43,7 @@ class _ByTakes:
         predictions = self._targets.copy()
         for fold in self._folds:
             predictions[fold] -= _solve(inverse[np.ix_(fold, fold)], coefficients[fold])
-        return predictions, coefficients / (self.unit or 1)
+        return predictions, self._targets - ridge * coefficients, coefficients / (self.unit or 1)
 
     def weights(self, coefficients: Doubles) -> Doubles:
         return self._centred.combine(coefficients)
@@ -52,7 +52,7 @@ class _ByTakes:
 class _ByFeatures:
     """Solves on the covariance matrix, for more takes than features."""
 
-    def __init__(self, features: Doubles, targets: Doubles, folds: list[Labels]) -> None:
+    def __init__(self, features: Reals, targets: Doubles, folds: list[Labels]) -> None:
         self.mean: Doubles = features.mean(0)
         self._folds, self._shape = folds, targets.shape
         self._rows = [
@@ -66,14 +66,16 @@ class _ByFeatures:
         ]
         self.unit = float(sum(np.trace(part[:-1, :-1]) for part in self._scatters)) / len(features)
 
-    def solve(self, ridge: float) -> tuple[Doubles, Doubles]:
+    def solve(self, ridge: float) -> tuple[Doubles, Doubles, Doubles]:
         scatter, moment = np.sum(self._scatters, 0), np.sum(self._moments, 0)
         scatter[np.diag_indices(len(scatter) - 1)] += ridge * (self.unit or 1)
-        predictions = np.empty(self._shape)
+        predictions, fitted = np.empty(self._shape), np.empty(self._shape)
+        solution = _solve(scatter.copy(), moment)
         for i, fold in enumerate(self._folds):
             without = _solve(scatter - self._scatters[i], moment - self._moments[i])
             predictions[fold] = self._rows[i] @ without
-        return predictions, _solve(scatter, moment)[:-1]
+            fitted[fold] = self._rows[i] @ solution
+        return predictions, fitted, solution[:-1]
 
     def weights(self, coefficients: Doubles) -> Doubles:
         return coefficients.T
@@ -94,52 +96,47 @@ def shrunk_covariance(residuals: Doubles) -> Doubles:
 
 
 def _measure(
-    predictions: Doubles, corners: Doubles, labels: Labels, usable: Flags, ridge: float
+    held_out: Reals, fitted: Doubles, labels: Labels, classes: int, folds: Labels, ridge: float
 ) -> Discriminant:
     """A discriminant whose features are the regression's predictions."""
-    seen, classes = predictions[usable].astype(float), labels[usable]
-    # The ridge pulls predictions towards 0. That pull is the guess for a class with few takes.
-    reach = max(np.vdot(seen, corners[classes]) / np.square(corners[classes]).sum(), 1e-3)
-    counts = np.bincount(classes, minlength=len(corners))[:, None]
-    means = class_means(seen, classes, len(corners))
-    centres = (counts * means + reach * corners) / (counts + 1)
-    whitening = linalg.inv(linalg.cholesky(shrunk_covariance(seen - centres[classes]), lower=True))
+    centres = class_means(fitted.astype(float), labels, classes)
+    whitening = linalg.inv(linalg.cholesky(shrunk_covariance(fitted - centres[labels]), lower=True))
     return Discriminant(
         weights=whitening,
         offset=np.zeros(len(whitening)),
         centres=centres @ whitening.T,
-        held_out=predictions @ whitening.T,
+        held_out=held_out @ whitening.T,
         labels=labels,
-        usable=usable,
+        folds=folds,
         ridge=ridge,
     )
 
 
 def fit_ridge(
-    features: Doubles, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
+    features: Reals, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
 ) -> Discriminant:
-    """With no `ridge`, walks along RIDGES while the loss on left-out folds falls."""
+    """With no `ridge`, leaves the usual one only for one that is clearly better out of fold."""
     corners = linalg.helmert(classes).T  # of a regular simplex, one for each class
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     # One inverse of the Gram matrix serves all folds, which is worth a somewhat larger matrix.
     by_takes = len(features) <= 1.3 * features.shape[1]
     solver = (_ByTakes if by_takes else _ByFeatures)(features, corners[labels], members)
-    usable = learnable(folds, labels)
 
     def attempt(value: float) -> tuple[Discriminant, Doubles]:
-        predictions, coefficients = solver.solve(value)
-        return _measure(predictions, corners, labels, usable, value), coefficients
+        held_out, fitted, coefficients = solver.solve(value)
+        return _measure(held_out, fitted, labels, classes, folds, value), coefficients
 
-    best, coefficients = attempt(ridge or float(RIDGES[_FIRST_TRY]))
-    for path in () if ridge else (RIDGES[_FIRST_TRY + 1 :], RIDGES[:_FIRST_TRY][::-1]):
-        # Less ridge fits the training people more closely, so it has to earn its place.
-        margin = 0 if path[0] > best.ridge else 1e-3
-        for value in path:
-            trial = attempt(float(value))
-            if trial[0].losses.mean() >= best.losses.mean() - margin:
+    best, coefficients = attempt(ridge or _USUAL_RIDGE)
+    for path in () if ridge else (_USUAL_RIDGE * _STEPS, _USUAL_RIDGE / _STEPS):
+        last = best
+        for value in path[path >= _LEAST_RIDGE]:
+            trial, own = attempt(float(value))
+            if trial.losses.mean() > last.losses.mean() - NEGLIGIBLE:
                 break
-            best, coefficients = trial
-        if best.ridge != RIDGES[_FIRST_TRY]:
+            last = trial
+            if trial.beats(best):
+                best, coefficients = trial, own
+        if last.ridge != _USUAL_RIDGE:
             break
     weights = best.weights @ solver.weights(coefficients)
     offset = best.weights @ corners[labels].mean(0) - weights @ solver.mean

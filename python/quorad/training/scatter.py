@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from quorad.core.native import Doubles
+from quorad.core.native import Doubles, Reals
 
 _BLOCK_VALUES = 1 << 18  # a block stays in the cache between centring and multiplying
 
 
 class Centred:
-    def __init__(self, features: Doubles) -> None:
+    def __init__(self, features: Reals) -> None:
         self._features = features
         self.mean: Doubles = features.mean(0)
 
-    def gram(self) -> Doubles:
+    def gram(self) -> Reals:
         """[take, take]"""
         count = len(self._features)
         gram = np.zeros((count, count), self._features.dtype)
