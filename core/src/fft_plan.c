@@ -37,9 +37,11 @@ void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *me
     }
     for (uint32_t i = 0; i < plan->pass_count; i++) {
         fft_pass *pass = &plan->passes[i];
-        pass->twiddles = arena_floats(memory, 2 * pass->span * (pass->radix - 1));
+        uint32_t blocks = plan->size / (pass->span * pass->radix);
+        pass->twiddles = arena_floats(memory, 2 * blocks * (pass->radix - 1));
     }
     plan->taper = arena_floats(memory, window);
+    plan->first_taper = arena_floats(memory, window);
     plan->rows = arena_take(memory, plan->size * sizeof(uint16_t));
     plan->work = arena_floats(memory, 2 * plan->size * WIDEST_LANES);
     plan->split = arena_floats(memory, 2 * fft_split_length(window));
@@ -84,9 +86,9 @@ void quorad_fft_fill(fft_plan *plan) {
     for (uint32_t i = 0; i < plan->pass_count; i++) {
         const fft_pass *pass = &plan->passes[i];
         float *twiddle = pass->twiddles;
-        for (uint32_t j = 0; j < pass->span; j++)
+        for (uint32_t start = 0; start < plan->size; start += pass->span * pass->radix)
             for (uint32_t q = 1; q < pass->radix; q++, twiddle += 2)
-                set_phasor(twiddle, 1, j * q, pass->span * pass->radix);
+                set_phasor(twiddle, 1, frequency_at(plan, start) * q, plan->size / pass->span);
     }
     uint32_t shift = (uint32_t)-plan->framing.first_bin;
     for (uint32_t position = 0; position < plan->size; position++) {
@@ -94,6 +96,10 @@ void quorad_fft_fill(fft_plan *plan) {
         plan->rows[position] =
             (uint16_t)(frequency < window ? (frequency + shift) % window : window);
     }
+    const fft_pass *first = plan->passes;
     if (plan->size != window)
         fill_bluestein(plan);
+    else
+        for (uint32_t n = 0; n < window; n++)
+            plan->first_taper[n % first->span * first->radix + n / first->span] = plan->taper[n];
 }

@@ -1,4 +1,4 @@
-/* The tables of an in-place FFT, by decimation in frequency, that holds one frame in each vector
+/* The tables of an in-place FFT, by decimation in time, that holds one frame in each vector
  * lane. A window with a prime factor above 7 goes through Bluestein's longer convolution. */
 #ifndef QUORAD_FFT_PLAN_H
 #define QUORAD_FFT_PLAN_H
@@ -12,7 +12,7 @@ enum { TILE = 16, MAX_PASSES = 9 };
 typedef struct {
     uint32_t radix;
     uint32_t span;   /* between the inputs of a butterfly */
-    float *twiddles; /* complex [span][radix - 1] */
+    float *twiddles; /* complex [block][radix - 1], for the inputs of its butterflies */
 } fft_pass;
 
 typedef struct {
@@ -21,10 +21,11 @@ typedef struct {
     uint32_t pass_count;
     fft_pass passes[MAX_PASSES];
     float *taper;        /* [window] */
+    float *first_taper;  /* the same, in the order in which the first pass reads samples */
     uint16_t *rows;      /* [size]: the tile row that each output position belongs in */
     float *work;         /* complex [size][lanes] */
     float *split;        /* the I and then the Q of one tile's samples, at a hop of 1 */
-    float *tile;         /* [window + 1][TILE] magnitudes; the last row takes unwanted outputs */
+    float *tile;         /* [window + 1][TILE] powers; the last row takes unwanted outputs */
     uint16_t *frequency; /* Bluestein only, as are the rest: [size], of each output position */
     float *chirp;        /* complex [window], tapered */
     float *response;     /* complex [size], of the chirp filter, by output position */

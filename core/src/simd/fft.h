@@ -1,4 +1,4 @@
-/* The magnitudes of LANES frames at once. With a frame in each lane the FFT needs no shuffles. */
+/* The power spectra of LANES frames at once. With a frame in each lane no shuffles are needed. */
 #ifndef QUORAD_FFT_H
 #define QUORAD_FFT_H
 
@@ -24,51 +24,52 @@ INLINE cvec sample(frame_source source, size_t n) {
     return (cvec){load(source.re + n * source.stride), load(source.im + n * source.stride)};
 }
 
-INLINE void finish_butterfly(int radix, cvec *x, const float *twiddles, size_t j, size_t span,
-                             float *out) {
-    dft(x, radix);
-    store_complex(out, j, x[0]);
-    twiddles += 2 * j * (size_t)(radix - 1);
-    UNROLLED
-    for (size_t q = 1; q < (size_t)radix; q++)
-        store_complex(out, j + q * span, rotated(x[q], twiddles + 2 * (q - 1)));
-}
-
 INLINE void first_pass(int radix, const fft_plan *plan, frame_source source) {
     size_t span = plan->passes[0].span;
     for (size_t j = 0; j < span; j++) {
         cvec x[8];
         UNROLLED
         for (size_t q = 0; q < (size_t)radix; q++)
-            x[q] = scaled(sample(source, j + q * span), plan->taper[j + q * span]);
-        finish_butterfly(radix, x, plan->passes[0].twiddles, j, span, plan->work);
+            x[q] = scaled(sample(source, j + q * span), plan->first_taper[j * (size_t)radix + q]);
+        dft(x, radix);
+        UNROLLED
+        for (size_t q = 0; q < (size_t)radix; q++)
+            store_complex(plan->work, j + q * span, x[q]);
     }
+}
+
+INLINE void butterfly(int radix, const float *work, size_t span, const float *twiddles, cvec *x) {
+    x[0] = load_complex(work, 0);
+    UNROLLED
+    for (size_t q = 1; q < (size_t)radix; q++)
+        x[q] = rotated(load_complex(work, q * span), twiddles + 2 * (q - 1));
+    dft(x, radix);
 }
 
 INLINE void middle_pass(int radix, const fft_pass *pass, size_t size, float *work) {
     size_t span = pass->span;
+    const float *twiddles = pass->twiddles;
     for (size_t start = 0; start < size; start += span * (size_t)radix) {
-        float *block = work + 2 * LANES * start;
-        for (size_t j = 0; j < span; j++) {
+        for (size_t j = start; j < start + span; j++) {
             cvec x[8];
+            butterfly(radix, work + 2 * LANES * j, span, twiddles, x);
             UNROLLED
             for (size_t q = 0; q < (size_t)radix; q++)
-                x[q] = load_complex(block, j + q * span);
-            finish_butterfly(radix, x, pass->twiddles, j, span, block);
+                store_complex(work, j + q * span, x[q]);
         }
+        twiddles += 2 * (radix - 1);
     }
 }
 
 INLINE void last_pass(int radix, const fft_plan *plan, const float *work, float *tile) {
+    const float *twiddles = plan->passes[plan->pass_count - 1].twiddles;
     for (size_t start = 0; start < plan->size; start += (size_t)radix) {
         cvec x[8];
+        butterfly(radix, work + 2 * LANES * start, 1, twiddles, x);
         UNROLLED
         for (size_t q = 0; q < (size_t)radix; q++)
-            x[q] = load_complex(work, start + q);
-        dft(x, radix);
-        UNROLLED
-        for (size_t q = 0; q < (size_t)radix; q++)
-            store(tile + TILE * plan->rows[start + q], root(x[q].re * x[q].re + x[q].im * x[q].im));
+            store(tile + TILE * plan->rows[start + q], x[q].re * x[q].re + x[q].im * x[q].im);
+        twiddles += 2 * (radix - 1);
     }
 }
 
@@ -94,8 +95,8 @@ static void bluestein(const fft_plan *plan, frame_source source) {
     }
 }
 
-/* Writes LANES columns of a tile. */
-static void magnitudes(const fft_plan *plan, frame_source source, float *tile) {
+/* Writes LANES columns of a tile. The roots are left to its reader: here they stall the FFT. */
+static void powers(const fft_plan *plan, frame_source source, float *tile) {
     size_t last = plan->pass_count - 1;
     bool direct = plan->size == plan->framing.window;
     float *work = direct ? plan->work : plan->second_work;

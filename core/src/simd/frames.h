@@ -22,16 +22,14 @@ static frame_source gather_frames(const fft_plan *plan, const float *iq, size_t 
     size_t floats = 2 * plan->framing.window, starts[LANES];
     for (size_t lane = 0; lane < LANES; lane++)
         starts[lane] = 2 * fewer(lane, frames - 1) * plan->framing.hop;
-    for (size_t next = 0; next < floats; next += LANES) {
-        size_t at = fewer(next, floats - LANES);
-        vec rows[LANES];
+    float *work = plan->work;
+    for (size_t next = 0; next < floats; next += COLUMNS) {
+        size_t at = fewer(next, floats - COLUMNS);
+        vec columns[COLUMNS];
+        load_columns(iq + at, starts, columns);
         UNROLLED
-        for (size_t lane = 0; lane < LANES; lane++)
-            rows[lane] = load(iq + starts[lane] + at);
-        transpose(rows);
-        UNROLLED
-        for (size_t i = 0; i < LANES; i++)
-            store(plan->work + (at + i) * LANES, rows[i]);
+        for (size_t i = 0; i < COLUMNS; i++)
+            store(work + (at + i) * LANES, columns[i]);
     }
     return (frame_source){plan->work, plan->work + LANES, 2 * LANES};
 }
@@ -71,7 +69,7 @@ static void fill_tile(const fft_plan *plan, const float *iq, size_t frames) {
                   : gather_frames(plan, iq + 2 * first * framing->hop, frames - first);
         if (framing->detrend)
             detrend(plan);
-        magnitudes(plan, source, plan->tile + first);
+        powers(plan, source, plan->tile + first);
     }
 }
 

@@ -47,18 +47,18 @@ static float residual(const float *a, const float *b, const float *precision, si
     return sum;
 }
 
-/* Copies LANES columns of a tile out as that many rows of a map. */
+/* Writes the roots of COLUMNS columns of a tile as that many rows of a map. */
 static void untile(const float *tile, size_t bins, float *map) {
+    size_t starts[LANES];
+    for (size_t lane = 0; lane < LANES; lane++)
+        starts[lane] = lane * TILE;
     for (size_t next = 0; next < bins; next += LANES) {
         size_t at = fewer(next, bins - LANES);
-        vec rows[LANES];
+        vec columns[COLUMNS];
+        load_columns(tile + at * TILE, starts, columns);
         UNROLLED
-        for (size_t i = 0; i < LANES; i++)
-            rows[i] = load(tile + (at + i) * TILE);
-        transpose(rows);
-        UNROLLED
-        for (size_t lane = 0; lane < LANES; lane++)
-            store(map + lane * bins + at, rows[lane]);
+        for (size_t i = 0; i < COLUMNS; i++)
+            store(map + i * bins + at, root(columns[i]));
     }
 }
 
@@ -67,22 +67,53 @@ static void spectrogram(const fft_plan *plan, const float *iq, size_t frames, fl
     for (size_t first = 0; first < frames; first += TILE) {
         size_t count = fewer(frames - first, TILE), frame = 0;
         fill_tile(plan, iq + 2 * first * plan->framing.hop, frames - first);
-        for (; bins >= LANES && frame + LANES <= count; frame += LANES)
+        for (; bins >= LANES && frame + COLUMNS <= count; frame += COLUMNS)
             untile(plan->tile + frame, bins, map + (first + frame) * bins);
         for (; frame < count; frame++)
             for (size_t bin = 0; bin < bins; bin++)
-                map[(first + frame) * bins + bin] = plan->tile[bin * TILE + frame];
+                map[(first + frame) * bins + bin] = sqrtf(plan->tile[bin * TILE + frame]);
     }
+}
+
+enum { MOST_AT_ONCE = 4 }; /* outputs that share each load of the tile */
+
+/* Adds the tile times its weights to `outputs` sums. The first to read a tile takes its roots. */
+INLINE void weigh(size_t outputs, bool first, const fft_plan *plan, const float *weights,
+                  size_t stride, float *out) {
+    enum { CHAINS = LANES < TILE ? 2 : 1 };
+    vec sums[CHAINS][MOST_AT_ONCE] = {0};
+    float *tile = plan->tile;
+    for (size_t n = 0; n < TILE * plan->framing.bins;) {
+        UNROLLED
+        for (size_t i = 0; i < CHAINS; i++, n += LANES) {
+            vec x = first ? quick_root(load(tile + n)) : load(tile + n);
+            if (first)
+                store(tile + n, x);
+            UNROLLED
+            for (size_t o = 0; o < outputs; o++)
+                sums[i][o] += x * load(weights + o * stride + n);
+        }
+    }
+    UNROLLED
+    for (size_t o = 0; o < outputs; o++)
+        out[o] += total(CHAINS == 1 ? sums[0][o] : sums[0][o] + sums[CHAINS - 1][o]);
 }
 
 static void project(const fft_plan *plan, const float *iq, size_t frames, const float *weights,
                     size_t outputs, float *out) {
     size_t bins = plan->framing.bins, stride = quorad_tiled_count(frames, bins);
     memset(out, 0, outputs * sizeof *out);
-    for (size_t first = 0; first < frames; first += TILE) {
+    for (size_t first = 0; first < frames; first += TILE, weights += TILE * bins) {
         fill_tile(plan, iq + 2 * first * plan->framing.hop, frames - first);
-        for (size_t o = 0; o < outputs; o++)
-            out[o] += dot(plan->tile, weights + o * stride + first * bins, TILE * bins);
+        size_t o = fewer(outputs, 2);
+        if (o == 2)
+            weigh(2, true, plan, weights, stride, out);
+        else if (o == 1)
+            weigh(1, true, plan, weights, stride, out);
+        for (; o + MOST_AT_ONCE <= outputs; o += MOST_AT_ONCE)
+            weigh(MOST_AT_ONCE, false, plan, weights + o * stride, stride, out + o);
+        for (; o < outputs; o++)
+            weigh(1, false, plan, weights + o * stride, stride, out + o);
     }
 }
 
