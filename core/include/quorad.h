@@ -84,7 +84,7 @@ size_t quorad_frames(const quorad_framing *framing, size_t count);
 void quorad_spectrogram(quorad_stft *stft, const float *iq, size_t frames, float *map);
 
 /* Reorders map[frames][bins] into quorad_tiled_count floats, in the STFT's own order:
- * [frame / 16][bin][frame % 16], padded with zeros. */
+ * [frame % tiles][bin][frame / tiles], where tiles = ceil(frames / 16), padded with zeros. */
 size_t quorad_tiled_count(size_t frames, size_t bins);
 void quorad_tile(const float *map, size_t frames, size_t bins, float *tiled);
 /* out[o] = the sum of the spectrogram times weights[o] (tiled), without storing the spectrogram. */

@@ -46,6 +46,11 @@ void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *me
     plan->work = arena_floats(memory, 2 * plan->size * WIDEST_LANES);
     plan->split = arena_floats(memory, 2 * fft_split_length(window));
     plan->tile = arena_floats(memory, (window + 1) * TILE);
+    if (framing->hop == 1 && !framing->detrend && plan->size == window) {
+        plan->turns = arena_floats(memory, 2 * window);
+        plan->halves = arena_floats(memory, 2 * (window + 1) * TILE);
+        plan->changes = arena_floats(memory, 2 * SLIDES * TILE);
+    }
 }
 
 static void set_phasor(float *out, double gain, uint32_t steps, uint32_t steps_in_turn) {
@@ -96,6 +101,8 @@ void quorad_fft_fill(fft_plan *plan) {
         plan->rows[position] =
             (uint16_t)(frequency < window ? (frequency + shift) % window : window);
     }
+    for (uint32_t row = 0; plan->turns && row < window; row++)
+        set_phasor(plan->turns + 2 * row, 1, window + shift - row, window);
     const fft_pass *first = plan->passes;
     if (plan->size != window)
         fill_bluestein(plan);

@@ -7,7 +7,7 @@
 #include "quorad.h"
 
 /* Frames in a tile, on every instruction set: model files depend on it. */
-enum { TILE = 16, MAX_PASSES = 9 };
+enum { TILE = 16, MAX_PASSES = 9, SLIDES = 64 };
 
 typedef struct {
     uint32_t radix;
@@ -30,6 +30,9 @@ typedef struct {
     float *chirp;        /* complex [window], tapered */
     float *response;     /* complex [size], of the chirp filter, by output position */
     float *second_work;
+    float *turns;   /* only where simd/sliding.h applies, as are the rest: complex [window] */
+    float *halves;  /* complex [TILE / lanes][window + 1][lanes]: half of each spectrum */
+    float *changes; /* complex [SLIDES][TILE] */
 } fft_plan;
 
 static inline size_t fft_split_length(uint32_t window) {

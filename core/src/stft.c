@@ -53,8 +53,9 @@ size_t quorad_tiled_count(size_t frames, size_t bins) {
 
 void quorad_tile(const float *map, size_t frames, size_t bins, float *tiled) {
     memset(tiled, 0, quorad_tiled_count(frames, bins) * sizeof *tiled);
+    size_t tiles = (frames + TILE - 1) / TILE;
     for (size_t frame = 0; frame < frames; frame++) {
-        float *column = tiled + frame / TILE * TILE * bins + frame % TILE;
+        float *column = tiled + frame % tiles * TILE * bins + frame / tiles;
         for (size_t bin = 0; bin < bins; bin++)
             column[bin * TILE] = map[frame * bins + bin];
     }

@@ -17,16 +17,25 @@ static frame_source split_frames(const fft_plan *plan, const float *iq) {
     return (frame_source){re, im, 1};
 }
 
-/* Lanes past the last frame repeat it. */
-static frame_source gather_frames(const fft_plan *plan, const float *iq, size_t frames) {
+/* The frames first, first + step and so on, one a lane. Lanes past the last frame repeat it. */
+typedef struct {
+    const float *iq;
+    size_t first, step, last;
+} frame_choice;
+
+INLINE size_t chosen(frame_choice frames, size_t lane) {
+    return fewer(frames.first + lane * frames.step, frames.last);
+}
+
+static frame_source gather_frames(const fft_plan *plan, frame_choice frames, size_t first_lane) {
     size_t floats = 2 * plan->framing.window, starts[LANES];
     for (size_t lane = 0; lane < LANES; lane++)
-        starts[lane] = 2 * fewer(lane, frames - 1) * plan->framing.hop;
+        starts[lane] = 2 * chosen(frames, first_lane + lane) * plan->framing.hop;
     float *work = plan->work;
     for (size_t next = 0; next < floats; next += COLUMNS) {
         size_t at = fewer(next, floats - COLUMNS);
         vec columns[COLUMNS];
-        load_columns(iq + at, starts, columns);
+        load_columns(frames.iq + at, starts, columns);
         UNROLLED
         for (size_t i = 0; i < COLUMNS; i++)
             store(work + (at + i) * LANES, columns[i]);
@@ -55,21 +64,19 @@ static void detrend(const fft_plan *plan) {
     }
 }
 
-/* Fills the plan's tile from the first TILE of the `frames` that remain. */
-static void fill_tile(const fft_plan *plan, const float *iq, size_t frames) {
+/* Fills at least the first `lanes` columns of the plan's tile. */
+static void fill_tile(const fft_plan *plan, frame_choice frames, size_t lanes) {
     const quorad_framing *framing = &plan->framing;
-    if (frames < TILE)
-        memset(plan->tile, 0, framing->window * TILE * sizeof(float));
     /* Splitting reads whole vectors, up to a tile past its own frames. */
-    bool split = framing->hop == 1 && !framing->detrend && frames >= 2 * TILE;
-    frame_source all = split ? split_frames(plan, iq) : (frame_source){0};
-    for (size_t first = 0; first < fewer(frames, TILE); first += LANES) {
-        frame_source source =
-            split ? (frame_source){all.re + first, all.im + first, 1}
-                  : gather_frames(plan, iq + 2 * first * framing->hop, frames - first);
+    bool split = framing->hop * frames.step == 1 && !framing->detrend &&
+                 frames.first + 2 * TILE <= frames.last;
+    frame_source all = split ? split_frames(plan, frames.iq + 2 * frames.first) : (frame_source){0};
+    for (size_t lane = 0; lane < lanes; lane += LANES) {
+        frame_source source = split ? (frame_source){all.re + lane, all.im + lane, 1}
+                                    : gather_frames(plan, frames, lane);
         if (framing->detrend)
             detrend(plan);
-        powers(plan, source, plan->tile + first);
+        powers(plan, source, plan->tile + lane);
     }
 }
 

@@ -1,7 +1,7 @@
 /* Built once for each instruction set, with LANES and ROUTINES defined by the build. */
 #include "routines.h"
 
-#include "frames.h"
+#include "sliding.h"
 
 static void filter(const float *iq, const float *re, const float *im, size_t count, float *out) {
     vec ii = {0}, qq = {0}, iq_sum = {0}, qi = {0};
@@ -66,7 +66,7 @@ static void spectrogram(const fft_plan *plan, const float *iq, size_t frames, fl
     size_t bins = plan->framing.bins;
     for (size_t first = 0; first < frames; first += TILE) {
         size_t count = fewer(frames - first, TILE), frame = 0;
-        fill_tile(plan, iq + 2 * first * plan->framing.hop, frames - first);
+        fill_tile(plan, (frame_choice){iq, first, 1, frames - 1}, count);
         for (; bins >= LANES && frame + COLUMNS <= count; frame += COLUMNS)
             untile(plan->tile + frame, bins, map + (first + frame) * bins);
         for (; frame < count; frame++)
@@ -103,8 +103,15 @@ static void project(const fft_plan *plan, const float *iq, size_t frames, const 
                     size_t outputs, float *out) {
     size_t bins = plan->framing.bins, stride = quorad_tiled_count(frames, bins);
     memset(out, 0, outputs * sizeof *out);
-    for (size_t first = 0; first < frames; first += TILE, weights += TILE * bins) {
-        fill_tile(plan, iq + 2 * first * plan->framing.hop, frames - first);
+    size_t tiles = stride / (TILE * bins);
+    for (size_t tile = 0; tile < tiles; tile++, weights += TILE * bins) {
+        frame_choice choice = {iq, tile, tiles, frames - 1};
+        if (plan->turns && tile % SLIDES == 0)
+            start_sliding(plan, choice);
+        if (plan->turns)
+            slide(plan, tile % SLIDES);
+        else
+            fill_tile(plan, choice, TILE);
         size_t o = fewer(outputs, 2);
         if (o == 2)
             weigh(2, true, plan, weights, stride, out);

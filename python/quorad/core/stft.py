@@ -1,13 +1,12 @@
 """The short-time Fourier transform, alone or fused with a projection."""
 
 import functools
-import operator
 import threading
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.core.native import Floats, Native, as_iq, floats, lib, simd, to_struct
+from quorad.core.native import Floats, Native, as_iq, as_whole, floats, lib, simd, to_struct
 from quorad.core.settings import Framing
 from quorad.errors import InputError
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
@@ -15,11 +14,11 @@ from quorad.limits import MAX_WINDOW, MIN_WINDOW
 _MAX_HOP = 2**32 - 1
 
 
+def _checked(window: int, hop: int) -> tuple[int, int]:
+    return as_whole("window", window, MIN_WINDOW, MAX_WINDOW), as_whole("hop", hop, 1, _MAX_HOP)
+
+
 def _plan(window: int, hop: int) -> Native:
-    if not MIN_WINDOW <= operator.index(window) <= MAX_WINDOW:
-        raise InputError(f"window must be from {MIN_WINDOW} to {MAX_WINDOW} samples, not {window}")
-    if not 1 <= operator.index(hop) <= _MAX_HOP:
-        raise InputError(f"hop must be from 1 to {_MAX_HOP} samples, not {hop}")
     framing = to_struct("quorad_framing", Framing(window, hop, 0, window))
     return Native(lib.quorad_stft_size(framing), lib.quorad_stft_init, framing)
 
@@ -33,6 +32,7 @@ def _recent_plan(window: int, hop: int, instruction_set: str, thread: int) -> Na
 def spectrogram(iq: ArrayLike, window: int = 64, hop: int = 1) -> Floats:
     """|FFT| of each whole frame under a periodic Hann window: [frame, bin], in FFT order."""
     samples = as_iq(iq)
+    window, hop = _checked(window, hop)
     plan = _recent_plan(window, hop, simd(), threading.get_ident())
     frames = max((len(samples) - window) // hop + 1, 0)
     out = np.empty((frames, window), np.float32)
@@ -48,6 +48,9 @@ class Projection:
             raise InputError("weights must be a real array [out, frame, bin] that is not empty")
         rows = np.ascontiguousarray(weights, np.float32)
         self._outputs, self._frames, window = rows.shape
+        window, hop = _checked(window, hop)
+        if not np.isfinite(rows).all():
+            raise InputError("weights must be finite")
         self._plan = _plan(window, hop)
         self._lock = threading.Lock()
         self._hop = hop
