@@ -1,12 +1,15 @@
 """The kinds of feature that training can give a radar."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 
+from quorad.core.extractor import Extractor
 from quorad.core.native import Floats
 from quorad.core.settings import NO_KERNELS, FeatureKind, Recipe
 from quorad.datasets import Map
@@ -27,12 +30,38 @@ class Features:
     recipe: Recipe
     kernels: NDArray[Any] = field(default_factory=lambda: NO_KERNELS)
     scale: Floats | None = None  # evens the features out for the ridge; the weights absorb it
+    blur: float = 0  # cells of a grid; draws neighbouring weights together, and they absorb it
 
     def extract(self, corpus: Corpus) -> Floats:
         features = corpus.features(self.front, self.recipe, self.kernels)
         if self.scale is not None:
             features *= self.scale
         return features
+
+    @property
+    def is_grid(self) -> bool:
+        return self.recipe.kind in (FeatureKind.PLAIN, FeatureKind.MAP)
+
+    def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The blur is symmetric, so weights @ blurred(features) is blurred(weights) @ features."""
+        if not self.blur:
+            return rows
+        cells, smooth = self._cells(), rows.copy()
+        smooth[:, cells] = gaussian_filter(rows[:, cells], self.blur, mode="constant", axes=(2, 3))
+        return smooth
+
+    def _cells(self) -> NDArray[np.intp]:
+        """[plane, time, band]: which feature each cell of the grid becomes."""
+        recipe, framing = self.recipe, self.front.framing
+        shape = recipe.planes, recipe.times, recipe.bands or framing.bins
+        cells = np.arange(math.prod(shape)).reshape(shape)
+        if recipe.kind == FeatureKind.MAP:
+            return cells
+        # The core tiles plain features, so ask it where each cell goes.
+        extractor = Extractor(framing, recipe, recipe.times)
+        tiled = np.empty(extractor.count, np.float32)
+        extractor.features((cells + 1).astype(np.float32), tiled)
+        return tiled.argsort()[-cells.size :].reshape(shape)
 
 
 def _recipe(corpus: Corpus, front: FrontEnd, kind: FeatureKind, times: int, bands: int) -> Recipe:

@@ -8,12 +8,25 @@ from quorad.rules import Labels
 from quorad.training.discriminant import Discriminant, class_means
 from quorad.training.scatter import Centred
 
+_WEAKEST = 1e-9  # eigenvalue, as a share of the largest
+
 
 def _strong_eigenpairs(scatter: Reals) -> tuple[Doubles, Doubles]:
     """Those within the effective rank, for features that were float32."""
     values, vectors = linalg.eigh(scatter, driver="evd")
-    strong = values > max(values[-1], 0) * 1e-9
+    strong = values > max(values[-1], 0) * _WEAKEST
     return values[strong], vectors[:, strong]
+
+
+def _whitening(scatter: Reals) -> Doubles:
+    """Any whitening gives the same directions, and at full rank Cholesky's is much the cheapest."""
+    # A constant feature gets no weight whatever its variance is said to be.
+    full = scatter + np.diag((scatter.diagonal() == 0) * scatter.diagonal().max())
+    factor, failed = linalg.lapack.dpotrf(full)
+    if not failed and linalg.lapack.dpocon(factor, linalg.norm(full, 1))[0] > _WEAKEST:
+        return np.asarray(linalg.lapack.dtrtri(factor)[0])
+    values, vectors = _strong_eigenpairs(scatter)
+    return vectors / np.sqrt(values)
 
 
 def _directions(features: Reals, labels: Labels, classes: int) -> Doubles:
@@ -25,8 +38,7 @@ def _directions(features: Reals, labels: Labels, classes: int) -> Doubles:
         values, left = _strong_eigenpairs(centred.gram())
         return centred.combine(left / values @ _leading(members.T @ left, classes - 1))
     rows = features - centred.mean
-    values, right = _strong_eigenpairs(rows.T @ rows)
-    whitening = right / np.sqrt(values)
+    whitening = _whitening(rows.T @ rows)
     return np.asarray((whitening @ _leading(members.T @ rows @ whitening, classes - 1)).T)
 
 

@@ -1,6 +1,6 @@
 """Fits one radar: its features, its LDA and its sense of what is unknown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from quorad.training.features import SEARCH_TAKES, Features, candidates, plain_f
 from quorad.training.lda import fit_lda
 from quorad.training.novelty import Novelty, fit_novelty
 from quorad.training.settings import TrainSettings
+
+_BLURS = (0.7, 1.4, 2.8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +40,46 @@ class RadarFit:
 
 
 def fit_radar(corpus: Corpus, front: FrontEnd, settings: TrainSettings, seed: int) -> RadarFit:
+    """The last fit is kept, since settings that differ only in fusion can share it."""
+    inputs = corpus.clips, corpus.labels.tobytes(), corpus.folds.tobytes(), front, settings.paper
+    key = RadarFit, seed
+    if key not in corpus.cache or corpus.cache[key][0] != inputs:
+        corpus.cache[key] = inputs, _fit(corpus, front, settings, seed)
+    fit: RadarFit = corpus.cache[key][1]
+    return replace(fit, corpus=corpus)
+
+
+def _fit(corpus: Corpus, front: FrontEnd, settings: TrainSettings, seed: int) -> RadarFit:
     if settings.paper:
         features, ridge = plain_features(corpus, front), 0.0
     else:
         features, ridge = _search(corpus.sampled(SEARCH_TAKES), front, seed)
     values = features.extract(corpus)
-    lda = fit_lda(values, corpus.labels, corpus.classes, corpus.folds, ridge)
+    lda = fit_lda(features.blurred(values), corpus.labels, corpus.classes, corpus.folds, ridge)
+    lda = replace(lda, weights=features.blurred(lda.weights))
     novelty = fit_novelty(values, corpus.folds, lda) if settings.spare else None
     return RadarFit(corpus, features, lda, novelty)
 
 
 def _search(corpus: Corpus, front: FrontEnd, seed: int) -> tuple[Features, float]:
     """The cheapest features that are shown to be as good as the dearer ones, and their ridge."""
-    trials = (
-        (features, fit_lda(features.extract(corpus), corpus.labels, corpus.classes, corpus.folds))
-        for features in candidates(corpus, front, seed)
-    )
+    trials = (_try(features, corpus) for features in candidates(corpus, front, seed))
     best, lda = next(trials)
     for features, trial in trials:
         if trial.ties(lda):
             best, lda = features, trial
     return best, lda.ridge
+
+
+def _try(features: Features, corpus: Corpus) -> tuple[Features, Discriminant]:
+    """Blurs a grid for as long as that clearly helps: noise changes from cell to cell, a motion
+    does not."""
+    values = features.extract(corpus)
+    lda = fit_lda(values, corpus.labels, corpus.classes, corpus.folds)
+    for blur in _BLURS if features.is_grid else ():
+        smoother = replace(features, blur=blur)
+        trial = fit_lda(smoother.blurred(values), corpus.labels, corpus.classes, corpus.folds)
+        if not trial.beats(lda):
+            break
+        features, lda = smoother, trial
+    return features, lda
