@@ -60,6 +60,22 @@ def test_a_burst_of_motions_is_decided_in_order(gatherer):
     assert [d.label for d in decisions] == ["wave", "push"]
 
 
+def test_a_radar_that_sees_a_motion_in_two_pieces_causes_no_second_decision(gatherer):
+    assert vote(gatherer, "a", 0.8, 1.9, "wave") + vote(gatherer, "a", 1.2, 2.0) == []
+    assert [d.confidence for d in vote(gatherer, "bc", 1.0, 2.1)] == [1]
+    assert vote(gatherer, "b", 1.4, 2.5) + gatherer.advance(math.inf) == []
+    assert gatherer.rejected == {"fragment": 2}
+
+
+def test_unknown_waits_for_the_radars_that_are_still_watching(gatherer):
+    vote(gatherer, "a", 0.8, 1.5, "unknown")
+    assert gatherer.advance(1.5 + PATIENCE) == []
+    assert [d.label for d in vote(gatherer, "bc", 1.1, 2.4)] == ["push"]
+    vote(gatherer, "a", 5.0, 6.0, "unknown")
+    assert gatherer.advance(6.0 + PATIENCE) == []
+    assert [d.label for d in gatherer.advance(gatherer.deadline)] == ["unknown"]
+
+
 def test_unusable_votes_are_counted(gatherer):
     vote(gatherer, "abc", 10.0, 11.0)
     decisions = vote(gatherer, "a", 10.0, 11.1) + vote(gatherer, "b", 8.0, 11.2)
@@ -69,13 +85,13 @@ def test_unusable_votes_are_counted(gatherer):
 
 
 def test_a_continuing_motion_speaks_only_when_its_label_changes(gatherer):
-    labels = ["walk"] * 5 + ["unknown"] * 5 + ["walk", "wave", "wave"]
+    labels = ["walk"] * 5 + ["unknown"] * 5 + ["walk", "push", "wave", "wave"]
     decisions = []
     for n, label in enumerate(labels):
         decisions += vote(gatherer, "abc", 1.0 + n, 2.0 + n, label, continues=n > 0)
-    assert [(d.label, d.time) for d in decisions] == [("walk", 1.0), ("wave", 12.0)]
-    assert len(vote(gatherer, "abc", 14.0, 15.0, "wave")) == 1
-    assert len(vote(gatherer, "abc", 20.0, 21.0, "wave", continues=True)) == 1
+    assert [(d.label, d.time) for d in decisions] == [("walk", 1.0), ("wave", 14.0)]
+    assert len(vote(gatherer, "abc", 15.0, 16.0, "wave")) == 1
+    assert len(vote(gatherer, "abc", 21.0, 22.0, "wave", continues=True)) == 1
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -81,14 +81,15 @@ def test_features_and_votes(agrees, kind, spare):
 
     agrees(features, 1e-3)
 
-    centres, count = 4 + spare, len(features())
+    centres, count = 4, len(features())
     arrays = [
         rng.normal(size=(centres - 1, count)) / np.linalg.norm(features()),
         np.zeros(centres - 1),
         rng.normal(size=(centres, centres - 1)),
-        rng.random((spare * (centres + 1), count)),
+        rng.random(spare * (4 + count)) + 0.5,
+        rng.normal(size=(spare * 4, 3, count)) / count,
     ]
-    voting = Voting(4, centres, 8, spare, 0.2, 1, 1, novelty_limit=100)
+    voting = Voting(4, centres, 8, spare, 0.2, 2, 1, 1, doubt_from=-20, novelty_limit=100)
 
     def vote():
         block = Block.build(Header(1000, FRAMING, DETECTION, recipe, voting), kernels, arrays)

@@ -100,7 +100,10 @@ typedef struct {
     float split;     /* seconds of quiet that end a motion */
     float margin;    /* seconds handed over on each side of a motion, at most `split` */
     float shortest;  /* seconds; briefer bursts are ignored */
-    float longest;   /* seconds; a longer motion comes in windows this long, overlapping by half */
+    float longest;   /* seconds; a longer motion comes in windows that overlap by half */
+    float window;    /* seconds in such a window, at most `longest`; 0 is the same as that */
+    float whole;     /* seconds; a briefer motion may be only the first part of one... */
+    float patience;  /* ...so it takes this many seconds of quiet, if that is more, to end it */
 } quorad_detection;
 
 typedef struct {
@@ -199,10 +202,15 @@ bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t 
  *   float weights[centres - 1][features]    vector = weights . features + offset
  *   float offset[centres - 1]
  *   float centres[centres][centres - 1]
- *   float typical[centres][features]        each centre's mean features; only if `spare`
- *   float precision[features]               1 / variance about those;    only if `spare` */
+ *
+ * and, only if `spare`, what each class is usually like:
+ *
+ *   float usual[classes]                    the squared distance of its takes from its centre
+ *   float scale[features]                   deviation = scale * features - mean
+ *   float shapes[classes][1 + axes][features]   its mean, then its orthonormal main axes */
 
 enum { QUORAD_BLOCK_MAGIC = 0x44524F51, QUORAD_BLOCK_VERSION = 1 };
+enum { QUORAD_MAX_AXES = 32, QUORAD_MOST_DOUBT = 80 };
 
 typedef struct {
     uint32_t classes;
@@ -210,10 +218,14 @@ typedef struct {
     uint32_t bits;    /* 0: no codeword is made */
     uint32_t spare;   /* 1 keeps an index for "not a motion I know" */
     float sharpness;  /* probability = softmax(-sharpness * squared distance) */
-    /* novelty = distance_weight * log(squared distance to the nearest centre)
-     *         + residual_weight * log(mean of precision * (features - typical)^2) */
+    uint32_t axes;
+    /* For the nearest class, novelty = distance_weight * log(squared distance / usual)
+     *     + residual_weight * log(the squared deviation that its axes leave).
+     * From doubt_from to novelty_limit, up to QUORAD_MOST_DOUBT percent of the probability is
+     * spread evenly over the classes. Past the limit the motion is not known. */
     float distance_weight;
     float residual_weight;
+    float doubt_from;
     float novelty_limit;
 } quorad_voting;
 
@@ -225,7 +237,6 @@ typedef struct {
     quorad_detection detection;
     quorad_recipe recipe;
     quorad_voting voting;
-    uint32_t reserved[3]; /* 0; pads the header to two cache lines */
 } quorad_header;
 
 /* A view of a block, which must outlive it. */
@@ -237,8 +248,9 @@ typedef struct {
     const float *weights;
     const float *offset;
     const float *centres;
-    const float *typical;
-    const float *precision;
+    const float *usual;
+    const float *scale;
+    const float *shapes;
 } quorad_model;
 
 /* Checks a block from any source. Returns NULL, or a sentence that names what is wrong. */

@@ -13,7 +13,7 @@ struct quorad_detector {
     quorad_framing framing; /* the detector's own: all bins, and at most four frames a window */
     double ratio, input_rate;
     float threshold; /* as a power ratio */
-    size_t split, margin, shortest, longest, warm_up;
+    size_t split, margin, shortest, longest, window, whole, patience, warm_up;
 
     quorad_resampler *resampler;
     quorad_stft *stft;
@@ -45,7 +45,8 @@ static bool valid(const quorad_framing *framing, const quorad_detection *d, doub
            within(d->threshold, 0, 200) && within(d->breadth, 0, working_rate) &&
            within(d->memory, 0, hour) && within(d->split, 0, hour) &&
            within(d->margin, 0, d->split) && within(d->longest, 0, hour) &&
-           within(d->shortest, 0, d->longest);
+           within(d->shortest, 0, d->longest) && within(d->window, 0, d->longest) &&
+           within(d->whole, 0, d->longest) && within(d->patience, 0, hour);
 }
 
 static size_t frames_in(float seconds, double frame_rate, size_t least) {
@@ -68,7 +69,10 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
         .margin = frames_in(detection->margin, frame_rate, 0),
         .shortest = frames_in(detection->shortest, frame_rate, 1),
         .longest = frames_in(detection->longest, frame_rate, 2),
+        .whole = frames_in(detection->whole, frame_rate, 0),
     };
+    d->window = detection->window > 0 ? frames_in(detection->window, frame_rate, 2) : d->longest;
+    d->patience = frames_in(detection->patience, frame_rate, d->split);
     size_t breadth = frames_in(detection->breadth, window / working_rate, 1);
     d->activity = (activity){
         .window = window,
@@ -80,7 +84,7 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
     };
     /* The stream may begin in a motion, so the first floor waits for what follows it. */
     d->warm_up = fewer(d->activity.memory, d->longest + d->split);
-    uint64_t kept = (uint64_t)(d->longest + d->split + d->margin + 1) * hop + window;
+    uint64_t kept = (uint64_t)(d->longest + d->patience + d->margin + 1) * hop + window;
     if (kept > MAX_HISTORY || (uint64_t)d->activity.memory * window > MAX_HISTORY)
         return false;
     d->kept = (size_t)kept;
@@ -188,15 +192,16 @@ static bool close_motion(quorad_detector *d, quorad_motion *out) {
     uint64_t stop = d->motion.stop;
     d->motion.open = false;
     if (d->motion.reported)
-        return stop > d->motion.reported + d->longest / 4 &&
-               report(d, stop - d->longest, stop, out);
+        return stop > d->motion.reported + d->window / 4 && report(d, stop - d->window, stop, out);
     return d->motion.active >= d->shortest && report(d, d->motion.start, stop, out);
 }
 
 static bool judge_frame(quorad_detector *d, quorad_motion *out) {
     float score = quorad_activity_score(&d->activity, d->judged++);
-    if (!(score > d->threshold))
-        return d->motion.open && d->judged - d->motion.stop >= d->split && close_motion(d, out);
+    if (!(score > d->threshold)) {
+        size_t wait = d->motion.stop - d->motion.start < d->whole ? d->patience : d->split;
+        return d->motion.open && d->judged - d->motion.stop >= wait && close_motion(d, out);
+    }
     if (!d->motion.open) {
         memset(&d->motion, 0, sizeof d->motion);
         d->motion.open = true;
@@ -206,8 +211,8 @@ static bool judge_frame(quorad_detector *d, quorad_motion *out) {
     d->motion.active++;
     d->motion.peak = larger(d->motion.peak, score);
     uint64_t due =
-        d->motion.reported ? d->motion.reported + d->longest / 2 : d->motion.start + d->longest + 1;
-    return d->judged >= due && report(d, d->judged - d->longest, d->judged, out);
+        d->motion.reported ? d->motion.reported + d->window / 2 : d->motion.start + d->longest + 1;
+    return d->judged >= due && report(d, d->judged - d->window, d->judged, out);
 }
 
 bool quorad_detector_next(quorad_detector *d, quorad_motion *motion) {

@@ -4,18 +4,18 @@
 #include "extractor.h"
 #include "numbers.h"
 
-_Static_assert(sizeof(quorad_header) == 128 && sizeof(quorad_kernel) == 72,
+_Static_assert(sizeof(quorad_header) == 136 && sizeof(quorad_kernel) == 72,
                "stored blocks depend on these sizes");
 
 static const char *check_voting(quorad_model *model) {
     const quorad_voting *v = &model->header->voting;
     if (!within(v->classes, 2, QUORAD_MAX_CLASSES) || v->spare > 1 ||
-        !within(v->centres, v->classes, v->classes + v->spare))
+        !within(v->centres, v->classes, v->classes + v->spare) || v->axes > QUORAD_MAX_AXES)
         return "the number of classes is out of range";
     if (v->bits && !quorad_codebook_init(&model->book, v->classes, v->bits, v->spare))
         return "the bits do not suit the number of classes";
     if (!within(v->sharpness, FLT_MIN, FLT_MAX) ||
-        !isfinite(v->distance_weight + v->residual_weight + v->novelty_limit))
+        !isfinite(v->distance_weight + v->residual_weight + v->doubt_from + v->novelty_limit))
         return "a voting setting is out of range";
     return NULL;
 }
@@ -24,7 +24,7 @@ static const char *check_header(quorad_model *model) {
     const quorad_header *h = model->header;
     if (h->magic != QUORAD_BLOCK_MAGIC)
         return "this is not a radar's model";
-    if (h->version != QUORAD_BLOCK_VERSION || h->reserved[0] || h->reserved[1] || h->reserved[2])
+    if (h->version != QUORAD_BLOCK_VERSION)
         return "the block comes from another version of Quorad";
     model->features = quorad_feature_count(&h->framing, &h->recipe);
     if (!model->features)
@@ -47,7 +47,9 @@ const char *quorad_model_open(quorad_model *model, const void *block, size_t siz
 
     const quorad_header *h = model->header;
     size_t centres = h->voting.centres, outputs = centres - 1, features = model->features;
-    size_t floats = outputs * (features + 1 + centres) + h->voting.spare * (centres + 1) * features;
+    uint64_t classes = h->voting.classes, floats = (uint64_t)outputs * (features + 1 + centres);
+    if (h->voting.spare)
+        floats += classes + features + classes * (1 + h->voting.axes) * features;
     if (size != sizeof *h + h->recipe.kernels * sizeof(quorad_kernel) + floats * sizeof(float))
         return "the block's length does not match its header";
     model->kernels = (const quorad_kernel *)(h + 1);
@@ -55,8 +57,9 @@ const char *quorad_model_open(quorad_model *model, const void *block, size_t siz
     model->offset = model->weights + outputs * features;
     model->centres = model->offset + outputs;
     if (h->voting.spare) {
-        model->typical = model->centres + centres * outputs;
-        model->precision = model->typical + centres * features;
+        model->usual = model->centres + centres * outputs;
+        model->scale = model->usual + classes;
+        model->shapes = model->scale + features;
     }
     if (!quorad_kernels_valid(&h->recipe, model->kernels))
         return "a kernel is out of range";

@@ -10,7 +10,7 @@ struct quorad_voter {
     quorad_model model;
     quorad_extractor *extractor;
     float *map; /* NULL where samples need none, or the model takes no samples */
-    float *features;
+    float *features, *deviation;
 };
 
 /* Telling a known motion needs the features themselves, not only their projection. */
@@ -25,6 +25,7 @@ static quorad_voter *lay_out(quorad_voter *v, size_t max_frames, arena *memory) 
     if (h->framing.window && !one_pass(h))
         v->map = arena_floats(memory, (uint64_t)max_frames * h->framing.bins);
     v->features = arena_floats(memory, v->model.features);
+    v->deviation = arena_floats(memory, h->voting.spare * v->model.features);
     return home;
 }
 
@@ -75,13 +76,31 @@ static void softmax(const quorad_voting *voting, const float *distances, double 
         probabilities[c] /= sum;
 }
 
-static float novelty(const quorad_voter *v, const float *features, size_t centre, float distance) {
+static float novelty(const quorad_voter *v, const float *features, size_t class, float distance) {
     const quorad_model *model = &v->model;
     const quorad_voting *voting = &model->header->voting;
-    float residual = v->run->residual(features, model->typical + centre * model->features,
-                                      model->precision, model->features);
-    return voting->distance_weight * logf(distance + FLT_MIN) +
-           voting->residual_weight * logf(residual / (float)model->features + FLT_MIN);
+    size_t count = model->features;
+    const float *mean = model->shapes + class * (1 + voting->axes) * count;
+    for (size_t i = 0; i < count; i++)
+        v->deviation[i] = model->scale[i] * features[i] - mean[i];
+    float residual = v->run->dot(v->deviation, v->deviation, count);
+    for (size_t axis = 1; axis <= voting->axes; axis++) {
+        float along = v->run->dot(v->deviation, mean + axis * count, count);
+        residual -= along * along;
+    }
+    return voting->distance_weight * logf(distance / model->usual[class] + FLT_MIN) +
+           voting->residual_weight * logf(larger(residual, FLT_MIN));
+}
+
+/* A flatter vote tells fusion of a doubt at no cost in bits. */
+static void add_doubt(const quorad_voting *voting, quorad_vote *vote) {
+    if (!(vote->novelty > voting->doubt_from))
+        return;
+    float share =
+        (vote->novelty - voting->doubt_from) / (voting->novelty_limit - voting->doubt_from);
+    double doubt = QUORAD_MOST_DOUBT / 100.0 * (within(share, 0, 1) ? (double)share : 1);
+    for (size_t c = 0; c < voting->classes; c++)
+        vote->probabilities[c] += doubt * (1.0 / voting->classes - vote->probabilities[c]);
 }
 
 /* Completes a vote whose vector holds the projection. */
@@ -95,9 +114,13 @@ static bool conclude(const quorad_voter *v, const float *features, quorad_vote *
     if (!isfinite(sum_of(distances, voting->centres)))
         return false;
     softmax(voting, distances, vote->probabilities);
-    vote->novelty = voting->spare ? novelty(v, features, nearest, distances[nearest]) : 0;
-    vote->known =
-        !voting->spare || (nearest < voting->classes && vote->novelty <= voting->novelty_limit);
+    vote->novelty = 0;
+    if (voting->spare) {
+        bool ignored = nearest == voting->classes;
+        vote->novelty = ignored ? INFINITY : novelty(v, features, nearest, distances[nearest]);
+        add_doubt(voting, vote);
+    }
+    vote->known = !voting->spare || vote->novelty <= voting->novelty_limit;
     vote->index = (uint32_t)model->book.size;
     return !vote->known || !voting->bits ||
            quorad_encode(&model->book, vote->probabilities, 1, &vote->index);

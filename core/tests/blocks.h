@@ -28,8 +28,10 @@ static inline quorad_header header_for(quorad_feature_kind kind, uint32_t spare)
                    .bits = 8,
                    .spare = spare,
                    .sharpness = 0.5f,
+                   .axes = 2,
                    .distance_weight = 0.5f,
                    .residual_weight = 2,
+                   .doubt_from = -500,
                    .novelty_limit = 1000},
     };
 }
@@ -46,8 +48,10 @@ static inline void draw_kernel(quorad_kernel *kernel, uint32_t bands) {
 
 static inline block build_block(quorad_header h) {
     size_t features = quorad_feature_count(&h.framing, &h.recipe), centres = h.voting.centres;
-    size_t weights = (centres - 1) * features, precisions = h.voting.spare * features;
-    size_t count = weights + (centres - 1) * (1 + centres) + (centres + 1) * precisions;
+    size_t weights = (centres - 1) * features, classes = h.voting.spare * h.voting.classes;
+    size_t usual = weights + (centres - 1) * (1 + centres);
+    size_t shapes = usual + classes + h.voting.spare * features;
+    size_t count = shapes + classes * (1 + h.voting.axes) * features;
     block b = {.size = sizeof h + h.recipe.kernels * sizeof(quorad_kernel) + count * sizeof(float)};
     b.header = take(4, b.size);
     *b.header = h;
@@ -56,8 +60,8 @@ static inline block build_block(quorad_header h) {
         draw_kernel(kernels + k, h.recipe.bands);
     float *numbers = (float *)(kernels + h.recipe.kernels);
     for (size_t i = 0; i < count; i++)
-        numbers[i] = i < weights ? noise() / sqrtf((float)features) : noise();
-    for (size_t i = count - precisions; i < count; i++)
+        numbers[i] = i < weights || i >= shapes ? noise() / sqrtf((float)features) : noise();
+    for (size_t i = usual; i < shapes; i++)
         numbers[i] += 2;
     if (h.recipe.kind == QUORAD_PLAIN) { /* tiled weights are padded with zeros */
         size_t frames = h.recipe.planes * h.recipe.times, bins = h.framing.bins;

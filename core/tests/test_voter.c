@@ -15,11 +15,28 @@ static float *features_of(const quorad_model *model, const float *iq, size_t cou
     return features;
 }
 
+static double novelty_of(const quorad_model *m, const float *features, size_t class,
+                         double distance) {
+    const quorad_voting *v = &m->header->voting;
+    const float *mean = m->shapes + class * (1 + v->axes) * m->features;
+    double residual = 0, along[QUORAD_MAX_AXES] = {0};
+    for (size_t i = 0; i < m->features; i++) {
+        double deviation = (double)m->scale[i] * features[i] - mean[i];
+        residual += deviation * deviation;
+        for (size_t axis = 0; axis < v->axes; axis++)
+            along[axis] += deviation * mean[(1 + axis) * m->features + i];
+    }
+    for (size_t axis = 0; axis < v->axes; axis++)
+        residual -= along[axis] * along[axis];
+    return v->distance_weight * log(distance / m->usual[class]) +
+           v->residual_weight * log(residual);
+}
+
 /* The header's formulas, in double precision. */
 static void follows_from(const quorad_model *m, const float *features, const quorad_vote *vote) {
     const quorad_voting *v = &m->header->voting;
     size_t outputs = v->centres - 1, nearest = 0;
-    double distances[QUORAD_MAX_CLASSES + 1] = {0}, sum = 0, residual = 0;
+    double distances[QUORAD_MAX_CLASSES + 1] = {0}, sum = 0;
     for (size_t o = 0; o < outputs; o++) {
         double value = m->offset[o];
         for (size_t i = 0; i < m->features; i++)
@@ -32,15 +49,15 @@ static void follows_from(const quorad_model *m, const float *features, const quo
         nearest = distances[c] < distances[nearest] ? c : nearest;
         sum += c < v->classes ? exp(-v->sharpness * distances[c]) : 0;
     }
-    for (size_t c = 0; c < v->classes; c++)
-        CHECK(near(vote->probabilities[c], exp(-v->sharpness * distances[c]) / sum, 1e-3));
-    if (v->spare) {
-        for (size_t i = 0; i < m->features; i++)
-            residual +=
-                m->precision[i] * pow(features[i] - m->typical[nearest * m->features + i], 2);
-        double novelty = v->distance_weight * log(distances[nearest]) +
-                         v->residual_weight * log(residual / (double)m->features);
-        CHECK(near(vote->novelty, novelty, 1e-2));
+    double doubt = 0;
+    if (v->spare && nearest < v->classes)
+        CHECK(near(vote->novelty, novelty_of(m, features, nearest, distances[nearest]), 1e-2));
+    if (v->spare && vote->novelty > v->doubt_from)
+        doubt = QUORAD_MOST_DOUBT / 100.0 *
+                fmin((vote->novelty - v->doubt_from) / (v->novelty_limit - v->doubt_from), 1);
+    for (size_t c = 0; c < v->classes; c++) {
+        double sure = exp(-v->sharpness * distances[c]) / sum;
+        CHECK(near(vote->probabilities[c], (1 - doubt) * sure + doubt / v->classes, 1e-3));
     }
     CHECK(vote->known ==
           (!v->spare || (nearest < v->classes && vote->novelty <= v->novelty_limit)));
@@ -114,7 +131,7 @@ int main(void) {
             stages_agree(header_for(kind, spare), SAMPLES);
         }
         quorad_header strict = header_for(kind, 1), largest = strict;
-        strict.voting.novelty_limit = -1000;
+        strict.voting.novelty_limit = -400;
         stages_agree(strict, SAMPLES);
         largest.voting.classes = QUORAD_MAX_CLASSES;
         largest.voting.centres = QUORAD_MAX_CLASSES + 1;

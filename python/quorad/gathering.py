@@ -64,6 +64,7 @@ class _Group:
     middles: dict[str, float] = field(default_factory=dict)
     ballots: dict[str, Ballot] = field(default_factory=dict)
     continues: bool = False
+    extended: bool = False
     decided: bool = False
 
 
@@ -95,6 +96,7 @@ class Gatherer:
         self._latest: dict[str, float] = {}
         self._motion_label = UNKNOWN
         self._motion_seen = -math.inf
+        self._window_label = UNKNOWN
 
     @property
     def deadline(self) -> float:
@@ -115,13 +117,22 @@ class Gatherer:
         for group in reversed(self._open):
             # Radars vote in order: once all have voted on a motion, earlier ones get no more.
             overtaken = overtaken or self.awaited <= group.ballots.keys()
-            if overtaken or group.deadline <= now:
+            overdue = group.extended or group.deadline <= now
+            if overtaken or (overdue and (due or not self._extend(group, now))):
                 due.append(group)
         return [decision for group in reversed(due) if (decision := self._close(group))]
 
     def restart(self, radar: str) -> None:
         """Note that a radar's clock has started afresh."""
         self._latest.pop(radar, None)
+
+    def _extend(self, group: _Group, now: float) -> bool:
+        """A radar that sees only the start of a motion votes early, and does not know it. Unknown
+        is never urgent, so it waits for the radars that may still be watching."""
+        if not group.extended and self._fuse(group.ballots).label == UNKNOWN:
+            group.deadline += self._longest / 2
+        group.extended = True
+        return group.deadline > now
 
     def _place(self, cast: Cast, middle: float, now: float) -> str | None:
         """Put a vote in its group, or give the reason why not."""
@@ -133,22 +144,31 @@ class Gatherer:
         if middle < oldest:
             return "stale"
         self._latest[cast.radar] = cast.middle
-        group = self._nearest_without(cast.radar, middle)
+        group = self._nearest(cast, middle)
         if group is None:
             group = _Group(middle, now + PATIENCE)
             insort(self._groups, group, key=_by_middle)
             insort(self._open, group, key=_by_middle)
+        if cast.radar in group.middles and (group.decided or cast.ballot is None):
+            return "fragment"
         group.middles[cast.radar] = middle
+        group.middle = median(group.middles.values())
+        self._groups.sort(key=_by_middle)
+        self._open.sort(key=_by_middle)
         if group.decided:
             return "late"
+        reason = "fragment" if cast.radar in group.ballots else None
         group.ballots[cast.radar] = cast.ballot
         group.continues |= cast.continues
-        return None
+        return reason
 
-    def _nearest_without(self, radar: str, middle: float) -> _Group | None:
+    def _nearest(self, cast: Cast, middle: float) -> _Group | None:
+        """A radar's second vote on a motion is on another piece of it, unless it is a window."""
         first = bisect_left(self._groups, middle - self._tolerance, key=_by_middle)
         last = bisect_right(self._groups, middle + self._tolerance, key=_by_middle)
-        near = (group for group in self._groups[first:last] if radar not in group.middles)
+        near = self._groups[first:last]
+        if cast.continues:
+            near = [group for group in near if cast.radar not in group.middles]
         return min(near, key=lambda group: abs(group.middle - middle), default=None)
 
     def _close(self, group: _Group) -> Decision | None:
@@ -156,10 +176,12 @@ class Gatherer:
         group.decided = True
         ballots = dict(sorted(group.ballots.items()))
         verdict = self._fuse(ballots)
-        middle = median(group.middles.values())
+        middle = group.middle
         goes_on = group.continues and middle - self._motion_seen <= CONTINUES_WITHIN * self._longest
         self._motion_seen = max(self._motion_seen, middle)
-        if goes_on and verdict.label in (self._motion_label, UNKNOWN):
+        # One window of a long motion can look like anything, so a new label needs two in a row.
+        steady, self._window_label = verdict.label == self._window_label, verdict.label
+        if goes_on and (not steady or verdict.label in (self._motion_label, UNKNOWN)):
             return None
         self._motion_label = verdict.label
         return Decision(verdict.label, verdict.confidence, middle, ballots)

@@ -31,25 +31,29 @@ def softmax(logits: Doubles) -> Doubles:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rule:
     weights: Doubles  # [radar]
-    # The share of the voters' weight that must favour the winner, or the motion is unknown.
-    quorum: float = 0.0
+    # By the number of voters: the least support that the winner needs, or the motion is unknown.
+    quorums: Doubles | None = None
 
     def probabilities(self, polls: Polls) -> Doubles:
         """[motion, class]"""
         raise NotImplementedError
 
-    def preferences(self, ballots: Doubles) -> Doubles:
-        """[motion, radar, class]: the higher, the more that radar alone favours the class."""
+    def backing(self, ballots: Doubles) -> Doubles:
+        """[motion, radar, class]: how far each radar alone backs each class, from 0 to 1."""
         return ballots
+
+    def support(self, polls: Polls, winners: Labels) -> Doubles:
+        """The voters' mean backing for the winners. "Not a motion I know" backs nothing."""
+        backing = self.backing(polls.ballots)[np.arange(len(winners)), :, winners] * polls.knew
+        return np.asarray(backing @ self.weights / np.maximum(polls.voted @ self.weights, 1e-30))
 
     def decide(self, polls: Polls) -> tuple[Labels, Doubles]:
         """Each motion's class, or NO_CLASS, and the probability that it is right."""
         probabilities = self.probabilities(polls)
         winners = probabilities.argmax(1)
-        preferences = self.preferences(polls.ballots)
-        in_favour = preferences[np.arange(len(winners)), :, winners] == preferences.max(2)
-        support = (in_favour & polls.knew) @ self.weights
-        named = polls.knew.any(1) & (support >= self.quorum * (polls.voted @ self.weights))
+        named = polls.knew.any(1)
+        if self.quorums is not None:
+            named &= self.support(polls, winners) >= self.quorums[polls.voted.sum(1)]
         return np.where(named, winners, NO_CLASS), np.where(named, probabilities.max(1), 0)
 
 
@@ -98,13 +102,17 @@ class StackRule(TemperedRule):
     sharpness: float
     covariance: Doubles | None = None  # of the stacked vectors, within a class
 
-    def preferences(self, ballots: Doubles) -> Doubles:
+    def backing(self, ballots: Doubles) -> Doubles:
+        closeness = self._closeness(ballots)
+        return np.asarray(closeness == closeness.max(2, keepdims=True), float)
+
+    def _closeness(self, ballots: Doubles) -> Doubles:
         products: Doubles = np.einsum("mrv,rcv->mrc", ballots, self.centres)
         return np.asarray(2 * products - np.square(self.centres).sum(2))
 
     def logits(self, polls: Polls) -> Doubles:
         if self.covariance is None:
-            closeness = (polls.knew * self.weights)[..., None] * self.preferences(polls.ballots)
+            closeness = (polls.knew * self.weights)[..., None] * self._closeness(polls.ballots)
             return np.asarray(self.sharpness * closeness.sum(1))
         classes, values = self.centres.shape[1:]
         centres = self.centres.transpose(0, 2, 1).reshape(-1, classes)

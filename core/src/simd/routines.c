@@ -34,19 +34,6 @@ static float dot(const float *a, const float *b, size_t count) {
     return sum;
 }
 
-static float residual(const float *a, const float *b, const float *precision, size_t count) {
-    vec sums = {0};
-    size_t n = 0;
-    for (; n + LANES <= count; n += LANES) {
-        vec difference = load(a + n) - load(b + n);
-        sums += difference * difference * load(precision + n);
-    }
-    float sum = total(sums);
-    for (; n < count; n++)
-        sum += (a[n] - b[n]) * (a[n] - b[n]) * precision[n];
-    return sum;
-}
-
 /* Writes the roots of COLUMNS columns of a tile as that many rows of a map. */
 static void untile(const float *tile, size_t bins, float *map) {
     size_t starts[LANES];
@@ -150,4 +137,4 @@ static void convolve(const quorad_kernel *kernels, size_t count, const float *ch
     }
 }
 
-const routines ROUTINES = {filter, dot, residual, transform, spectrogram, project, convolve};
+const routines ROUTINES = {filter, dot, transform, spectrogram, project, convolve};

@@ -18,8 +18,6 @@ typedef struct {
     /* The sum of iq[n] * (re[n] + j im[n]); `count` is a multiple of 16. */
     void (*filter)(const float *iq, const float *re, const float *im, size_t count, float *out);
     float (*dot)(const float *a, const float *b, size_t count);
-    /* The sum of precision * (a - b)^2. */
-    float (*residual)(const float *a, const float *b, const float *precision, size_t count);
     /* In place, on complex [size][lanes]; the output is in the plan's own order. */
     void (*transform)(const fft_plan *plan, float *work);
     void (*spectrogram)(const fft_plan *plan, const float *iq, size_t frames, float *map);

@@ -43,6 +43,11 @@ class Detector:
         self._native: Native | None = None
         self._position = self._origin = 0
 
+    @property
+    def seconds(self) -> float:
+        """Of input so far, gaps included."""
+        return self._position / self._rate
+
     def feed(self, iq: ArrayLike) -> list[Event]:
         samples = as_iq(iq)
         # One fast pass shows that nearly every chunk is free of NaN, infinity and overflow.

@@ -26,6 +26,9 @@ class Detection:
     margin: float = 0
     shortest: float = 0
     longest: float = 0
+    window: float = 0
+    whole: float = 0
+    patience: float = 0
 
 
 class FeatureKind(IntEnum):
@@ -52,11 +55,14 @@ class Voting:
     bits: int
     spare: bool
     sharpness: float
+    axes: int = 0
     distance_weight: float = 0
     residual_weight: float = 0
+    doubt_from: float = 0
     novelty_limit: float = 0
 
 
+MOST_DOUBT: float = lib.QUORAD_MOST_DOUBT / 100
 KERNEL_INPUTS: int = lib.QUORAD_KERNEL_INPUTS
 KERNEL_TAPS: int = lib.QUORAD_KERNEL_TAPS
 MAX_DILATION: int = lib.QUORAD_MAX_DILATION

@@ -1,25 +1,31 @@
 """Fits the detector by running it on the takes."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
-from quorad.core.detector import Detector, Event
+from quorad.core.detector import Detector
 from quorad.core.native import Doubles
 from quorad.core.settings import Detection
 from quorad.training.corpus import Corpus, FrontEnd
 
-_TAKES = 200
+_TAKES = 300
 _THRESHOLD = 10.0  # dB: noise alone stays below
 _BELOW_WEAKEST = 30.0  # dB: fainter than this beside the weakest motions is only fidgeting
 _PAUSE = 0.5  # seconds: motions this far apart are two
-_SPLITS = (0.2, 0.3)  # seconds: the usual range
+_SPLITS = (0.25, 0.3, 0.35, 0.45, 0.6, 0.8, 1.2)  # seconds; each delays the decision
+_PATIENCES = (0.4, 0.5, 0.6, 0.8, 1.2)
+_WHOLES = (0.65, 0.5, 0.8, 0.35)  # of the usual length
 _SLOWER = 1.4  # a new person may take this much longer than anyone trained
 _LEAST_MEMORY = 4.0
 _STEADY_MEMORY = 60.0
 _ANY_LENGTH = 600.0
+
+_Span = tuple[float, float]
+_Bursts = dict[int, list[_Span]]  # by take: its unbroken stretches of activity, in seconds
 
 
 @dataclass(frozen=True)
@@ -34,61 +40,101 @@ def fit_detectors(
     shared = next(iter(fronts.values()))
     if not shared.rate:
         return Timing(dict.fromkeys(corpora, Detection()), _PAUSE)
-    seconds = float(np.median([c.seconds for corpus in corpora.values() for c in corpus.recorded]))
-    if not (shared.isolate or paper):
+    lengths = np.array([clip.seconds for corpus in corpora.values() for clip in corpus.recorded])
+    if not (shared.isolate or paper) and lengths.std() < 0.05 * lengths.mean():
         # The takes are slices of something that goes on, such as walking.
+        seconds = float(np.median(lengths))
         steady = Detection(_THRESHOLD, 0, _STEADY_MEMORY, _SPLITS[1], 0, seconds / 2, seconds)
         return Timing(dict.fromkeys(corpora, steady), seconds / 2)
 
-    fits = {
-        name: _fit_one(corpus.sampled(max(_TAKES, 2 * corpus.classes)), fronts[name], classes)
-        for name, corpus in corpora.items()
-    }
-    seen = [lengths for _, lengths in fits.values() if len(lengths)] or [np.array([seconds])]
-    longest = _SLOWER * max(float(np.quantile(lengths, 0.98)) for lengths in seen)
-    brief = float(np.median([np.quantile(lengths, 0.02) for lengths in seen]))
-    # A click lasts a window, and the detector smooths over one more.
-    shortest = min(max(2 * shared.framing.window / shared.rate, 0.4 * brief), 0.8 * brief)
-    memory = max(_LEAST_MEMORY, 2 * longest)
-    detections = {
-        name: replace(detection, memory=memory, shortest=shortest, longest=longest)
-        for name, (detection, _) in fits.items()
-    }
-    return Timing(detections, min(0.7 * (brief + _PAUSE), longest / 2))
+    probes = {name: _probe(corpus, fronts[name], classes) for name, corpus in corpora.items()}
+    extents = _extents([bursts for _, bursts in probes.values()])
+    if extents and (shared.isolate or paper):
+        lengths = np.array([stop - start for start, stop in extents.values()])
+    brief, usual, long = map(float, np.quantile(lengths, [0.02, 0.5, 0.98]))
+    smear = shared.framing.window / shared.rate
+    common = Detection(
+        memory=max(_LEAST_MEMORY, 2 * _SLOWER * long),
+        # A click lasts a window, and the detector smooths over one more.
+        shortest=min(max(2 * smear, 0.3 * brief), 0.7 * brief),
+        longest=_SLOWER * long,
+        window=long,
+    )
+    detections = {}
+    for name, (threshold, bursts) in probes.items():
+        split, whole, patience = _endings(bursts, extents, usual, smear)
+        margin = _SPLITS[0] if shared.isolate or paper else 0
+        detections[name] = replace(
+            common, threshold=threshold, split=split, margin=margin, whole=whole, patience=patience
+        )
+    return Timing(detections, min(0.7 * (brief + _PAUSE), common.longest / 2))
 
 
-def _fit_one(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[Detection, Doubles]:
-    """One radar's threshold and split, and the lengths of the motions that it sees."""
-    labelled = zip(corpus.recorded, corpus.labels, strict=True)
-    takes = [(corpus.samples(clip, front), label) for clip, label in labelled if label < classes]
-    whole = min(max(len(iq) for iq, _ in takes) / front.rate + 1, _ANY_LENGTH)
+def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Bursts]:
+    """One radar's threshold, and what passes it."""
+    corpus = corpus.sampled(max(_TAKES, 2 * corpus.classes))
+    labelled = zip(corpus.rows.tolist(), corpus.recorded, corpus.labels, strict=True)
+    takes = {row: corpus.samples(clip, front) for row, clip, label in labelled if label < classes}
+    span = min(max(map(len, takes.values())) / front.rate + 1, _ANY_LENGTH)
 
-    def bursts(threshold: float) -> list[tuple[list[Event], int]]:
-        """The unbroken stretches of activity in each take that has any."""
-        brief = front.framing.window / front.rate
-        probe = Detection(threshold, 0, whole, 0, 0, brief, whole)
+    def run(threshold: float) -> tuple[list[float], _Bursts]:
+        probe = Detection(threshold, 0, span, 0, 0, front.framing.window / front.rate / 2, span)
         detector = Detector(front.framing, probe, front.rate, front.rate)
-        found = [(detector.feed(iq) + detector.flush(), label) for iq, label in takes]
-        return [(events, label) for events, label in found if events]
+        peaks, bursts = [], {}
+        for row, iq in takes.items():
+            origin = detector.seconds
+            if events := detector.feed(iq) + detector.flush():
+                peaks.append(max(event.peak for event in events))
+                bursts[row] = [(event.start - origin, event.stop - origin) for event in events]
+        return peaks, bursts
 
-    peaks = [max(event.peak for event in events) for events, _ in bursts(_THRESHOLD)]
-    threshold = max(_THRESHOLD, float(np.quantile(peaks or [0], 0.05)) - _BELOW_WEAKEST)
-    found = bursts(threshold)
-    lengths = np.array([events[-1].stop - events[0].start for events, _ in found])
-    split = _split(np.array([_longest_pause(e) for e, _ in found]), [label for _, label in found])
-    return Detection(threshold=threshold, split=split, margin=split), lengths
-
-
-def _longest_pause(events: list[Event]) -> float:
-    return max((b.start - a.stop for a, b in pairwise(events)), default=0.0)
+    peaks, bursts = run(_THRESHOLD)
+    threshold = float(np.quantile(peaks or [0], 0.05)) - _BELOW_WEAKEST
+    return (threshold, run(threshold)[1]) if threshold > _THRESHOLD else (_THRESHOLD, bursts)
 
 
-def _split(pauses: Doubles, labels: list[int]) -> float:
-    """Long enough to bridge the pauses within a motion, and if possible shorter than _PAUSE."""
-    if not labels:
-        return _SPLITS[0]
-    usual = np.clip(1.3 * np.quantile(pauses, 0.98), *_SPLITS)
-    by_class = [pauses[np.equal(labels, label)] for label in set(labels)]
-    # A class whose own pause is longer still has to stay whole.
-    needs = [1.2 * np.quantile(own, 0.9) for own in by_class if np.median(own) > _SPLITS[0]]
-    return float(max([usual, *needs]))
+def _extents(seen: list[_Bursts]) -> dict[int, _Span]:
+    """Each motion as all radars together saw it: one alone may catch only its fastest part."""
+    spans = defaultdict(list)
+    for bursts in seen:
+        for row, own in bursts.items():
+            spans[row].append((own[0][0], own[-1][1]))
+    return {row: _joined(own) for row, own in spans.items()}
+
+
+def _joined(spans: list[_Span]) -> _Span:
+    """The longest span, unless the others overlap it: files need not begin together."""
+    start, stop = max(spans, key=lambda span: span[1] - span[0])
+    near = [span for span in spans if span[0] < stop and span[1] > start]
+    return min(first for first, _ in near), max(last for _, last in near)
+
+
+def _endings(
+    bursts: _Bursts, extents: Mapping[int, _Span], usual: float, smear: float
+) -> tuple[float, float, float]:
+    """The split, whole and patience that cut the fewest takes in two, and would join the fewest to
+    a motion that follows after _PAUSE. Of equals, the one that decides soonest."""
+    if not bursts:
+        return _SPLITS[0], _WHOLES[0] * usual, _PATIENCES[0]
+    pauses = np.array(
+        [
+            (row, before[1] - own[0][0], after[0] - before[1])
+            for row, own in bursts.items()
+            for before, after in pairwise(own)
+        ]
+    ).reshape(-1, 3)
+    spans = np.array([(own[0][0], own[-1][1]) for own in bursts.values()])
+    unseen = np.clip((spans - [extents[row] for row in bursts]) * [1, -1], 0, _PAUSE)
+    gaps = _PAUSE - smear / 2 + unseen[:, 1] + np.roll(unseen[:, 0], 1)
+
+    def cost(split: float, whole: float, patience: float) -> float:
+        def wait(lengths: Doubles) -> Doubles:
+            return np.where(lengths < whole, max(patience, split), split)
+
+        cut = len(np.unique(pauses[1.15 * pauses[:, 2] >= wait(pauses[:, 1]), 0]))
+        joined = np.count_nonzero(gaps < wait(spans[:, 1] - spans[:, 0]))
+        # Few motions follow so closely, and other radars' votes make up for some cuts.
+        return (cut + joined / 2) / len(bursts) + 0.3 * split + 0.02 * patience
+
+    options = product(_SPLITS, [share * usual for share in _WHOLES], _PATIENCES)
+    return min(options, key=lambda option: cost(*option))

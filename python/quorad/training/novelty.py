@@ -1,47 +1,90 @@
 """How unlike the trained motions a take is, from two kinds of evidence: its distance from the
-nearest centre, and how far its features lie from those typical of that centre."""
+nearest centre, and what is left of its features after that class's own main axes of variation."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from quorad.core.native import Doubles, Reals
-from quorad.rules import Labels
-from quorad.training.discriminant import Discriminant, class_means
+from quorad.core.settings import MOST_DOUBT
+from quorad.rules import Flags, Labels
+from quorad.training.discriminant import Discriminant
+from quorad.training.folds import sample
 
-_RESIDUAL_SHARE = 0.7
-_VARIANCE_FLOOR = 0.1  # of the mean variance: a feature that never moved may still move a little
+_DISOWNED = 0.006  # of real motions: under 1%, so that a radar left alone keeps the promise too
+_DOUBTED = 0.2
+_MOST_AXES = 8
+_TAKES_AN_AXIS = 4
+_MOST_TAKES = 200  # of a class, for its axes
+_TAKES_FOR_A_TAIL = 60  # with so few, the limit lies one spread beyond the furthest
 _TINY = float(np.finfo(np.float32).tiny)
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    typical: Doubles  # [centre, feature]
-    precision: Doubles  # [feature]
+    """quorad.h gives the formula."""
+
+    usual: Doubles  # [class]
+    shapes: Doubles  # [class, 1 + axes, feature]
     distance_weight: float
     residual_weight: float
-    held_out: Doubles  # [take]
+    doubt_from: float
+    limit: float
+    held_out: Doubles  # [take]; infinite if nearest to the motions to ignore
+
+    @property
+    def known(self) -> Flags:
+        return self.held_out <= self.limit
+
+    @property
+    def doubt(self) -> Doubles:
+        return MOST_DOUBT * np.interp(self.held_out, [self.doubt_from, self.limit], [0, 1])
 
 
-def fit_novelty(features: Reals, folds: Labels, lda: Discriminant) -> Novelty:
-    classes, nearest = len(lda.centres), lda.distances.argmin(1)
-    residuals = np.empty(len(features))
-    for fold in np.unique(folds):
-        out = folds == fold
-        typical, precision = _typical(features[~out], lda.labels[~out], classes)
-        residuals[out] = np.square(features[out] - typical[nearest[out]]) @ precision
-    log_distance = np.log(lda.distances.min(1) + _TINY)
-    log_residual = np.log(residuals / features.shape[1] + _TINY)
-    weights = 1 / _upper_spread(log_distance), _RESIDUAL_SHARE / _upper_spread(log_residual)
-    held_out = weights[0] * log_distance + weights[1] * log_residual
-    return Novelty(*_typical(features, lda.labels, classes), *weights, held_out)
+def fit_novelty(features: Reals, lda: Discriminant, classes: int) -> Novelty:
+    """`classes` does not count the motions to ignore."""
+    labels, nearest = lda.labels, lda.distances.argmin(1)
+    axes = min(np.bincount(labels)[:classes].min() // _TAKES_AN_AXIS, _MOST_AXES)
+    usual, shapes = np.empty(classes), np.empty((classes, 1 + axes, features.shape[1]))
+    distances, residuals = np.full((2, len(labels)), np.inf)
+    for label in range(classes):
+        members = np.flatnonzero(labels == label)
+        shapes[label] = _shape(features, members, axes)
+        usual[label] = np.median(lda.distances[members, label]) + 1e-9
+        distances[nearest == label] = lda.distances[nearest == label, label] / usual[label]
+        for fold in np.unique(lda.folds[nearest == label]):
+            shape = _shape(features, members[lda.folds[members] != fold], axes)
+            judged = (nearest == label) & (lda.folds == fold)
+            deviations = features[judged] - shape[0]
+            along = deviations @ shape[1:].T
+            residuals[judged] = np.square(deviations).sum(1) - np.square(along).sum(1)
+
+    logs = np.log(np.maximum([distances, residuals], _TINY))
+    real = lda.usable & (labels < classes) & (nearest < classes)
+    if not real.any():
+        return Novelty(usual, shapes, 0, 0, 0, 1, np.where(nearest < classes, 0, np.inf))
+    weights = [1 / _upper_spread(evidence[real]) for evidence in logs]
+    held_out = np.asarray(weights @ logs)
+    doubt_from, limit = np.quantile(held_out[real], [1 - _DOUBTED, 1 - _DISOWNED])
+    limit += _upper_spread(held_out[real]) * _TAKES_FOR_A_TAIL / real.sum()
+    return Novelty(usual, shapes, weights[0], weights[1], doubt_from, limit, held_out)
 
 
-def _typical(features: Reals, labels: Labels, classes: int) -> tuple[Doubles, Doubles]:
-    typical = class_means(features, labels, classes)
-    deviations = features - typical[labels]
-    variance = np.einsum("tf,tf->f", deviations, deviations) / len(features)
-    return typical, 1 / (variance + _VARIANCE_FLOOR * variance.mean() + 1e-12)
+def _shape(features: Reals, members: Labels, axes: int) -> Reals:
+    """The members' mean, then their main axes; zeros where there are too few to give one."""
+    shape = np.zeros((1 + axes, features.shape[1]), features.dtype)
+    rows = features[members[sample(len(members), _MOST_TAKES)]]
+    if len(rows):
+        shape[0] = rows.mean(0)
+    if (found := min(axes, len(rows) - 1)) > 0:
+        rows -= shape[0]
+        powers, mixes = linalg.eigh(
+            rows @ rows.T, subset_by_index=(len(rows) - found, len(rows) - 1)
+        )
+        strong = powers > max(1e-4 * powers[-1], 1e-12)
+        shape[1 : 1 + strong.sum()] = (mixes[:, strong] / np.sqrt(powers[strong])).T @ rows
+    return shape
 
 
 def _upper_spread(values: Doubles) -> float:

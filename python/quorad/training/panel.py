@@ -47,14 +47,15 @@ class Panel:
         return self._gather([np.ones(len(fit.corpus.rows)) for fit in self.fits]) > 0
 
     @cached_property
-    def novelty(self) -> Doubles:
-        """Infinite where the nearest centre is that of the motions to ignore."""
+    def _knew(self) -> Flags:
+        if novelties := [fit.novelty for fit in self.fits if fit.novelty]:
+            return self._gather([novelty.known.astype(float) for novelty in novelties]) > 0
+        return self.present
+
+    @cached_property
+    def _doubt(self) -> Doubles:
         return self._gather(
-            [
-                np.where(fit.lda.distances.argmin(1) < self.classes, fit.novelty.held_out, np.inf)
-                for fit in self.fits
-                if fit.novelty
-            ]
+            [f.novelty.doubt if f.novelty else np.zeros(len(f.corpus.rows)) for f in self.fits]
         )
 
     @cached_property
@@ -69,14 +70,15 @@ class Panel:
 
     def vectors(self) -> Polls:
         ballots = self._gather([fit.lda.held_out for fit in self.fits])
-        return Polls(ballots, self.present, self.present)
+        return Polls(ballots, self.present, self._knew)
 
     def votes(self, softness: float, books: Sequence[Codebook | None] | None = None) -> Polls:
         """Through each radar's codebook, if given; a radar with none does not vote."""
         ballots, voted = softmax(self._logits / softness), self.present.copy()
+        ballots += self._doubt[..., None] * (1 / self.classes - ballots)
         for radar, book in enumerate(books or ()):
             if book:
                 ballots[:, radar] = book.decode(book.encode(ballots[:, radar]))
             else:
                 voted[:, radar] = False
-        return Polls(ballots, voted, voted)
+        return Polls(ballots, voted, voted & self._knew)

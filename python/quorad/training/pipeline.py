@@ -21,7 +21,7 @@ from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion
 from quorad.training.panel import Panel
 from quorad.training.radar_fit import RadarFit, fit_radar
-from quorad.training.rejection import fit_rejection
+from quorad.training.rejection import with_quorums
 from quorad.training.settings import TrainSettings
 
 Progress = Callable[[str], None]
@@ -71,30 +71,33 @@ class Trainer:
         corpora = self._corpora(dataset, labels, folds)
         fronts = choose_front_ends(corpora, settings)
         fits = [
-            fit_radar(corpus, fronts[name], settings, seed)
+            fit_radar(corpus, fronts[name], classes, settings, seed)
             for seed, (name, corpus) in enumerate(corpora.items())
         ]
         timing = fit_detectors(corpora, fronts, classes, settings.paper)
         panel = Panel(fits, labels, folds, classes)
         fusion = fit_fusion(panel, settings)
-        limits, quorum = np.zeros(len(fits)), 0.0
+        rule, unquantised_rule = fusion.rule, fusion.unquantised_rule
         if settings.spare:
-            limits, quorum = fit_rejection(panel, fusion.rule, fusion.polls)
+            rule = with_quorums(rule, fusion.polls, panel.labels)
+            unquantised_rule = with_quorums(
+                unquantised_rule, fusion.unquantised_polls, panel.labels
+            )
         radars = {
             name: RadarModel(
                 name,
-                fit.block(timing.detections[name], classes, bits, fusion.softness, limit),
+                fit.block(timing.detections[name], classes, bits, fusion.softness),
                 settings.strategy == "vectors",
                 *_signal(fit),
             )
-            for name, fit, bits, limit in zip(corpora, fits, fusion.bits, limits, strict=True)
+            for name, fit, bits in zip(corpora, fits, fusion.bits, strict=True)
         }
         return Model(
             classes=dataset.classes,
             strategy=settings.strategy,
             radars=radars,
-            rule=dataclasses.replace(fusion.rule, quorum=quorum),
-            unquantised_rule=dataclasses.replace(fusion.unquantised_rule, quorum=quorum),
+            rule=rule,
+            unquantised_rule=unquantised_rule,
             tolerance=timing.tolerance,
             training={
                 "settings": dataclasses.asdict(settings),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quorad.core.block import Block, Header
+from quorad.core.native import Reals
 from quorad.core.settings import Detection, Voting
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.discriminant import Discriminant
@@ -23,33 +24,42 @@ class RadarFit:
     lda: Discriminant
     novelty: Novelty | None
 
-    def block(
-        self, detection: Detection, classes: int, bits: int, softness: float, novelty_limit: float
-    ) -> Block:
+    def block(self, detection: Detection, classes: int, bits: int, softness: float) -> Block:
         lda, novelty, front = self.lda, self.novelty, self.features.front
-        scale = np.ones(1) if self.features.scale is None else self.features.scale
-        arrays = [lda.weights * scale, lda.offset, lda.centres]
-        rejection: tuple[float, ...] = ()
+        scale = (
+            np.ones(lda.weights.shape[1]) if self.features.scale is None else self.features.scale
+        )
+        arrays: list[Reals] = [lda.weights * scale, lda.offset, lda.centres]
+        voting = Voting(classes, len(lda.centres), bits, bool(novelty), lda.sharpness / softness)
         if novelty:
-            arrays += [novelty.typical / scale, novelty.precision * scale**2]
-            rejection = novelty.distance_weight, novelty.residual_weight, novelty_limit
-        sharpness = lda.sharpness / softness
-        voting = Voting(classes, len(lda.centres), bits, bool(novelty), sharpness, *rejection)
+            arrays += [novelty.usual, scale, novelty.shapes]
+            voting = replace(
+                voting,
+                axes=novelty.shapes.shape[1] - 1,
+                distance_weight=novelty.distance_weight,
+                residual_weight=novelty.residual_weight,
+                doubt_from=novelty.doubt_from,
+                novelty_limit=novelty.limit,
+            )
         header = Header(front.rate, front.framing, detection, self.features.recipe, voting)
         return Block.build(header, self.features.kernels, arrays)
 
 
-def fit_radar(corpus: Corpus, front: FrontEnd, settings: TrainSettings, seed: int) -> RadarFit:
+def fit_radar(
+    corpus: Corpus, front: FrontEnd, classes: int, settings: TrainSettings, seed: int
+) -> RadarFit:
     """The last fit is kept, since settings that differ only in fusion can share it."""
     inputs = corpus.clips, corpus.labels.tobytes(), corpus.folds.tobytes(), front, settings.paper
     key = RadarFit, seed
     if key not in corpus.cache or corpus.cache[key][0] != inputs:
-        corpus.cache[key] = inputs, _fit(corpus, front, settings, seed)
+        corpus.cache[key] = inputs, _fit(corpus, front, classes, settings, seed)
     fit: RadarFit = corpus.cache[key][1]
     return replace(fit, corpus=corpus)
 
 
-def _fit(corpus: Corpus, front: FrontEnd, settings: TrainSettings, seed: int) -> RadarFit:
+def _fit(
+    corpus: Corpus, front: FrontEnd, classes: int, settings: TrainSettings, seed: int
+) -> RadarFit:
     if settings.paper:
         features, ridge = plain_features(corpus, front), 0.0
     else:
@@ -57,7 +67,7 @@ def _fit(corpus: Corpus, front: FrontEnd, settings: TrainSettings, seed: int) ->
     values = features.extract(corpus)
     lda = fit_lda(features.blurred(values), corpus.labels, corpus.classes, corpus.folds, ridge)
     lda = replace(lda, weights=features.blurred(lda.weights))
-    novelty = fit_novelty(values, corpus.folds, lda) if settings.spare else None
+    novelty = fit_novelty(values, lda, classes) if settings.spare else None
     return RadarFit(corpus, features, lda, novelty)
 
 

@@ -1,39 +1,36 @@
-"""Sets when a radar says "not a motion I know", and how many must agree, at a bounded cost."""
+"""Sets how much support a class needs from the radars together, at a bounded cost."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from quorad.core.native import Doubles
-from quorad.rules import Polls, Rule
-from quorad.training.panel import Panel
+from quorad.rules import Labels, Polls, Rule
+from quorad.training.rule_fits import some_voters
 
 COST = 0.008  # right answers that may become unknown; aimed under 1%, as new people vary more
-_QUORUMS = (0.45, 0.3)
-# The share of real motions that each radar may disown. Few enough that a lone radar stays useful.
-_RATES = (0.05, 0.035, 0.025, 0.017, 0.012, 0.008, 0.005, 0.0025, 0)
-_BEYOND_ALL = 0.5  # units of novelty, where there are too few takes to measure so small a cost
+_DRAWS = 4
+_SLACK = 0.75
 
 
-def fit_rejection(panel: Panel, rule: Rule, polls: Polls) -> tuple[Doubles, float]:
-    """Each radar's novelty limit, and the rule's quorum."""
-    labels = panel.labels
-    right = rule.decide(polls)[0] == labels
-
-    def cost(limits: Doubles, quorum: float) -> float:
-        doubted = polls._replace(knew=polls.voted & (panel.novelty <= limits))
-        kept = replace(rule, quorum=quorum).decide(doubted)[0] == labels
-        # The next take could be the first one lost.
-        return float((right.sum() - kept.sum() + 1) / (len(labels) + 1))
-
-    lenient = _limits(panel, 0) + _BEYOND_ALL
-    unavoidable = cost(lenient, 0)
-    quorum = next((q for q in _QUORUMS if cost(lenient, q) - unavoidable <= COST / 2), 0.0)
-    affordable = (limits for rate in _RATES if cost(limits := _limits(panel, rate), quorum) <= COST)
-    return next(affordable, lenient), quorum
+def with_quorums(rule: Rule, polls: Polls, labels: Labels) -> Rule:
+    """One quorum for each number of voters, so that the cost holds whichever radars are missing."""
+    most = int(polls.voted.sum(1).max())
+    measured = np.unique(np.geomspace(1, most, 6).round().astype(int))
+    quorums = [_quorum(rule, polls, labels, voters) for voters in measured]
+    return replace(rule, quorums=np.interp(np.arange(len(rule.weights) + 1), measured, quorums))
 
 
-def _limits(panel: Panel, rate: float) -> Doubles:
-    measured = (panel.present & np.isfinite(panel.novelty)).T
-    columns = [own[kept] for own, kept in zip(panel.novelty.T, measured, strict=True)]
-    return np.array([np.quantile(own, 1 - rate) if len(own) else 0 for own in columns])
+def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int) -> float:
+    rng = np.random.default_rng(0)
+    rows = np.tile(np.arange(len(labels)), _DRAWS)
+    polls, labels = some_voters(polls, rows, np.full(len(rows), voters), rng), labels[rows]
+    winners = rule.probabilities(polls).argmax(1)
+    support = np.sort(rule.support(polls, winners)[(winners == labels) & polls.knew.any(1)])
+    # The next take could be the first one lost.
+    disowned = int(np.sum(polls.voted.any(1) & ~polls.knew.any(1)))
+    affordable = int(COST * len(labels)) - _DRAWS - disowned
+    if not len(support):
+        return 0
+    least = support[min(affordable, len(support) - 1)] if affordable >= 0 else support[0] / 2
+    # One radar that is blocked or turned must not overrule the others.
+    return float(min(least, _SLACK * np.median(support) * (voters - 1) / voters)) - 1e-9

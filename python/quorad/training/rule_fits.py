@@ -20,17 +20,22 @@ def rule_losses(rule: TemperedRule, polls: Polls, labels: Labels) -> Doubles:
     return log_losses(np.log(probabilities + np.finfo(float).tiny), targets)
 
 
+def some_voters(polls: Polls, rows: Labels, staying: Labels, rng: np.random.Generator) -> Polls:
+    """Those polls, each with only so many of its voters, drawn at random."""
+    voted = polls.voted[rows]
+    turn = np.where(voted, rng.random(voted.shape), np.inf).argsort(1).argsort(1)
+    voted &= turn < staying[:, None]
+    return Polls(polls.ballots[rows], voted, voted & polls.knew[rows])
+
+
 def _with_absences(polls: Polls, labels: Labels) -> tuple[Polls, Labels]:
     """Each poll twice as it is, and twice with only some of its voters."""
     rng = np.random.default_rng(0)
     takes = rng.permutation(len(labels))[: max(_MOST_VALUES // (4 * polls.ballots[0].size), 200)]
     rows = np.tile(takes, 4)
-    voted = polls.voted[rows]
-    turn = np.where(voted, rng.random(voted.shape), np.inf).argsort(1).argsort(1)
-    staying = rng.integers(1, np.maximum(voted.sum(1), 2))
-    staying[: 2 * len(takes)] = voted.shape[1]
-    voted &= turn < staying[:, None]
-    return Polls(polls.ballots[rows], voted, voted & polls.knew[rows]), labels[rows]
+    staying = rng.integers(1, np.maximum(polls.voted[rows].sum(1), 2))
+    staying[: 2 * len(takes)] = polls.voted.shape[1]
+    return some_voters(polls, rows, staying, rng), labels[rows]
 
 
 def _fit_weights(evidence: Doubles, polls: Polls, labels: Labels) -> tuple[Doubles, float]:
