@@ -11,14 +11,33 @@ from quorad.limits import UNKNOWN
 from quorad.terminal import plain
 
 _WIDEST_CONFUSION = 16  # classes
+_ROOMY = 8  # columns that fit a terminal with space between them
 
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}%"
 
 
+def decimal(value: float | None, places: int = 3) -> str:
+    return "-" if value is None else f"{value:.{places}f}"
+
+
+def expectation(scores: Mapping[str, Any]) -> str:
+    """What training's scores promise, in a sentence."""
+    if scores["accuracy"] is None:
+        return "There are too few takes to tell what accuracy to expect."
+    text = f"Expect {percent(scores['accuracy'])} on a new {scores['left_out']}"
+    if spread := scores["spread"]:
+        text += (
+            f"; the {len(scores['people'])} people left out got {percent(spread['lowest'])} to "
+            f"{percent(spread['highest'])} "
+            f"(standard deviation {100 * spread['deviation']:.1f} points)"
+        )
+    return f"{text}."
+
+
 def print_table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD)
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, int(len(headings) <= _ROOMY)))
     for index, heading in enumerate(headings):
         table.add_column(plain(heading), justify="right" if index else "left", overflow="fold")
     for row in rows:
@@ -31,10 +50,39 @@ def print_scores(scores: Mapping[str, Any]) -> None:
     rows = [(name, bits[name], percent(share)) for name, share in scores["radars"].items()]
     rows.append(("fused", sum(bits.values()), percent(scores["accuracy"])))
     rows.append(("fused, unquantised", "-", percent(scores["unquantised"])))
+    rows.append(
+        ("fused, before rejection", sum(bits.values()), percent(scores["before_rejection"]))
+    )
     print_table(["radar", "bits", "accuracy"], rows)
+    details = [
+        ("calibration error", decimal(scores["calibration_error"])),
+        ("AUROC of confidence", decimal(scores["auroc"])),
+    ]
+    if scores["untrained_takes"]:
+        details.append(("untrained takes called unknown", percent(scores["untrained_rejected"])))
+    print_table(["takes", scores["takes"] + scores["untrained_takes"]], details)
     if len(classes) <= _WIDEST_CONFUSION:
         numbered = list(enumerate(zip(classes, scores["confusion"], strict=True), 1))
         print_table(
             ["truth \\ decision", *(number for number, _ in numbered), UNKNOWN],
             [(f"{number} {name}", *(n or "." for n in row)) for number, (name, row) in numbered],
         )
+
+
+def print_stream(stream: Mapping[str, Any]) -> None:
+    rows = [
+        ("hours", decimal(stream["hours"]), ""),
+        ("hours of background", decimal(stream["background_hours"]), ""),
+        ("motions", stream["motions"], ""),
+        ("one decision, the right one", percent(stream["right"]), ""),
+        ("wrong", stream["wrong"], ""),
+        *(
+            (key.replace("_", " "), stream[key], decimal(stream[f"{key}_per_hour"], 1))
+            for key in ("misses", "repeats", "false_alarms")
+        ),
+        ("unknown decisions", stream["unknown"], ""),
+    ]
+    if stream["untrained_motions"]:
+        rows.append(("untrained motions", stream["untrained_motions"], ""))
+        rows.append(("of those, unknown or nothing", percent(stream["untrained_ignored"]), ""))
+    print_table(["continuous recordings", "in all", "an hour"], rows)

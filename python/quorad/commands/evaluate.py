@@ -15,17 +15,23 @@ from quorad.terminal import json_option, print_json
 def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json: bool) -> None:
     """Score a model on a data set, for each radar and fused, through the real quantiser.
 
+    On continuous recordings it also counts misses, repeats and false alarms.
+
     \b
     Example:
       quorad evaluate room.quorad new-people/
     """
     from quorad.datasets import load_dataset
-    from quorad.evaluation import judge_takes, score
-    from quorad.tables import print_scores
+    from quorad.evaluation import judge_takes, score, score_sessions
+    from quorad.tables import print_scores, print_stream
 
     model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
     scores = score(model, judge_takes(model, dataset))
+    scores["stream"] = score_sessions(model, dataset)
     if as_json:
         print_json(scores)
-    else:
+        return
+    if dataset.takes:
         print_scores(scores)
+    if scores["stream"]:
+        print_stream(scores["stream"])

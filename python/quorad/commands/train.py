@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -56,11 +57,22 @@ def train_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "-o", "--output", required=True, type=click.Path(path_type=Path), help="The model to write."
 )
+@click.option(
+    "--report",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Also write the evidence, as one HTML page.",
+)
 @train_options
 @read_options
 @json_option
 def command(
-    dataset: Path, output: Path, settings: Any, reading: ReadOptions, as_json: bool
+    dataset: Path,
+    output: Path,
+    report: Path | None,
+    settings: Any,
+    reading: ReadOptions,
+    as_json: bool,
 ) -> None:
     """Train a site's model, and score it on people that it never saw.
 
@@ -68,30 +80,55 @@ def command(
 
     \b
     Example:
-      quorad train takes/ -o room.quorad --bits 12
+      quorad train takes/ -o room.quorad --bits 12 --report report.html
     """
     from quorad.datasets import load_dataset
-    from quorad.evaluation import score
-    from quorad.tables import percent, print_scores
+    from quorad.progress import steps
+    from quorad.reports.advice import advise
+    from quorad.reports.evidence import Evidence
+    from quorad.tables import expectation, print_scores
     from quorad.training import Trainer
 
-    _check_output(output)
-    trainer = Trainer(load_dataset(dataset, reading), settings, lambda s: click.echo(s, err=True))
-    model = trainer.fit()
-    scores = score(model, trainer.validate())
-    scores["left_out"] = trainer.left_out
-    dataclasses.replace(model, training={**model.training, "scores": scores}).save(output)
+    _check_output(output, "model", is_container)
+    if report:
+        from quorad.reports.page import is_report, write_report
+
+        _check_output(report, "report", is_report)
+        if report.resolve() == output.resolve():
+            raise InputError(f"{report} cannot be both the model and the report; name two files")
+    takes = load_dataset(dataset, reading)
+    with steps() as progress:
+        trainer = Trainer(takes, settings, progress.begin)
+        progress.expect(1 + len(set(trainer.folds)) + bool(report))
+        model = trainer.fit()
+        evidence = Evidence(takes, model, trainer.validate(), trainer.left_out)
+        scores = evidence.scores
+        dataclasses.replace(model, training={**model.training, "scores": scores}).save(output)
+        advice = advise(evidence)
+        if report:
+            progress.begin("Drawing the report")
+            write_report(report, evidence, advice)
     if as_json:
-        print_json(scores | {"model": model.id})
+        suspects = [
+            {"files": evidence.files(o.take), "label": o.truth, "looks_like": o.verdict.label}
+            for o in evidence.suspects
+        ]
+        print_json(scores | {"model": model.id, "advice": advice, "mislabelled": suspects})
         return
     print_scores(scores)
-    click.echo(f"Expect {percent(scores['accuracy'])} on a new {trainer.left_out}.")
+    click.echo(expectation(scores))
+    for text in advice:
+        click.echo(f"Advice: {plain(text)}")
     click.echo(f"Wrote model {model.id} to {plain(output)}")
+    if report:
+        click.echo(f"Wrote the report to {plain(report)}")
 
 
-def _check_output(path: Path) -> None:
+def _check_output(path: Path, kind: str, is_one: Callable[[Path], bool]) -> None:
     """Before the long part, so that a slip costs neither time nor a recording."""
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
-    if path.exists() and path.stat().st_size and not is_container(path):
-        raise InputError(f"{path} exists and is not a model; choose another name")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"{path}: the folder {path.parent} cannot be written to")
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_one(path))):
+        raise InputError(f"{path} exists and is not a {kind}; choose another name")

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from quorad.datasets import naming
 from quorad.datasets.clips import Samples
-from quorad.datasets.dataset import Dataset, Take
+from quorad.datasets.dataset import Dataset, Session, Take
 from quorad.datasets.sessions import find_sessions, with_room
 from quorad.errors import InputError
 from quorad.names import check_label, check_topic_level, fold
 from quorad.recordings import Recording
+
+EMPTY = "(empty)"  # the label of a recording in which nobody moves
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,21 @@ def assemble(
     groups: dict[str | int, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
         groups[fold(row.take) or index].append(index)
-    takes = tuple(
+    entries = [
         _take([rows[index] for index in group], [clips[index] for index in group])
         for group in groups.values()
+    ]
+    takes = tuple(take for take in entries if fold(take.label) != EMPTY)
+    empty = (
+        Session({r: c.recording for r, c in e.clips.items() if isinstance(c, Samples)}, (), None)
+        for e in entries
+        if fold(e.label) == EMPTY
     )
     with naming.located(path):
         classes = naming.class_order((take.label for take in takes), class_names)
-        radars = naming.radar_order((name for take in takes for name in take.clips), radar_names)
+        radars = naming.radar_order((name for e in entries for name in e.clips), radar_names)
     cut = {clip for clip, row in zip(clips, rows, strict=True) if row.span}
-    return Dataset(path, classes, radars, takes, find_sessions(takes, cut))
+    return Dataset(path, classes, radars, takes, (*find_sessions(takes, cut), *empty))
 
 
 def _check_rows(rows: Sequence[Row]) -> None:
@@ -60,6 +68,8 @@ def _check_rows(rows: Sequence[Row]) -> None:
         row.recording.check_readable()
         with naming.located(row.where):
             check_label(row.label)
+            if row.span and fold(row.label) == EMPTY:
+                raise InputError(f"{EMPTY} is for a whole recording; leave out start and stop")
             if names_radars:
                 check_topic_level("radar", row.radar)
         first = first_use.setdefault(row.recording, row)

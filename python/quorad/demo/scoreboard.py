@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from quorad.demo.shows import Truth
+from quorad.matching import Matcher
 from quorad.terminal import plain, print_json
 
 
@@ -14,13 +15,13 @@ def _remark(word: str) -> str:
 
 
 class Scoreboard:
-    """A decision belongs to the nearest motion within `tolerance`. Only the first one counts."""
+    """Only a motion's first decision counts."""
 
     def __init__(
         self, truths: Sequence[Truth], classes: Sequence[str], tolerance: float, as_json: bool
     ) -> None:
         self._truths = truths
-        self._tolerance = tolerance
+        self._matcher = Matcher(truths, tolerance)
         self._as_json = as_json
         self._width = max(
             len(plain(label)) for label in ("decision", *classes, *(t.label for t in truths))
@@ -35,7 +36,7 @@ class Scoreboard:
         self._row("#", "truth", "decision", "confidence  result  radars")
 
     def add(self, decision: Mapping[str, Any]) -> None:
-        index = self._match(decision.get("take", decision["time"]))
+        index = self._matcher.add(decision["label"], decision.get("take", decision["time"]))
         truth = None if index is None else self._truths[index].label
         if index is None or index in self._right:
             self._extra += 1
@@ -62,13 +63,6 @@ class Scoreboard:
             f"{len(self._right) - right} wrong, {total - len(self._right)} missed, "
             f"{self._extra} extra."
         )
-
-    def _match(self, time: float) -> int | None:
-        distance, index = min(
-            (max(truth.start - time, time - truth.stop), index)
-            for index, truth in enumerate(self._truths)
-        )
-        return index if distance <= self._tolerance else None
 
     def _show_missed(self, until: int) -> None:
         for index in range(self._shown, until):

@@ -1,0 +1,1 @@
+"""What training found out about a data set: the evidence, advice and a page that shows both."""

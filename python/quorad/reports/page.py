@@ -1,0 +1,118 @@
+"""Training's evidence as one HTML page that needs nothing else."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from quorad.calibration import reliability
+from quorad.core.settings import FeatureKind
+from quorad.datasets import Take
+from quorad.evaluation import claims, confusion
+from quorad.files import write_atomically
+from quorad.radar import RadarModel
+from quorad.reports import figures, views
+from quorad.reports.evidence import Evidence
+from quorad.tables import decimal, expectation, percent
+from quorad.terminal import plain
+
+_OPENING = b"<!doctype html>\n<!-- Quorad training report -->\n"
+_MOST_KINDS = 4  # of ready-made map, shown for each radar
+_MANY_TILES = 150  # from here on, they are smaller and folded away
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_OPENING)) == _OPENING
+
+
+def write_report(path: Path, evidence: Evidence, advice: Sequence[str]) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"percent": percent, "decimal": decimal, "plain": plain}
+    page = templates.get_template("page.html").render(_contents(evidence), advice=advice)
+    write_atomically(path, [_OPENING, page.encode(errors="backslashreplace")])
+
+
+def _contents(evidence: Evidence) -> dict[str, Any]:
+    model, scores = evidence.model, evidence.scores
+    takes = views.typical_first(evidence)
+    bits = sum(scores["bits"].values())
+    bins = reliability(claims(evidence.gestures))
+    planes = sum(min(r.block.header.recipe.planes, _MOST_KINDS) for r in model.radars.values())
+    crowded = planes * len(model.classes) > _MANY_TILES
+    return {
+        "evidence": evidence,
+        "model": model,
+        "scores": scores,
+        "name": evidence.dataset.path.resolve().name,
+        "expectation": expectation(scores),
+        "bits": bits,
+        "colour": figures.colour,
+        "takes_by_person": Counter(outcome.take.person for outcome in evidence.gestures),
+        "crowded": crowded,
+        "tiles": {c: _tiles(model.radars, own, 48 if crowded else 96) for c, own in takes.items()},
+        "scatters": _scatters(evidence, list(takes.values())),
+        "confusions": {
+            radar: confusion(
+                model.classes,
+                ((o.truth, o.alone[radar]) for o in evidence.gestures if radar in o.alone),
+            )
+            for radar in model.radars
+        },
+        "bits_curve": evidence.by_bits
+        and figures.bits_curve(evidence.by_bits, (bits, scores["accuracy"]), scores["unquantised"]),
+        "reliability_curve": bins and figures.reliability_curve(bins),
+        "settings": {name: _settings(radar) for name, radar in model.radars.items()},
+        "ready_made": not any(radar.block.header.rate for radar in model.radars.values()),
+    }
+
+
+def _tiles(
+    radars: Mapping[str, RadarModel], takes: Sequence[Take], pixels: int
+) -> dict[str, list[str]]:
+    tiles = {}
+    for name, radar in radars.items():
+        clip = next(take.clips[name] for take in takes if name in take.clips)
+        tiles[name] = [figures.tile(s, pixels) for s in views.shades(radar, clip)[:_MOST_KINDS]]
+    return tiles
+
+
+def _scatters(evidence: Evidence, by_class: Sequence[Sequence[Take]]) -> dict[str, str]:
+    pictures = {}
+    for radar in evidence.model.radars:
+        outcomes, points = views.scatter(evidence, radar, by_class)
+        if outcomes:
+            classes = np.array([evidence.model.classes.index(o.truth) for o in outcomes])
+            pictures[radar] = figures.scatter(points, classes)
+    return pictures
+
+
+def _settings(radar: RadarModel) -> dict[str, object]:
+    header = radar.block.header
+    recipe, framing = header.recipe, header.framing
+    kind = FeatureKind(recipe.kind).name.lower()
+    settings: dict[str, object] = {
+        "bits": radar.bits,
+        "features": f"{recipe.kernels} {kind}" if recipe.kernels else kind,
+        "block": f"{len(radar.block.data) / 1000:.0f} kB",
+    }
+    if header.rate:
+        band = views.frequencies(radar)
+        settings |= {
+            "working rate": f"{header.rate:.5g} Hz",
+            "window": framing.window,
+            "hop": framing.hop,
+            "Doppler band": f"{band.min():.0f} to {band.max():.0f} Hz",
+            "longest motion": f"{header.detection.longest:.2f} s",
+            "threshold": f"{header.detection.threshold:.3g}",
+        }
+    return settings
