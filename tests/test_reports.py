@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from quorad.datasets import Dataset, Map, Take
+from quorad.datasets import Dataset, Map, Samples, Take
 from quorad.evaluation import judge_takes, score
-from quorad.reports import views
+from quorad.reports import figures, views
 from quorad.reports.advice import advise
 from quorad.reports.evidence import Evidence
 from quorad.reports.page import is_report, write_report
+from quorad.reproductions.gestures import halves
+from quorad.simulation import Room
 from quorad.training import Trainer, TrainSettings
 
 HOSTILE = ("<script>", "$x$", "a/b", "_x", "손뼉", '"><img src=//x>')
@@ -108,6 +110,34 @@ def test_the_folds_of_the_scatter_share_their_axes(good):
     assert ["abc"[index] for index in nearest] == list(truths)
 
 
+def test_every_take_that_got_another_class_can_be_found_on_the_page(tmp_path):
+    evidence = evidence_on(maps(twins=True))
+    write_report(tmp_path / "page", evidence, [])
+    text = Page((tmp_path / "page").read_text()).text
+    assert len(evidence.mistakes) > len(evidence.suspects)
+    for outcome in evidence.outcomes:
+        wrong = outcome.verdict.label not in (outcome.truth, "unknown")
+        assert text.count(outcome.take.name) == wrong
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_the_numbers_of_classes_that_coincide_do_not_cover_each_other(count):
+    places = figures._apart(np.zeros((count, 2)), 0.1)
+    gaps = np.abs(places[:, None] - places).max(2) + np.eye(count)
+    assert gaps.min() >= 0.1 and not places[0].any()
+
+
+def test_a_spectrograms_axes_place_a_tone_at_its_frequency():
+    dataset, _ = halves(Room.side_by_side(), 2, 2, 0)
+    radar = next(iter(Trainer(dataset, TrainSettings()).fit().radars.values()))
+    tone = np.exp(2j * np.pi * -40 * np.arange(4000) / 2000).astype(np.complex64)
+    (shades,), (seconds, lowest, highest) = views.shades(radar, Samples.from_array(tone, 2000))
+    hertz = np.linspace(lowest, highest, shades.shape[1])
+    assert hertz[shades.mean(0).argmax()] == pytest.approx(-40, abs=hertz[1] - hertz[0])
+    assert seconds == pytest.approx(2, abs=0.05)
+    assert (shades.min(), shades.max()) == pytest.approx((0, 1), abs=1e-6)
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -133,7 +163,7 @@ def test_names_stay_text_in_a_real_browser(tmp_path):
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
     page = Page(subprocess.check_output(["chromium", *flags, path.as_uri()], text=True))
     assert not page.tags & {"script", "b", "link"}
-    assert len(page.links) == 6 * 2 + 2 + 2  # maps, scatters and curves
+    assert len(page.links) == 6 * 2 + 3 + 2 + 2  # maps, the suspect, scatters and curves
     assert all(link.startswith("data:image/") for link in page.links)
     assert all(name in page.text for name in [*HOSTILE, *dataset.radars, "<script>-0-0.wav"])
 

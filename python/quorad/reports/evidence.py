@@ -79,13 +79,18 @@ class Evidence:
         }
 
     @cached_property
+    def mistakes(self) -> list[Outcome]:
+        """The gestures that got another class, the surest first."""
+        wrong = (o for o in self.gestures if o.verdict.label not in (o.truth, UNKNOWN))
+        return sorted(wrong, key=lambda outcome: -outcome.verdict.confidence)
+
+    @cached_property
     def suspects(self) -> list[Outcome]:
         """The takes that look mislabelled, the surest first."""
         # Mere mistakes are unsure. A mislabelled take is an ordinary one of its real class.
         right = [o.verdict.confidence for o in self.gestures if o.verdict.label == o.truth]
         least = max(_SURE, float(np.quantile(right or [1], _TIMID)))
-        sure = (o for o in self.gestures if o.verdict.confidence >= least and _is_outvoted(o))
-        return sorted(sure, key=lambda outcome: -outcome.verdict.confidence)
+        return [o for o in self.mistakes if o.verdict.confidence >= least and _is_outvoted(o)]
 
     def files(self, take: Take) -> list[str]:
         """Where to find a take, from the data set's folder."""
@@ -102,13 +107,8 @@ def _place(clip: Samples) -> str:
 
 
 def _is_outvoted(outcome: Outcome) -> bool:
-    label = outcome.verdict.label
-    agreeing = sum(outcome.alone[radar] == label for radar in outcome.ballots)
-    return (
-        outcome.truth in outcome.model.classes
-        and label not in (outcome.truth, UNKNOWN)
-        and 2 * agreeing > len(outcome.ballots)
-    )
+    agreeing = sum(outcome.alone[radar] == outcome.verdict.label for radar in outcome.ballots)
+    return outcome.truth in outcome.model.classes and 2 * agreeing > len(outcome.ballots)
 
 
 def _right_on(total: int, model: Model, outcomes: Sequence[Outcome]) -> int:

@@ -20,10 +20,17 @@ from quorad.training.folds import sample
 _INK, _BLUE, _ORANGE = "#7b838d", "#2f86d8", "#e07b1a"
 _PALETTE = [colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
 _MOST_POINTS = 2000
+_SHADES = "magma"
+_BADGE = 0.065  # of a scatter's side
 
 
 def colour(index: int) -> str:
     return to_hex(_PALETTE[index % len(_PALETTE)])
+
+
+def ramp() -> str:
+    """A tile's colours from weak to strong, as the stops of a CSS gradient."""
+    return ",".join(to_hex(shade) for shade in colormaps[_SHADES](np.linspace(0, 1, 9)))
 
 
 def tile(shades: Floats, pixels: int) -> str:
@@ -32,12 +39,12 @@ def tile(shades: Floats, pixels: int) -> str:
         edges = np.linspace(0, size, min(size, pixels), endpoint=False).astype(int)
         shades = np.maximum.reduceat(shades, edges, axis)
     file = io.BytesIO()
-    imsave(file, shades.T, 0, 1, "magma", "webp", "lower", pil_kwargs={"quality": 85})
+    imsave(file, shades.T, 0, 1, _SHADES, "webp", "lower", pil_kwargs={"quality": 85})
     return _uri(file, "webp")
 
 
 def scatter(points: Doubles, classes: NDArray[np.intp]) -> str:
-    """Each class's number, from 1, stands at its middle."""
+    """Each class's number, from 1, stands at its middle, or points to it."""
     figure = Figure((3.2, 2.8))
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.96))
     axes.set_axis_off()
@@ -49,11 +56,28 @@ def scatter(points: Doubles, classes: NDArray[np.intp]) -> str:
     axes.scatter(points[rows, 0], points[rows, 1], size, colours, alpha=0.75, linewidths=0)
     numbers = np.unique(classes)
     font = 8 if len(numbers) <= len(_PALETTE) else 5
-    for index in numbers:
-        x, y = np.median(points[classes == index], 0)
-        badge = {"boxstyle": "round,pad=0.15", "fc": "#ffffffcc", "ec": colour(index)}
+    middles = np.array([np.median(points[classes == index], 0) for index in numbers])
+    span = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+    places = _apart(middles / span, _BADGE * font / 8) * span
+    axes.update_datalim(places)
+    axes.margins(0.06)
+    for index, middle, (x, y) in zip(numbers, middles, places, strict=True):
+        axes.plot([middle[0], x], [middle[1], y], color=colour(index), linewidth=0.8)
+        badge = {"boxstyle": "round,pad=0.15", "fc": "#ffffffe6", "ec": colour(index)}
         axes.text(x, y, str(index + 1), size=font, ha="center", va="center", bbox=badge)
     return _drawn(figure)
+
+
+def _apart(wanted: Doubles, gap: float) -> Doubles:
+    """Each in turn takes the nearest place on a spiral that is `gap` from those before it."""
+    steps = np.arange(20 * len(wanted))
+    spiral = 0.4 * gap * np.sqrt(steps)[:, None] * np.c_[np.cos(2.4 * steps), np.sin(2.4 * steps)]
+    places = wanted.copy()
+    for row in range(1, len(places)):
+        tries = wanted[row] + spiral
+        free = np.abs(tries[:, None] - places[:row]).max(2).min(1) >= gap
+        places[row] = tries[free.argmax()]
+    return places
 
 
 def bits_curve(by_bits: Mapping[int, float], trained: tuple[int, float], exact: float) -> str:
@@ -65,10 +89,10 @@ def bits_curve(by_bits: Mapping[int, float], trained: tuple[int, float], exact: 
     axes.set_xticks(list(by_bits), map(str, by_bits))
     axes.minorticks_off()
     axes.set_ylim(max(min(*by_bits.values(), trained[1], exact) - 0.03, -0.01), 1.005)
-    axes.set(xlabel="bits in all", ylabel="accuracy")
+    axes.set(xlabel="bits a decision, all radars together", ylabel="accuracy")
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     axes.locator_params("y", steps=[1, 2, 5, 10], nbins=4, min_n_ticks=3)
-    axes.legend(frameon=False, labelcolor=_INK, loc="lower right")
+    axes.legend(frameon=False, labelcolor=_INK, loc="best")
     return _drawn(figure)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from quorad.calibration import reliability
 from quorad.core.settings import FeatureKind
 from quorad.datasets import Take
-from quorad.evaluation import claims, confusion
+from quorad.evaluation import Outcome, claims, confusion
 from quorad.files import write_atomically
 from quorad.radar import RadarModel
 from quorad.reports import figures, views
@@ -22,6 +22,14 @@ from quorad.terminal import plain
 _OPENING = b"<!doctype html>\n<!-- Quorad training report -->\n"
 _MOST_KINDS = 4  # of ready-made map, shown for each radar
 _MANY_TILES = 150  # from here on, they are smaller and folded away
+_PICTURED_SUSPECTS = 6
+_LISTED_MISTAKES = 100
+_PIXELS = 128
+
+
+class _Tile(NamedTuple):
+    pictures: list[str]  # one for each kind of map
+    extent: views.Extent | None
 
 
 def is_report(path: Path) -> bool:
@@ -49,6 +57,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     bins = reliability(claims(evidence.gestures))
     planes = sum(min(r.block.header.recipe.planes, _MOST_KINDS) for r in model.radars.values())
     crowded = planes * len(model.classes) > _MANY_TILES
+    suspects = {outcome.take for outcome in evidence.suspects}
     return {
         "evidence": evidence,
         "model": model,
@@ -59,7 +68,21 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "colour": figures.colour,
         "takes_by_person": Counter(outcome.take.person for outcome in evidence.gestures),
         "crowded": crowded,
-        "tiles": {c: _tiles(model.radars, own, 48 if crowded else 96) for c, own in takes.items()},
+        "tiles": {
+            label: {
+                name: _tile(radar, own, _PIXELS // 3 if crowded else _PIXELS)
+                for name, radar in model.radars.items()
+            }
+            for label, own in takes.items()
+        },
+        "ramp": figures.ramp(),
+        "decibels": views.RANGE,
+        "pictured": [
+            (outcome, *_comparison(evidence, outcome, takes))
+            for outcome in evidence.suspects[:_PICTURED_SUSPECTS]
+        ],
+        "mistakes": [o for o in evidence.mistakes if o.take not in suspects],
+        "listed": _LISTED_MISTAKES,
         "scatters": _scatters(evidence, list(takes.values())),
         "confusions": {
             radar: confusion(
@@ -76,14 +99,21 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def _tiles(
-    radars: Mapping[str, RadarModel], takes: Sequence[Take], pixels: int
-) -> dict[str, list[str]]:
-    tiles = {}
-    for name, radar in radars.items():
-        clip = next(take.clips[name] for take in takes if name in take.clips)
-        tiles[name] = [figures.tile(s, pixels) for s in views.shades(radar, clip)[:_MOST_KINDS]]
-    return tiles
+def _tile(radar: RadarModel, takes: Sequence[Take], pixels: int = _PIXELS) -> _Tile:
+    """Of the first take that the radar saw."""
+    clip = next(take.clips[radar.name] for take in takes if radar.name in take.clips)
+    shades, extent = views.shades(radar, clip)
+    return _Tile([figures.tile(plane, pixels) for plane in shades[:_MOST_KINDS]], extent)
+
+
+def _comparison(
+    evidence: Evidence, suspect: Outcome, takes: Mapping[str, Sequence[Take]]
+) -> tuple[str, list[_Tile]]:
+    """The best radar that doubts the label, and its view of the take and of the two classes."""
+    doubters = (name for name in suspect.ballots if suspect.alone[name] == suspect.verdict.label)
+    name = max(doubters, key=lambda name: evidence.scores["radars"][name] or 0)
+    shown = [suspect.take], takes[suspect.truth], takes[suspect.verdict.label]
+    return name, [_tile(evidence.model.radars[name], own) for own in shown]
 
 
 def _scatters(evidence: Evidence, by_class: Sequence[Sequence[Take]]) -> dict[str, str]:
@@ -103,16 +133,17 @@ def _settings(radar: RadarModel) -> dict[str, object]:
     settings: dict[str, object] = {
         "bits": radar.bits,
         "features": f"{recipe.kernels} {kind}" if recipe.kernels else kind,
-        "block": f"{len(radar.block.data) / 1000:.0f} kB",
+        "model size": f"{len(radar.block.data) / 1000:.0f} kB",
     }
     if header.rate:
         band = views.frequencies(radar)
         settings |= {
             "working rate": f"{header.rate:.5g} Hz",
-            "window": framing.window,
+            "window": f"{framing.window} ({1000 * framing.window / header.rate:.4g} ms)",
             "hop": framing.hop,
             "Doppler band": f"{band.min():.0f} to {band.max():.0f} Hz",
             "longest motion": f"{header.detection.longest:.2f} s",
-            "threshold": f"{header.detection.threshold:.3g}",
+            "threshold": f"{header.detection.threshold:.3g} dB",
+            "floor memory": f"{header.detection.memory:.3g} s",
         }
     return settings

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,16 @@ from quorad.evaluation import Outcome
 from quorad.radar import RadarModel, take_samples
 from quorad.reports.evidence import Evidence
 
-_RANGE = 40  # dB, from a map's peak to black
+RANGE = 40  # dB, from a map's peak to black
 _ANCHORS = 32  # takes, or one of each class if that is more
+
+
+class Extent(NamedTuple):
+    """What a spectrogram's axes span."""
+
+    seconds: float
+    lowest: float  # Hz
+    highest: float
 
 
 def typical_first(evidence: Evidence) -> dict[str, list[Take]]:
@@ -32,24 +41,29 @@ def frequencies(radar: RadarModel) -> Doubles:
     """Of the bins that the radar uses, in its own order."""
     header = radar.block.header
     bins = header.framing.first_bin + np.arange(header.framing.bins)
-    return np.asarray(
-        np.fft.fftfreq(header.framing.window, 1 / header.rate).take(bins, mode="wrap")
-    )
+    hertz = np.fft.fftfreq(header.framing.window, 1 / header.rate).take(bins, mode="wrap")
+    return np.asarray(hertz if radar.complex else np.abs(hertz))
 
 
-def shades(radar: RadarModel, clip: Clip) -> list[Floats]:
-    """[time, bin] from 0 to 1, for each kind of map."""
+def shades(radar: RadarModel, clip: Clip) -> tuple[list[Floats], Extent | None]:
+    """[time, bin] from 0 to 1, for each kind of map. Ready-made maps have no units."""
     if isinstance(clip, Map):
-        return [_shade(plane) for plane in clip.values]
-    header = radar.block.header
+        return [_stretched(plane) for plane in clip.values], None
+    header, band = radar.block.header, frequencies(radar)
     iq = take_samples(clip, header.rate, header.recipe.isolate)
     extractor = Extractor(header.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
-    return [_shade(extractor.map(iq)[0][:, np.argsort(frequencies(radar))])]
+    magnitudes = extractor.map(iq)[0][:, np.argsort(band)]
+    return [_decibels(magnitudes)], Extent(len(iq) / header.rate, band.min(), band.max())
 
 
-def _shade(values: Floats) -> Floats:
-    if values.min() >= 0 and values.max() > 0:  # magnitudes, and not yet logarithms
-        values = np.log(np.maximum(values / values.max(), 10 ** (-_RANGE / 20)))
+def _decibels(magnitudes: Floats) -> Floats:
+    shares = np.maximum(magnitudes / (magnitudes.max() or 1), 10 ** (-RANGE / 20))
+    return np.asarray(1 + 20 * np.log10(shares) / RANGE)
+
+
+def _stretched(values: Floats) -> Floats:
+    if values.min() >= 0:  # magnitudes, and not yet logarithms
+        values = _decibels(values)
     return np.asarray((values - values.min()) / (np.ptp(values) or 1))
 
 
