@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from quorad.core.native import Doubles
 from quorad.reproductions import mnist
-from quorad.reproductions.runs import Results, deviation
+from quorad.reproductions.runs import Results
 from quorad.reproductions.schemes import ONE_RADAR, OURS, PAPER, STRATEGY_1, strategy_2
 
 _NAMES = {PAPER: "paper's method", OURS: "ours"}
@@ -15,12 +16,19 @@ _COLOURS = {PAPER: "#D55E00", OURS: "#0072B2"}
 
 
 def _canvas(results: Results, title: str, panels: int) -> tuple[Figure, list[Axes]]:
-    figure = Figure((1.5 + 4.5 * panels, 5.2), layout="constrained")
-    figure.suptitle(f"{title} ({results.data}; mean and deviation of {results.seeds} seeds)")
+    figure = Figure((1.5 + 4.5 * panels, 5.8), layout="constrained")
+    seeds = f"mean and range of {results.seeds} seeds" if results.seeds > 1 else "one seed"
+    figure.suptitle(f"{title} ({results.data}; {seeds})")
     axes = list(figure.subplots(1, panels, sharex=True, sharey=True, squeeze=False)[0])
     for panel in axes:
         panel.grid(alpha=0.3)
     return figure, axes
+
+
+def _spans(scores: Sequence[Doubles]) -> tuple[Doubles, Doubles]:
+    """Means, and the way down to the worst seed and up to the best, which never passes 100%."""
+    means = np.mean(scores, 1)
+    return means, np.abs([np.min(scores, 1), np.max(scores, 1)] - means)
 
 
 def _curves(panel: Axes, results: Results, gains: str, schemes: Sequence[str]) -> None:
@@ -32,8 +40,7 @@ def _curves(panel: Axes, results: Results, gains: str, schemes: Sequence[str]) -
                 scores = [100 * results.of(condition, method, scheme) for condition in conditions]
                 panel.errorbar(
                     noises,
-                    [own.mean() for own in scores],
-                    [deviation(own) or 0 for own in scores],
+                    *_spans(scores),
                     color=colour,
                     marker=marker,
                     markerfacecolor="none",
@@ -42,8 +49,15 @@ def _curves(panel: Axes, results: Results, gains: str, schemes: Sequence[str]) -
                     label=f"{_NAMES[method]}: {scheme}",
                 )
     panel.set(xlabel="Deviation of the noise (pixels are 0 to 1)", ylabel="Accuracy, %")
+    panel.set_xticks(noises)
     panel.label_outer()
-    panel.legend(fontsize="small", loc="lower left", handlelength=3.5)
+    panel.legend(
+        fontsize="small",
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.15),
+        handlelength=3.5,
+        frameon=False,
+    )
 
 
 def figure_4(results: Results) -> Figure:
@@ -66,17 +80,18 @@ def figure_5(results: Results) -> Figure:
 
 
 def tables(results: Results) -> Figure:
-    figure, axes = _canvas(results, "Tables 1 and 2", len(results.runs))
+    figure, axes = _canvas(results, "Tables 1 and 2, on new people", len(results.runs))
     for panel, condition in zip(axes, results.runs, strict=True):
         for (method, colour), offset in zip(_COLOURS.items(), (-0.15, 0.15), strict=True):
             rows = [
                 row for row, s in enumerate(results.schemes) if results.has(condition, method, s)
             ]
             scores = [100 * results.of(condition, method, results.schemes[row]) for row in rows]
+            means, spans = _spans(scores)
             panel.errorbar(
-                [own.mean() for own in scores],
+                means,
                 np.add(rows, offset),
-                xerr=[deviation(own) or 0 for own in scores],
+                xerr=spans,
                 fmt="o",
                 color=colour,
                 capsize=2,
@@ -87,7 +102,7 @@ def tables(results: Results) -> Figure:
             [100 * share for share in published.values()],
             [results.schemes.index(scheme) for scheme in published],
             "kx",
-            label="published, on real recordings",
+            label="published (real takes, split at random)",
         )
         panel.set(title=str(condition).capitalize(), xlabel="Accuracy, %")
     axes[0].set_yticks(range(len(results.schemes)), results.schemes)

@@ -47,11 +47,15 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def print_results(results: Results, findings: Iterable[Finding]) -> None:
-    click.echo(f"Accuracy in %: mean ± standard deviation over {results.seeds} seed(s).")
-    click.echo("Paper's: its method, run here. Ours: weights are learned, and `unknown` is wrong.")
+    seeds = f"mean ± standard deviation of {results.seeds} seeds"
+    click.echo(f"Accuracy in %: {seeds if results.seeds > 1 else 'one seed'}.")
+    click.echo("Paper's: its method, with the softmax's sign repaired and a fitted temperature.")
+    click.echo("Ours: default settings, with learned weights; `unknown` counts as wrong.")
     click.echo("No unknown: ours before rejection.")
+    click.echo("Strategy 1 sends vectors; the rows below it send votes (strategy 2).")
     if results.published:
-        click.echo("Published: the paper's own figure, on its real recordings.")
+        click.echo("Published: the paper's own figure, on real takes split at random.")
+        click.echo("The other columns are scored on people that training never saw.")
     else:
         click.echo("The paper gives these results only as curves, with no numbers to set beside.")
     for condition in results.runs:
@@ -88,7 +92,7 @@ def _print_findings(findings: Iterable[Finding]) -> None:
         click.echo(f"\n  {claim}")
         for _, where, gain, margin, verdict in own:
             interval = "" if margin is None else f"± {100 * margin:.1f}"
-            click.echo(f"    {where:<26}{100 * gain:+6.1f} {interval:<8}{verdict}")
+            click.echo(f"    {where:<26}{100 * gain:+z6.1f} {interval:<8}{verdict}")
     click.echo()
 
 
