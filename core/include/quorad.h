@@ -210,7 +210,7 @@ bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t 
  *   float shapes[classes][1 + axes][features]   its mean, then its orthonormal main axes */
 
 enum { QUORAD_BLOCK_MAGIC = 0x44524F51, QUORAD_BLOCK_VERSION = 1 };
-enum { QUORAD_MAX_AXES = 32, QUORAD_MOST_DOUBT = 80 };
+enum { QUORAD_MAX_AXES = 32, QUORAD_MOST_DOUBT = 60 };
 
 typedef struct {
     uint32_t classes;

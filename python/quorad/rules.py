@@ -12,6 +12,7 @@ from quorad.core.native import Doubles
 Flags = NDArray[np.bool_]
 Labels = NDArray[np.intp]
 NO_CLASS = -1
+TRIMMED_FROM = 3  # voters
 
 
 class Polls(NamedTuple):
@@ -43,9 +44,15 @@ class Rule:
         return ballots
 
     def support(self, polls: Polls, winners: Labels) -> Doubles:
-        """The voters' mean backing for the winners. "Not a motion I know" backs nothing."""
+        """The voters' mean backing for the winners. "Not a motion I know" backs nothing.
+
+        Of three or more, the one that backs least is left out: it may be blocked or turned away.
+        """
         backing = self.backing(polls.ballots)[np.arange(len(winners)), :, winners] * polls.knew
-        return np.asarray(backing @ self.weights / np.maximum(polls.voted @ self.weights, 1e-30))
+        weights = polls.voted * self.weights
+        least = np.where(polls.voted, backing, np.inf).argmin(1)
+        weights[np.arange(len(least)), least] *= polls.voted.sum(1) < TRIMMED_FROM
+        return np.asarray((backing * weights).sum(1) / np.maximum(weights.sum(1), 1e-30))
 
     def decide(self, polls: Polls) -> tuple[Labels, Doubles]:
         """Each motion's class, or NO_CLASS, and the probability that it is right."""

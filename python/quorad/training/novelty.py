@@ -12,12 +12,12 @@ from quorad.rules import Flags, Labels
 from quorad.training.discriminant import Discriminant
 from quorad.training.folds import sample
 
-_DISOWNED = 0.006  # of real motions: under 1%, so that a radar left alone keeps the promise too
+_DISOWNED = 0.009  # of right answers: under 1%, so that a radar left alone keeps the promise too
 _DOUBTED = 0.2
 _MOST_AXES = 8
 _TAKES_AN_AXIS = 4
 _MOST_TAKES = 200  # of a class, for its axes
-_TAKES_FOR_A_TAIL = 60  # with so few, the limit lies one spread beyond the furthest
+_TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so the limit lies beyond them
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -61,13 +61,13 @@ def fit_novelty(features: Reals, lda: Discriminant, classes: int) -> Novelty:
             residuals[judged] = np.square(deviations).sum(1) - np.square(along).sum(1)
 
     logs = np.log(np.maximum([distances, residuals], _TINY))
-    real = lda.usable & (labels < classes) & (nearest < classes)
-    if not real.any():
+    right = lda.usable & (labels < classes) & (nearest == labels)
+    if not right.any():
         return Novelty(usual, shapes, 0, 0, 0, 1, np.where(nearest < classes, 0, np.inf))
-    weights = [1 / _upper_spread(evidence[real]) for evidence in logs]
+    weights = [1 / _upper_spread(evidence[right]) for evidence in logs]
     held_out = np.asarray(weights @ logs)
-    doubt_from, limit = np.quantile(held_out[real], [1 - _DOUBTED, 1 - _DISOWNED])
-    limit += _upper_spread(held_out[real]) * _TAKES_FOR_A_TAIL / real.sum()
+    doubt_from, limit = np.quantile(held_out[right], [1 - _DOUBTED, 1 - _DISOWNED])
+    limit += _upper_spread(held_out[right]) * max(_TAKES_FOR_A_TAIL / right.sum() - 1, 0)
     return Novelty(usual, shapes, weights[0], weights[1], doubt_from, limit, held_out)
 
 

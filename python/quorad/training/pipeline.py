@@ -74,6 +74,8 @@ class Trainer:
             fit_radar(corpus, fronts[name], classes, settings, seed)
             for seed, (name, corpus) in enumerate(corpora.items())
         ]
+        if len(fits) == 1:
+            fits = [fits[0].without_doubt()]
         timing = fit_detectors(corpora, fronts, classes, settings.paper)
         panel = Panel(fits, labels, folds, classes)
         fusion = fit_fusion(panel, settings)

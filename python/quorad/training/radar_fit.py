@@ -24,6 +24,11 @@ class RadarFit:
     lda: Discriminant
     novelty: Novelty | None
 
+    def without_doubt(self) -> "RadarFit":
+        """Doubt blurs a vote, and pays only where fusion can add it to other radars' doubts."""
+        novelty = self.novelty
+        return replace(self, novelty=novelty and replace(novelty, doubt_from=novelty.limit))
+
     def block(self, detection: Detection, classes: int, bits: int, softness: float) -> Block:
         lda, novelty, front = self.lda, self.novelty, self.features.front
         scale = (

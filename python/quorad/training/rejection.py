@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from quorad.rules import Labels, Polls, Rule
+from quorad.rules import TRIMMED_FROM, Labels, Polls, Rule
 from quorad.training.rule_fits import some_voters
 
 COST = 0.008  # right answers that may become unknown; aimed under 1%, as new people vary more
 _DRAWS = 4
-_SLACK = 0.75
+_SLACK = 0.8
 
 
 def with_quorums(rule: Rule, polls: Polls, labels: Labels) -> Rule:
@@ -26,11 +26,11 @@ def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int) -> float:
     polls, labels = some_voters(polls, rows, np.full(len(rows), voters), rng), labels[rows]
     winners = rule.probabilities(polls).argmax(1)
     support = np.sort(rule.support(polls, winners)[(winners == labels) & polls.knew.any(1)])
-    # The next take could be the first one lost.
-    disowned = int(np.sum(polls.voted.any(1) & ~polls.knew.any(1)))
-    affordable = int(COST * len(labels)) - _DRAWS - disowned
     if not len(support):
         return 0
-    least = support[min(affordable, len(support) - 1)] if affordable >= 0 else support[0] / 2
-    # One radar that is blocked or turned must not overrule the others.
-    return float(min(least, _SLACK * np.median(support) * (voters - 1) / voters)) - 1e-9
+    affordable = int(COST * len(labels) - np.sum(polls.voted.any(1) & ~polls.knew.any(1)))
+    # With so few takes, the next one could well be weaker than them all.
+    least = support[0] / 2 if affordable < _DRAWS / 2 else support[: affordable + 1][-1]
+    # One radar that is blocked or turned must not overrule the other; of more, it does not count.
+    slack = _SLACK if voters >= TRIMMED_FROM else _SLACK * (voters - 1) / voters
+    return float(min(least, slack * np.median(support))) - 1e-9
