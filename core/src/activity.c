@@ -7,13 +7,19 @@
 #include "floor.h"
 #include "numbers.h"
 
-enum { REFRESHES = 16 }; /* of the floor, in one memory */
+enum { REFRESHES = 16, SPELLS = 8 }; /* in one memory */
 
 /* Estimates within this factor of the floor are averaged in; beyond it the room has changed. */
 static const float JUMP = 2.5f;
 static const float BLEND = 0.125f;
 /* A floor further under the strongest bin's than this is rounding error, not noise. */
 static const float DYNAMIC_RANGE = 1e-5f;
+/* A fan beats against hum, so the quietest frames miss it. What a bin reaches in every spell is
+ * background too. That level falls at once, but rises only by steps and between spells that are
+ * alike, so that motions do not lift it. */
+static const float RECURRING_RISE = 1.2f;
+static const float ALIKE = 1.25f;
+static const float RECURRING_SHARE = 0.6f;
 
 void quorad_activity_lay_out(activity *a, arena *memory) {
     a->history = arena_floats(memory, (uint64_t)a->memory * a->window);
@@ -21,6 +27,9 @@ void quorad_activity_lay_out(activity *a, arena *memory) {
     a->ranking = arena_floats(memory, a->memory);
     a->scratch = arena_floats(memory, a->memory);
     a->floor = arena_floats(memory, a->window);
+    a->peak = arena_floats(memory, a->window);
+    a->last_peak = arena_floats(memory, a->window);
+    a->recurring = arena_floats(memory, a->window);
     a->estimate = arena_floats(memory, a->window);
     a->power = arena_floats(memory, a->window);
     a->ratios = arena_floats(memory, a->window);
@@ -53,6 +62,22 @@ static void refresh_floor(activity *a) {
     a->next_refresh = a->stored + a->memory / REFRESHES;
 }
 
+static void follow_recurring(activity *a, uint64_t frame) {
+    const float *row = a->history + (size_t)(frame % a->memory) * a->window;
+    size_t spell = a->memory / SPELLS, age = (size_t)(frame % spell);
+    for (size_t bin = 0; frame == 0 && bin < a->window; bin++)
+        a->recurring[bin] = a->last_peak[bin] = 0;
+    for (size_t bin = 0; bin < a->window; bin++)
+        a->peak[bin] = age ? larger(a->peak[bin], row[bin]) : row[bin];
+    for (size_t bin = 0; age + 1 == spell && bin < a->window; bin++) {
+        float peak = a->peak[bin], last = a->last_peak[bin], level = a->recurring[bin];
+        if (peak < ALIKE * last && last < ALIKE * peak)
+            level = RECURRING_RISE * larger(level, a->floor[bin]);
+        a->recurring[bin] = smaller(level, peak);
+        a->last_peak[bin] = peak;
+    }
+}
+
 /* Power over the floor, averaged over the last window's frames and over three bins. */
 static void fill_ratios(activity *a, uint64_t frame) {
     size_t window = a->window, count = frame < a->smoothed ? (size_t)frame + 1 : a->smoothed;
@@ -62,8 +87,10 @@ static void fill_ratios(activity *a, uint64_t frame) {
         for (size_t bin = 0; bin < window; bin++)
             a->power[bin] += row[bin] * row[bin];
     }
-    for (size_t bin = 0; bin < window; bin++)
-        a->power[bin] /= a->floor[bin] * a->floor[bin] * (float)(3 * count);
+    for (size_t bin = 0; bin < window; bin++) {
+        float floor = larger(a->floor[bin], RECURRING_SHARE * a->recurring[bin]);
+        a->power[bin] /= floor * floor * (float)(3 * count);
+    }
     /* Breathing and sway come and go around 0 Hz, so no floor describes those bins. */
     memset(a->power + window / 2 - 1, 0, 3 * sizeof *a->power);
     for (size_t bin = 1; bin + 1 < window; bin++)
@@ -75,6 +102,7 @@ static void fill_ratios(activity *a, uint64_t frame) {
 float quorad_activity_score(activity *a, uint64_t frame) {
     if (a->stored >= a->next_refresh)
         refresh_floor(a);
+    follow_recurring(a, frame);
     fill_ratios(a, frame);
     memcpy(a->power, a->ratios + a->first_bin, a->bins * sizeof *a->power);
     float score = quorad_select(a->power, a->bins, a->bins - a->breadth);

@@ -13,6 +13,7 @@ typedef struct {
     float *history;                           /* [memory][window], a ring */
     float *levels;                            /* [memory], each frame's sum */
     float *floor, *estimate, *power, *ratios; /* [window] */
+    float *peak, *last_peak, *recurring;      /* [window] */
     float *ranking, *scratch;                 /* [memory] */
     uint64_t stored;
     uint64_t next_refresh;

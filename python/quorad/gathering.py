@@ -97,6 +97,7 @@ class Gatherer:
         self._motion_label = UNKNOWN
         self._motion_seen = -math.inf
         self._window_label = UNKNOWN
+        self._few_voted = False
 
     @property
     def deadline(self) -> float:
@@ -177,11 +178,18 @@ class Gatherer:
         ballots = dict(sorted(group.ballots.items()))
         verdict = self._fuse(ballots)
         middle = group.middle
-        goes_on = group.continues and middle - self._motion_seen <= CONTINUES_WITHIN * self._longest
-        self._motion_seen = max(self._motion_seen, middle)
+        since, self._motion_seen = middle - self._motion_seen, max(self._motion_seen, middle)
+        goes_on = group.continues and since <= CONTINUES_WITHIN * self._longest
+        nothing_new = verdict.label in (self._motion_label, UNKNOWN)
+        # A radar may see in pieces a long motion that the others see whole.
+        few, few_before = 2 * len(ballots) < len(self.awaited), self._few_voted
+        self._few_voted = few
+        if nothing_new and (few or few_before) and abs(since) <= self._longest / 2:
+            self.rejected["fragment"] += len(ballots)
+            return None
         # One window of a long motion can look like anything, so a new label needs two in a row.
         steady, self._window_label = verdict.label == self._window_label, verdict.label
-        if goes_on and (not steady or verdict.label in (self._motion_label, UNKNOWN)):
+        if goes_on and (nothing_new or not steady):
             return None
         self._motion_label = verdict.label
         return Decision(verdict.label, verdict.confidence, middle, ballots)

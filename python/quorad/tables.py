@@ -27,7 +27,7 @@ def expectation(scores: Mapping[str, Any]) -> str:
     if scores["accuracy"] is None:
         return "There are too few takes to tell what accuracy to expect."
     text = f"Expect {percent(scores['accuracy'])} on a new {scores['left_out']}"
-    if spread := scores["spread"]:
+    if (spread := scores["spread"]) and spread["deviation"]:
         text += (
             f"; the {len(scores['people'])} people left out got {percent(spread['lowest'])} to "
             f"{percent(spread['highest'])} "

@@ -1,4 +1,4 @@
-"""How far from 0 Hz the motions reach on one radar."""
+"""How far from 0 Hz the motions reach on one radar, and the rate and band that hold them."""
 
 import math
 
@@ -16,12 +16,33 @@ _ABOVE_NOISE = 4  # times the median magnitude, which noise all but never reache
 _SHARE_OF_ECHO = 0.98
 _SHARE_OF_TAKES = 0.9
 _HEADROOM = 1.2  # for people who move faster
+_USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is still flat
+_LOWEST_RATE = 250
+_BLIND_RATE = 4000  # where no motion shows
+_FEWEST_BINS = 6  # to each side
 
 
 def window_near(samples: float, most: float) -> int:
     """The nearest power of two that is a valid window and, if it can be, no more than `most`."""
     exponent = min(round(math.log2(samples)), math.floor(math.log2(max(most, 1))))
     return int(np.clip(2.0**exponent, MIN_WINDOW, MAX_WINDOW))
+
+
+def working_rate(recorded: float, reaches: list[float], least: float = 0) -> float:
+    """The recorded rate over 1, 2, 3, 4, 6, 8, 12...: few steps, so that folds mostly agree."""
+    rates = (reach / _USABLE_BAND for reach in reaches if math.isfinite(reach))
+    needed = max(max(rates, default=_BLIND_RATE), least, _LOWEST_RATE)
+    factors = [base << shift for base in (1, 3) for shift in range(19)]
+    factor = max((factor for factor in factors if recorded / factor >= needed), default=1)
+    return float(np.float32(recorded / factor))
+
+
+def band_of(reach: float, rate: float, window: int, is_complex: bool) -> tuple[int, int]:
+    """The first bin and the number of bins."""
+    side = max(math.ceil(min(reach / rate, 0.5) * window), _FEWEST_BINS)
+    # One real channel has a mirror image below 0 Hz.
+    first = -min(side, window // 2) if is_complex else 0
+    return first, min(side, (window - 1) // 2) - first + 1
 
 
 def doppler_reach(corpus: Corpus) -> float:

@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from quorad.core.native import Doubles
 from quorad.datasets import Take
-from quorad.rules import Labels
+from quorad.rules import Flags, Labels
 
 MAX_FOLDS = 8
 PLAIN_FOLDS = 5
+_FOLDS_FOR_AN_OUTLIER = 4
 
 
 def group_folds(groups: Sequence[Hashable]) -> Labels:
@@ -48,7 +49,7 @@ def share_rare_classes(folds: Labels, labels: Labels) -> Labels:
     return shared if np.ptp(shared) else np.arange(len(labels)) % PLAIN_FOLDS
 
 
-def learnable(folds: Labels, labels: Labels) -> NDArray[np.bool_]:
+def learnable(folds: Labels, labels: Labels) -> Flags:
     """The takes whose class also occurs outside their own fold."""
     counts = np.zeros((folds.max() + 1, labels.max() + 1), int)
     np.add.at(counts, (folds, labels), 1)
@@ -58,3 +59,16 @@ def learnable(folds: Labels, labels: Labels) -> NDArray[np.bool_]:
 def sample(count: int, most: int) -> Labels:
     """At most `most` of `count` indices, in order and the same every time."""
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def in_usual_folds(oddness: Doubles, folds: Labels) -> Flags:
+    """All takes but those of a person who is unlike the rest, such as the only left-handed one.
+
+    Left out, that person is far stranger than they, or the next like them, are to the final model.
+    """
+    names = np.unique(folds)
+    if len(names) >= _FOLDS_FOR_AN_OUTLIER:
+        own = folds == max(names, key=lambda name: np.median(oddness[folds == name]))
+        if np.quantile(oddness[own], 0.6) > np.quantile(oddness[~own], 0.95):
+            return np.asarray(~own)
+    return np.ones(len(folds), bool)

@@ -1,7 +1,6 @@
 """Chooses the working rate, the STFT and each radar's Doppler band."""
 
 import functools
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,7 +10,7 @@ from quorad.core.settings import Framing
 from quorad.datasets import Map
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.doppler import doppler_reach, window_near
+from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
 from quorad.training.features import KERNEL_COUNTS, SEARCH_TAKES, kernel_features
 from quorad.training.folds import learnable
 from quorad.training.losses import clearly_better
@@ -19,14 +18,11 @@ from quorad.training.rest import lies_in_rest
 from quorad.training.ridge import fit_ridge
 from quorad.training.settings import TrainSettings
 
-_USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is still flat
-_LOWEST_RATE = 250
 _PAPER_RATE = 1000
 _PAPER_WINDOW = 64
 _KEPT_RATE = 4000  # up to here, a given --window or --hop counts the recording's own samples
 _WINDOW_SECONDS = 0.1
 _LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
-_FEWEST_BINS = 6  # to each side
 _SEARCH_RADARS = 3
 
 
@@ -51,12 +47,8 @@ def choose_front_ends(
         return dict.fromkeys(corpora, front)
 
     def front_end(name: str, window: int, hop: int, isolate: bool) -> FrontEnd:
-        side = max(math.ceil(min(reaches[name] / rate, 0.5) * window), _FEWEST_BINS)
-        # One real channel has a mirror image below 0 Hz.
-        first = -min(side, window // 2) if corpora[name].recorded[0].complex else 0
-        last = min(side, (window - 1) // 2)
-        framing = Framing(window, hop, first, last - first + 1, True)
-        return FrontEnd(rate, framing, isolate)
+        band = band_of(reaches[name], rate, window, corpora[name].recorded[0].complex)
+        return FrontEnd(rate, Framing(window, hop, *band, detrend=True), isolate)
 
     searched = {
         name: corpora[name].sampled(SEARCH_TAKES) for name in list(corpora)[:_SEARCH_RADARS]
@@ -79,14 +71,9 @@ def choose_front_ends(
 
 
 def _working_rate(recorded: float, reaches: list[float], settings: TrainSettings) -> float:
-    """The recorded rate over 1, 2, 3, 4, 6, 8, 12...: few steps, so that folds mostly agree."""
     if (settings.window or settings.hop) and recorded <= _KEPT_RATE:
         return recorded
-    reach = max(filter(math.isfinite, reaches), default=_KEPT_RATE * _USABLE_BAND)
-    needed = max(reach / _USABLE_BAND, _PAPER_RATE if settings.paper else _LOWEST_RATE)
-    factors = [base << shift for base in (1, 3) for shift in range(19)]
-    factor = max((factor for factor in factors if recorded / factor >= needed), default=1)
-    return float(np.float32(recorded / factor))
+    return working_rate(recorded, reaches, _PAPER_RATE if settings.paper else 0)
 
 
 def _framings(rate: float, shortest: float, settings: TrainSettings) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from quorad.core.native import Doubles, Reals
 from quorad.core.settings import MOST_DOUBT
 from quorad.rules import Flags, Labels
 from quorad.training.discriminant import Discriminant
-from quorad.training.folds import sample
+from quorad.training.folds import in_usual_folds, sample
 
 _DISOWNED = 0.009  # of right answers: under 1%, so that a radar left alone keeps the promise too
 _DOUBTED = 0.2
@@ -64,6 +64,7 @@ def fit_novelty(features: Reals, lda: Discriminant, classes: int) -> Novelty:
     right = lda.usable & (labels < classes) & (nearest == labels)
     if not right.any():
         return Novelty(usual, shapes, 0, 0, 0, 1, np.where(nearest < classes, 0, np.inf))
+    right[right] = in_usual_folds(logs.sum(0)[right], lda.folds[right])
     weights = [1 / _upper_spread(evidence[right]) for evidence in logs]
     held_out = np.asarray(weights @ logs)
     doubt_from, limit = np.quantile(held_out[right], [1 - _DOUBTED, 1 - _DISOWNED])

@@ -81,9 +81,9 @@ class Trainer:
         fusion = fit_fusion(panel, settings)
         rule, unquantised_rule = fusion.rule, fusion.unquantised_rule
         if settings.spare:
-            rule = with_quorums(rule, fusion.polls, panel.labels)
+            rule = with_quorums(rule, fusion.polls, panel.labels, panel.folds)
             unquantised_rule = with_quorums(
-                unquantised_rule, fusion.unquantised_polls, panel.labels
+                unquantised_rule, fusion.unquantised_polls, panel.labels, panel.folds
             )
         radars = {
             name: RadarModel(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from quorad.rules import TRIMMED_FROM, Labels, Polls, Rule
+from quorad.training.folds import in_usual_folds
 from quorad.training.rule_fits import some_voters
 
 COST = 0.008  # right answers that may become unknown; aimed under 1%, as new people vary more
@@ -12,8 +13,10 @@ _DRAWS = 4
 _SLACK = 0.8
 
 
-def with_quorums(rule: Rule, polls: Polls, labels: Labels) -> Rule:
+def with_quorums(rule: Rule, polls: Polls, labels: Labels, folds: Labels) -> Rule:
     """One quorum for each number of voters, so that the cost holds whichever radars are missing."""
+    usual = in_usual_folds(-rule.support(polls, labels), folds)
+    polls, labels = Polls._make(part[usual] for part in polls), labels[usual]
     most = int(polls.voted.sum(1).max())
     measured = np.unique(np.geomspace(1, most, 6).round().astype(int))
     quorums = [_quorum(rule, polls, labels, voters) for voters in measured]

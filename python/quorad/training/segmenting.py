@@ -1,0 +1,69 @@
+"""Finds the motions in a recording with no model, by scaling the detector to its Doppler band."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from quorad.core.detector import Detector, Event
+from quorad.core.settings import Detection, Framing
+from quorad.datasets import Samples
+from quorad.listening import chunks_of
+from quorad.recordings import Recording
+from quorad.training.corpus import Corpus
+from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
+
+THRESHOLD = 13.0  # dB
+SPLIT = 0.4  # seconds
+SHORTEST = 0.25
+# Of the band. A far vehicle is a thin line for many seconds, and is broad only as it passes.
+_BREADTH = 0.1
+_SLICE_SECONDS = 4
+_WINDOW_SECONDS = 0.1
+_MEMORY = 60
+_PIECE = 20  # seconds; a longer motion is found in pieces, and joined again
+
+
+class Segment(NamedTuple):
+    start: float  # seconds
+    stop: float
+    peak: float  # dB above the floor
+
+
+class Segmenter:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        reach = doppler_reach(_slices(recording))
+        self.rate = working_rate(recording.rate, [reach])
+        window = window_near(_WINDOW_SECONDS * self.rate, self.rate)
+        band = band_of(reach, self.rate, window, recording.complex)
+        self.framing = Framing(window, window // 4, *band, detrend=True)
+        self._breadth = _BREADTH * reach if math.isfinite(reach) else 0
+
+    def find(
+        self, threshold: float = THRESHOLD, split: float = SPLIT, shortest: float = SHORTEST
+    ) -> list[Segment]:
+        detection = Detection(threshold, self._breadth, _MEMORY, split, 0, shortest, _PIECE)
+        segments: list[Segment] = []
+        for event in self._events(detection):
+            start, peak = segments.pop()[::2] if event.continues else (event.start, event.peak)
+            segments.append(Segment(start, event.stop, max(peak, event.peak)))
+        return segments
+
+    def _events(self, detection: Detection) -> Iterator[Event]:
+        detector = Detector(self.framing, detection, self.rate, self._recording.rate)
+        for chunk in chunks_of(self._recording):
+            if chunk.gap is not None:
+                yield from detector.flush()
+            yield from detector.feed(chunk.samples)
+        yield from detector.flush()
+
+
+def _slices(recording: Recording) -> Corpus:
+    count = max(round(recording.samples / recording.rate / _SLICE_SECONDS), 1)
+    edges = np.linspace(0, recording.samples, count + 1).astype(int).tolist()
+    clips = [Samples(str(recording.path), recording, *span) for span in pairwise(edges)]
+    rows = np.arange(count)
+    return Corpus(list(clips), rows, np.zeros_like(rows), rows % 2, 1, {})
