@@ -20,6 +20,7 @@ from quorad.rules import NO_CLASS, Polls, Rule, rule_from_parts, rule_parts
 
 __all__ = ["Ballot", "Model", "Motion", "RadarModel", "Verdict", "Vote", "load_model"]
 
+_OF_A_RADAR = ("name", "complex", "carrier", "rx_gain", "tx_gain")
 _RULES = ("rule", "unquantised_rule")
 
 
@@ -86,9 +87,7 @@ class Model:
             "classes": self.classes,
             "strategy": self.strategy,
             "tolerance": self.tolerance,
-            "radars": [
-                {"name": r.name, "complex": r.complex, "carrier": r.carrier} for r in radars
-            ],
+            "radars": [{key: getattr(radar, key) for key in _OF_A_RADAR} for radar in radars],
         }
         arrays: dict[str, NDArray[Any]] = {
             f"block/{radar.name}": np.frombuffer(radar.block.data, np.uint8) for radar in radars

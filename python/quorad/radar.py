@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from quorad.carriers import Tuning
 from quorad.core.block import Ballot, Block, Vote
 from quorad.core.detector import Detector, Event
 from quorad.core.native import IQ
@@ -46,6 +47,8 @@ class RadarModel:
     sends_vectors: bool
     complex: bool
     carrier: float | None
+    rx_gain: float | None = None  # dB, where the takes stated it
+    tx_gain: float | None = None
 
     @property
     def bits(self) -> int:
@@ -67,6 +70,13 @@ class RadarModel:
                 f"{source} has a carrier of {carrier / 1e6:g} MHz, but {self.name} was trained at "
                 f"{self.carrier / 1e6:g} MHz, and Doppler scales with it; retune or train again"
             )
+
+    def differences(
+        self, carrier: float | None, rx_gain: float | None, tx_gain: float | None
+    ) -> list[str]:
+        """A sentence for each setting that is known to differ from training."""
+        trained = Tuning(self.carrier, self.rx_gain, self.tx_gain)
+        return Tuning(carrier, rx_gain, tx_gain).differences(trained, self.name, "in training")
 
     def vote(self, clip: Clip) -> Vote:
         """The vote on a ready-cut take."""

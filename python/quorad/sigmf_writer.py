@@ -1,23 +1,34 @@
 """Writes one radar's samples as a SigMF recording."""
 
 import json
+import os
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from quorad.errors import InputError
 
+_EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see docs/recording.md
+
 
 class SigmfWriter:
-    """Streams cf32_le samples to NAME.sigmf-data, beside `meta` (NAME.sigmf-meta).
+    """Streams float32 samples to NAME.sigmf-data, beside `meta` (NAME.sigmf-meta).
 
     The metadata goes first, so that a recording that is cut short can still be read.
     """
 
     def __init__(
-        self, meta: Path, rate: float, frequency: float | None = None, description: str = ""
+        self,
+        meta: Path,
+        rate: float,
+        frequency: float | None = None,
+        description: str = "",
+        *,
+        complex: bool = True,
+        rx_gain: float | None = None,
+        tx_gain: float | None = None,
     ) -> None:
         data = meta.with_suffix(".sigmf-data")
         for path in (meta, data):
@@ -26,9 +37,9 @@ class SigmfWriter:
         capture: dict[str, float] = {"core:sample_start": 0}
         if frequency is not None:
             capture["core:frequency"] = float(frequency)
-        fields = {
+        fields: dict[str, Any] = {
             "global": {
-                "core:datatype": "cf32_le",
+                "core:datatype": "cf32_le" if complex else "rf32_le",
                 "core:sample_rate": float(rate),
                 "core:version": "1.2.0",
                 "core:recorder": "Quorad",
@@ -37,12 +48,25 @@ class SigmfWriter:
             "captures": [capture],
             "annotations": [],
         }
+        gains = {"quorad:rx_gain": rx_gain, "quorad:tx_gain": tx_gain}
+        if stated := {key: float(gain) for key, gain in gains.items() if gain is not None}:
+            fields["global"] |= {"core:extensions": [_EXTENSION], **stated}
+        self._complex = complex
+        self._paths = meta, data
         with meta.open("x", encoding="utf-8") as file:
             file.write(json.dumps(fields, indent=2, allow_nan=False) + "\n")
         self._data = data.open("xb")
 
     def write(self, iq: ArrayLike) -> None:
-        self._data.write(np.ascontiguousarray(iq, dtype="<c8").data)
+        samples = np.ascontiguousarray(iq, dtype="<c8")
+        self._data.write((samples if self._complex else samples.real.copy()).data)
+
+    def sync(self) -> None:
+        """Put both files on the disk, so that a power cut cannot undo them."""
+        self._data.flush()
+        for path in self._paths:
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
 
     def close(self) -> None:
         self._data.close()

@@ -42,6 +42,14 @@ class Samples:
         return self.recording.carrier
 
     @property
+    def rx_gain(self) -> float | None:
+        return self.recording.rx_gain
+
+    @property
+    def tx_gain(self) -> float | None:
+        return self.recording.tx_gain
+
+    @property
     def seconds(self) -> float:
         return (self.stop - self.start) / self.rate
 

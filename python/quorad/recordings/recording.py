@@ -35,6 +35,8 @@ class Stored:
     rate: float | None = None
     sample_type: SampleType | None = None
     carrier: float | None = None
+    rx_gain: float | None = None  # dB
+    tx_gain: float | None = None
     breaks: tuple[int, ...] = ()
     retuned_at: int | None = None
     annotations: tuple[Annotation, ...] = ()
@@ -54,6 +56,8 @@ class Recording:
         self.samples = stored.samples
         self.channels = 1 if stored.iq_columns else stored.columns
         self.carrier = stored.carrier
+        self.rx_gain = stored.rx_gain
+        self.tx_gain = stored.tx_gain
         self.breaks = stored.breaks
         self.annotations = stored.annotations
         self._stored = stored

@@ -84,10 +84,10 @@ def _parse(path: Path, text: bytes) -> dict[str, Any]:
     return meta
 
 
-def _number(path: Path, fields: dict[str, Any], key: str) -> float | None:
-    value = fields.get(f"core:{key}")
+def _number(path: Path, fields: dict[str, Any], key: str, space: str = "core") -> float | None:
+    value = fields.get(f"{space}:{key}")
     if value is not None and not (type(value) in (int, float) and abs(value) < 2**63):
-        raise InputError(f"{path}: core:{key} must be a number, not {value!r}")
+        raise InputError(f"{path}: {space}:{key} must be a number, not {value!r}")
     return value
 
 
@@ -130,6 +130,8 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: Extent) -> 
         stored,
         rate=_number(path, fields, "sample_rate"),
         carrier=carrier,
+        rx_gain=_number(path, fields, "rx_gain", "quorad"),
+        tx_gain=_number(path, fields, "tx_gain", "quorad"),
         breaks=breaks,
         retuned_at=next(retuned, None),
         annotations=_annotations(path, meta, origin, (*breaks, stored.samples)),

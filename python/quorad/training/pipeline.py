@@ -1,8 +1,9 @@
 """From a data set to a model, and to its score on people that it never saw."""
 
 import dataclasses
+import statistics
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -143,8 +144,17 @@ def _teachable(dataset: Dataset) -> Dataset:
     )
 
 
-def _signal(fit: RadarFit) -> tuple[bool, float | None]:
-    """Whether the radar gives I/Q, and its carrier where the recordings state one."""
+def _signal(fit: RadarFit) -> tuple[bool, float | None, float | None, float | None]:
+    """Whether the radar gives I/Q, and its carrier and gains where the recordings state them."""
     clips: list[Samples] = fit.corpus.recorded
-    carriers = [clip.carrier for clip in clips if clip.carrier]
-    return all(clip.complex for clip in clips), float(np.median(carriers)) if carriers else None
+    return (
+        all(clip.complex for clip in clips),
+        _usual(clip.carrier for clip in clips),
+        _usual(clip.rx_gain for clip in clips),
+        _usual(clip.tx_gain for clip in clips),
+    )
+
+
+def _usual(values: Iterable[float | None]) -> float | None:
+    stated = [value for value in values if value is not None]
+    return float(statistics.median_low(stated)) if stated else None
