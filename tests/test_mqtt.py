@@ -102,7 +102,7 @@ def test_tls_trusts_only_a_verified_broker(idle_mosquitto, tmp_path, caplog, mon
     broker = Broker.parse(idle_mosquitto.url.replace("mqtt", "mqtts"))
     wary = Link(broker, {}, print)
     wary.open()
-    wait_until(lambda: "certificate verify failed" in caplog.text, "the refusal")
+    wait_until(lambda: "cannot be trusted" in caplog.text, "the refusal")
     wary.close()
 
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))

@@ -1,22 +1,28 @@
 """What the agent and the fusion service share: options, logging and stopping."""
 
+import functools
 import logging
 import math
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from quorad.config import config_option
+from quorad.errors import InputError
 from quorad.mqtt import Broker
 from quorad.names import check_topic_level
 from quorad.protocol import Topics
+from quorad.systemd import credential
 from quorad.terminal import plain, run
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(dir_okay=False, path_type=Path)
+MAX_PASSWORD = 4096  # characters
 
 
 class Amount(click.FloatRange):
@@ -39,10 +45,88 @@ def _site_topics(site: str) -> Topics:
     return Topics(site)
 
 
-def service_options(command: Command) -> Command:
-    """Adds --config, and hands the command `model_path`, `broker` and `topics`."""
-    for option in (
-        config_option,
+def _parse_broker(ctx: click.Context, _option: click.Parameter, url: str) -> Broker:
+    broker = Broker.parse(url)
+    if broker.password and ctx.get_parameter_source("broker") == ParameterSource.COMMANDLINE:
+        raise InputError(
+            "--broker holds a password, which the process list shows to every user;"
+            " put it in a file and give that as --password-file"
+        )
+    return broker
+
+
+def _read_password(path: Path) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            password = file.readline(MAX_PASSWORD + 1).removesuffix("\n")
+        except UnicodeError:
+            raise InputError(f"{path}: the password is not UTF-8 text") from None
+    if len(password) > MAX_PASSWORD:
+        raise InputError(f"{path}: over {MAX_PASSWORD} characters, too long for a password")
+    return password
+
+
+def _with_login(
+    broker: Broker,
+    user: str | None,
+    password_file: Path | None,
+    ca_file: Path | None,
+    cert_file: Path | None,
+    key_file: Path | None,
+) -> Broker:
+    user = user or broker.user
+    password = broker.password
+    if path := password_file or (None if password else credential("password")):
+        password = _read_password(path)
+        if not password:
+            raise InputError(f"{path}: the first line is empty; write the password there")
+        if not user:
+            raise InputError(f"{path} holds a password, but for whom? Give --user")
+    if (ca_file or cert_file) and broker.scheme != "mqtts":
+        raise InputError(f"certificates need TLS, but the broker is {broker}; write mqtts://")
+    if key_file and not cert_file:
+        raise InputError("--key-file needs --cert-file, the certificate that belongs to it")
+    broker = replace(
+        broker,
+        user=user,
+        password=password,
+        ca_file=ca_file,
+        cert_file=cert_file,
+        key_file=key_file or (credential("key") if cert_file else None),
+    )
+    if ca_file or cert_file:
+        broker.tls_context()  # a bad file should stop the command before it starts anything
+    return broker
+
+
+def broker_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds --config, --site, --broker and the login; hands the command `broker` and `topics`."""
+    files = {
+        "password_file": "A file whose first line is the user's password.",
+        "ca_file": "The authority behind the broker's certificate.  [default: the system's]",
+        "cert_file": "A client certificate, in PEM.",
+        "key_file": "The client certificate's key, unless that file holds it.",
+    }
+
+    @functools.wraps(command)
+    def with_broker(*arguments: Any, broker: Broker, user: str | None, **values: Any) -> Any:
+        paths = {name: values.pop(name) for name in files}
+        return command(*arguments, broker=_with_login(broker, user, **paths), **values)
+
+    options = [
+        click.option(
+            "--broker",
+            metavar="URL",
+            default="mqtt://localhost",
+            show_default=True,
+            callback=_parse_broker,
+            help="mqtt://host[:port], or mqtts:// for TLS.",
+        ),
+        click.option("--user", metavar="NAME", help="Who to log in to the broker as."),
+        *(
+            click.option(f"--{name.replace('_', '-')}", type=FILE, help=text)
+            for name, text in files.items()
+        ),
         click.option(
             "--site",
             "topics",
@@ -52,24 +136,17 @@ def service_options(command: Command) -> Command:
             callback=lambda _ctx, _option, site: _site_topics(site),
             help="The site's name in the topics.",
         ),
-        click.option(
-            "--broker",
-            metavar="URL",
-            default="mqtt://localhost",
-            show_default=True,
-            callback=lambda _ctx, _option, url: Broker.parse(url),
-            help="mqtt://[user[:password]@]host[:port], or mqtts:// for TLS.",
-        ),
-        click.option(
-            "--model",
-            "model_path",
-            type=click.Path(dir_okay=False, path_type=Path),
-            required=True,
-            help="The site's model file.",
-        ),
-    ):
-        command = option(command)
-    return command
+        config_option,
+    ]
+    decorated: Callable[..., Any] = with_broker
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated
+
+
+def service_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    model = click.option("--model", "model_path", type=FILE, required=True, help="The model file.")
+    return model(broker_options(command))
 
 
 class _PlainFormatter(logging.Formatter):
