@@ -1,15 +1,19 @@
 """Fixtures that start real brokers and services on loopback, and listen to what they say."""
 
+import getpass
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 
+from quorad.installing import broker_files
 from quorad.mqtt import Broker, Link
 
 PATIENCE = 90
@@ -23,10 +27,14 @@ def wait_until(condition, what):
     return result
 
 
+def lack(what):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
 def find_program(name):
     path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if path is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {name}")
+        lack(name)
     return path
 
 
@@ -66,12 +74,64 @@ class Mosquitto:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
+def make_certificate(folder, name, *extensions):
+    """A self-signed certificate, and its key."""
+    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650"
+    command = [find_program("openssl"), *request.split(), "-subj", f"/CN={name}"]
+    for extension in ("keyUsage=digitalSignature,keyCertSign", *extensions):
+        command += ["-addext", extension]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return certificate, key
+
+
+class SecureSite:
+    """Mosquitto with the config and ACL of `quorad install broker`, moved to `root`."""
+
+    USERS = ("radar1", "radar2", "radar3", "fusion", "operator", "homeassistant")
+
+    def __init__(self, server, root):
+        for file in broker_files("default"):
+            file.write(root)
+        self.server = server
+        self.url = server.url.replace("mqtt", "mqtts")
+        self.folder = root / "etc/mosquitto"
+        self.certs = self.folder / "certs"
+        self.certs.mkdir()
+        self.ca_file, _ = make_certificate(self.certs, "broker", "subjectAltName=IP:127.0.0.1")
+        passwords = self.folder / "quorad.passwords"
+        passwords.write_text("".join(f"{user}:{self.password(user)}\n" for user in self.USERS))
+        subprocess.run([find_program("mosquitto_passwd"), "-U", passwords], check=True)
+
+    def start(self, client_certificates=False):
+        config = (self.folder / "conf.d/quorad.conf").read_text()
+        config = config.replace("listener 8883", "").replace("/etc/mosquitto", str(self.folder))
+        if client_certificates:
+            config = re.sub(r"(?m)^#(?=\w)", "", config)
+        self.server.start(f"{config}\nuser {getpass.getuser()}")
+
+    def password(self, user):
+        return f"s3cret-of-{user}"
+
+    def broker(self, user, **changes):
+        login = {"user": user, "password": self.password(user), "ca_file": self.ca_file}
+        return replace(Broker.parse(self.url), **login | changes)
+
+    def options(self, user):
+        path = self.folder / f"{user}.password"
+        path.write_text(self.password(user) + "\n")
+        login = ("--user", user, "--password-file", path, "--ca-file", self.ca_file)
+        return ("--broker", self.url, *login)
+
+
 class Observer:
     """Keeps every message under quorad/."""
 
-    def __init__(self, url):
+    def __init__(self, url, sync_topic="quorad/sync"):
+        broker = url if isinstance(url, Broker) else Broker.parse(url)
         self.messages = []
-        self.link = Link(Broker.parse(url), {"quorad/#": 1}, self.messages.append)
+        self._sync_topic = sync_topic
+        self.link = Link(broker, {"quorad/#": 1}, self.messages.append)
         self.link.open()
         self.sync()
 
@@ -80,8 +140,8 @@ class Observer:
         token = os.urandom(8)
 
         def echoed():
-            self.link.publish("quorad/sync", token)
-            return token in self.payloads("quorad/sync")
+            self.link.publish(self._sync_topic, token)
+            return token in self.payloads(self._sync_topic)
 
         wait_until(echoed, "the observer's subscription")
 
@@ -106,6 +166,17 @@ def idle_mosquitto(tmp_path):
 def mosquitto(idle_mosquitto):
     idle_mosquitto.start()
     return idle_mosquitto
+
+
+@pytest.fixture
+def idle_secure_site(idle_mosquitto, tmp_path):
+    return SecureSite(idle_mosquitto, tmp_path / "hub")
+
+
+@pytest.fixture
+def secure_site(idle_secure_site):
+    idle_secure_site.start()
+    return idle_secure_site
 
 
 @pytest.fixture
@@ -136,8 +207,8 @@ def broker_url(request, spawn):
 def observe():
     observers = []
 
-    def start(url):
-        observers.append(Observer(url))
+    def start(*arguments):
+        observers.append(Observer(*arguments))
         return observers[-1]
 
     yield start
