@@ -193,7 +193,7 @@ def test_a_killed_agent_goes_offline_by_its_will(start_site, broker_url, room_mo
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--radar", "nobody", "--source", "-"], "nobody"),
+        (["--radar", "nobody", "--source", "-", "--rate", "2000", "--format", "cf32_le"], "nobody"),
         (["--source", "-"], "--rate"),
         (["--source", "missing.wav"], "missing.wav"),
         (["--source", "-", "--rate", "2000", "--format", "ri16_le"], "standard input"),

@@ -107,6 +107,26 @@ def test_a_restarted_radar_votes_despite_its_old_will(wire):
     assert len(wire.decisions) == 2
 
 
+def test_two_agents_with_one_name_are_ignored_until_one_is_gone(wire):
+    for boot in "12121":
+        wire.beat("a", 5, boot=boot)
+        wire.wait(1)
+    wire.vote("a", at(5))
+    assert wire.site.rejected == {"two agents": 1}
+    for clock in (7, 9, 11):
+        wire.beat("a", clock)
+        wire.wait(2)
+    assert wire.site.radars["a"].state == State.VOTING
+
+
+def test_a_step_of_the_wall_clock_moves_times_and_repeats_nothing(wire):
+    wire.beat("abc", 5)
+    wire.vote("ab", at(4))
+    wire.site.epoch -= 86_400
+    wire.vote("cabc", at(4))
+    assert [(d.radars, d.time) for d in wire.decisions] == [(["a", "b", "c"], 999 - 86_400)]
+
+
 def test_bad_votes_are_counted_by_reason(wire):
     wire.beat("a", 5)
     wire.vote("a", at(4), retained=True)

@@ -1,31 +1,42 @@
 """The `quorad-edge` command."""
 
-import logging
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from quorad.datasets import Clip, Samples, is_dataset, load_dataset
 from quorad.errors import InputError
-from quorad.model import RadarModel, load_model
+from quorad.listening import Chunk
+from quorad.model import Model, RadarModel
 from quorad.mqtt import Broker
+from quorad.names import check_topic_level
 from quorad.protocol import Topics
 from quorad.recordings import ReadOptions, read_options
-from quorad.service import Amount, run_service, service_options, until_stopped
-from quorad_edge.agent import vote_on_stream, vote_on_takes
-from quorad_edge.sources import open_source
+from quorad.reloading import ModelFile, model_option
+from quorad.service import Amount, broker_options, run_service, until_stopped
+from quorad.systemd import Notifier
+from quorad_edge.agent import StreamAgent, vote_on_takes
+from quorad_edge.checkup import check_up
+from quorad_edge.radio_settings import RadioSettings, radio_options
+from quorad_edge.sources import Source, open_source
 from quorad_edge.uplink import Uplink
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from quorad.datasets import Clip
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@model_option(required=False, help="The site's model file; read again on SIGHUP.")
 @click.option("--radar", "name", metavar="NAME", required=True, help="This radar, in the model.")
 @click.option(
     "--source",
     type=click.Path(readable=False),
     required=True,
-    help="A recording, a data set of takes, or - for standard input.",
+    help="usrp:addr=ADDRESS, a recording, a data set of takes, or - for standard input.",
 )
 @click.option(
     "--speed",
@@ -40,15 +51,23 @@ log = logging.getLogger(__name__)
     show_default=True,
     help="How long a recording waits for the fusion service and the other radars.",
 )
-@service_options
+@click.option("--captures", is_flag=True, help="Serve quorad record and scope; needs no model.")
+@click.option("--capture-rate", type=Amount(), metavar="HZ", help="The rate of those captures.")
+@click.option("--check", is_flag=True, help="Test model, source and broker, and say what to fix.")
+@radio_options
+@broker_options
 @read_options
 @click.version_option(package_name="quorad")
 def command(
+    model_path: Path | None,
     name: str,
     source: str,
     speed: float | None,
     wait: float,
-    model_path: Path,
+    captures: bool,
+    capture_rate: float | None,
+    check: bool,
+    radio: RadioSettings,
     broker: Broker,
     topics: Topics,
     reading: ReadOptions,
@@ -56,30 +75,81 @@ def command(
     """Find the motions in one radar's samples and vote on each.
 
     \b
-    Example:
+    Examples:
       quorad-edge --model room.quorad --radar left --source left.sigmf-meta
+      quorad-edge --radar left --source usrp:addr=192.168.10.2 --carrier 5.74e9 --captures
     """
-    with until_stopped():
-        model = load_model(model_path)
-        radar = model.radar(name)
-        if not radar.bits:
-            log.warning("the model gives %s no bits, so it will not vote", name)
-        if source != "-" and is_dataset(source):
-            clips = _clips_of(name, radar, source, reading)
-            with Uplink(model, name, broker, topics) as uplink:
-                vote_on_takes(radar, clips, 1.0 if speed is None else speed, uplink, wait)
-        else:
-            stream = open_source(source, reading, speed)
-            radar.check_signal(stream.signal.name, stream.signal.complex, stream.signal.carrier)
-            with Uplink(model, name, broker, topics, stream.fault) as uplink:
-                vote_on_stream(radar, stream, uplink, wait)
+    check_topic_level("radar", name)
+    if not (model_path or captures):
+        raise InputError("give --model FILE to vote, or --captures to serve record and scope")
+    with until_stopped(), ExitStack() as stack:
+        if _is_dataset(source):
+            if check or captures:
+                raise InputError(f"{source} is a data set; --check and --captures need a stream")
+            model = ModelFile(model_path).load()
+            radar, uplink = model.radar(name), Uplink(name, broker, topics)
+            clips = _clips_of(radar, source, reading)
+            uplink.use(model)
+            vote_on_takes(
+                radar, clips, 1.0 if speed is None else speed, stack.enter_context(uplink), wait
+            )
+            return
+
+        def check_model(model: Model) -> None:
+            model.radar(name).check_signal(signal.name, signal.complex, signal.carrier)
+            model.radar(name).listen(signal.rate)
+
+        file = ModelFile(model_path, check_model)
+        stream = _open_stream(source, radio, reading, speed)
+        signal = stream.signal
+        if check:
+            with closing(stream):
+                check_up(name, stream, file.load if model_path else None, broker, topics)
+            return
+        notifier = Notifier()
+        taps: list[Callable[[Chunk], None]] = [lambda _: notifier.alive()]
+        uplink = Uplink(name, broker, topics, stream.fault, signal.carrier)
+        agent = StreamAgent(name, stream, uplink, taps)
+        if model_path:
+            agent.use(file.load())
+        if captures:
+            from quorad_edge.captures import CaptureServer
+
+            server = CaptureServer(signal, name, broker, topics, capture_rate)
+            taps.append(stack.enter_context(server).feed)
+        # The source closes first, so that the carrier does not wait for a slow broker.
+        with uplink, closing(stream):
+            notifier.ready()
+            agent.run(wait, file.reloaded)
 
 
-def _clips_of(name: str, radar: RadarModel, path: str, reading: ReadOptions) -> list[Clip | None]:
+def _is_dataset(source: str) -> bool:
+    if source == "-" or source.startswith("usrp:"):
+        return False
+    from quorad.datasets import is_dataset
+
+    return is_dataset(source)
+
+
+def _open_stream(
+    source: str, radio: RadioSettings, reading: ReadOptions, speed: float | None
+) -> Source:
+    if source.startswith("usrp:"):
+        from quorad_edge.usrp import Usrp
+
+        return Usrp(source, radio, reading.rate)
+    return open_source(source, reading, speed)
+
+
+def _clips_of(radar: RadarModel, path: str, reading: ReadOptions) -> list[Clip | None]:
+    from quorad.datasets import Samples, load_dataset
+
     dataset = load_dataset(path, reading)
-    if name not in dataset.radars:
-        raise InputError(f"{path}: no takes by radar {name}, only by {', '.join(dataset.radars)}")
-    clips = [take.clips.get(name) for take in dataset.takes]
+    if radar.name not in dataset.radars:
+        raise InputError(
+            f"{path}: no takes by radar {radar.name}, only by {', '.join(dataset.radars)}"
+        )
+    clips = [take.clips.get(radar.name) for take in dataset.takes]
     for clip in clips:
         if isinstance(clip, Samples):
             radar.check_signal(clip.source, clip.complex, clip.carrier)

@@ -31,6 +31,13 @@ class Signal:
     rate: float
     complex: bool
     carrier: float | None = None
+    rx_gain: float | None = None
+    tx_gain: float | None = None
+
+
+class Finding(NamedTuple):
+    ok: bool
+    text: str  # if not ok, what to fix
 
 
 class Start(NamedTuple):
@@ -52,6 +59,20 @@ class Source(ABC):
     def fault(self) -> str:
         """What keeps the radar from voting, if anything. Called from another thread."""
         return ""
+
+    def check(self) -> Iterator[Finding]:
+        """For `--check`, in place of `prepare` and `chunks`."""
+        chunk = next(self.chunks(), None)
+        signal = self.signal
+        if chunk is None:
+            yield Finding(False, f"{signal.name} gave no samples; check what feeds it")
+        else:
+            yield Finding(
+                True, f"{signal.name} gives samples, taken to be {signal.rate:g} a second"
+            )
+
+    def close(self) -> None:  # noqa: B027 (most sources hold nothing)
+        """Called on every exit."""
 
 
 class Playback(Source):
@@ -119,6 +140,8 @@ class Pipe(Source):
     def _read(self) -> Chunk | None:
         self._reading_since = time.monotonic()
         samples = next(self._arrivals, None)
+        # What came before a silence must not pass for new, nor be joined to what follows.
+        broken = self._samples and time.monotonic() - self._reading_since > SILENT_AFTER
         self._reading_since = math.inf
         if samples is None:
             return None
@@ -126,7 +149,7 @@ class Pipe(Source):
         self._first_arrival = min(self._first_arrival, now)
         self._samples += len(samples)
         self._live = self._live and self._lead() < LEAD
-        return Chunk(samples, now)
+        return Chunk(samples, now, 0 if broken else None)
 
     def _lead(self) -> float:
         return self._samples / self.signal.rate - FAST * (time.monotonic() - self._first_arrival)

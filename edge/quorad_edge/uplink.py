@@ -20,6 +20,7 @@ from quorad.protocol import (
     Timing,
     Topics,
     new_boot_id,
+    two_agents,
 )
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
@@ -34,30 +35,32 @@ class Uplink:
 
     def __init__(
         self,
-        model: Model,
         radar: str,
         broker: Broker,
         topics: Topics,
         fault: Callable[[], str] = lambda: "",
+        carrier: float | None = None,
     ) -> None:
-        self._model = model
+        self._model: Model | None = None
         self._radar = radar
         self._topics = topics
         self._fault = fault
         self._status_topic = topics.radar(radar, "status")
-        self._vote_topic = topics.radar(radar, VOTE_KINDS[model.strategy])
-        self._status = RadarStatus(online=False, model=model.id, boot=new_boot_id())
+        self._status = RadarStatus(False, model="", boot=new_boot_id(), carrier=carrier or 0)
+        self._twin = ""
         self._began = time.monotonic()
         self._beaten = 0.0
         self._in_order = threading.RLock()
         self._beat_now = threading.Event()
         self._seen_waiting: set[str] = set()
         self._all_set = threading.Event()
-        self._link = Link(broker, {}, self._on_message, self._beat_now.set, self._farewell())
+        self._broker = broker
 
     def __enter__(self) -> Self:
+        self._link = Link(self._broker, {}, self._on_message, self._beat_now.set, self._farewell())
         self._link.open()
-        threading.Thread(target=self._keep_beating, daemon=True).start()
+        for work in (self._keep_beating, self._look_for_a_twin):
+            threading.Thread(target=work, daemon=True).start()
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -66,11 +69,20 @@ class Uplink:
         self._link.close(self._farewell(), FAREWELL if error else DRAIN)
         log.info("votes sent: %d, dropped: %d", self._status.votes, self._status.dropped)
 
+    def use(self, model: Model, warning: str = "") -> None:
+        with self._in_order:
+            self._model = model
+            self._beat(model=model.id, warning=warning)
+
+    def count_gap(self) -> None:
+        with self._in_order:
+            self._update(gaps=self._status.gaps + 1)
+
     def begin(self, timing: Timing, wait: float = 0.0) -> None:
         """Go online, then wait up to `wait` seconds for the fusion service to hear every voter."""
         if wait or timing != Timing.LIVE:
             self._link.wait_for_room()
-        if wait:
+        if wait and self._model:
             with self._link.subscription(self._topics.fusion_status):
                 self._await_site(timing, time.monotonic() + wait)
         self._beat(online=True, timing=timing, waiting=False)
@@ -88,14 +100,15 @@ class Uplink:
                 self._beat()
 
     def vote(self, stamp: int, vote: Vote) -> None:
-        radar = self._model.radar(self._radar)
-        if not radar.bits:
+        model = self._model
+        if not model or self._radar not in model.voters:
             return
-        payload = radar.pack(self._model.tag, stamp, vote)
+        payload = model.radar(self._radar).pack(model.tag, stamp, vote)
+        topic = self._topics.radar(self._radar, VOTE_KINDS[model.strategy])
         with self._in_order:
             if self._status.fault:
                 self._beat()  # or the vote would be ignored as that of a faulty radar
-            if self._link.publish(self._vote_topic, payload):
+            if self._link.publish(topic, payload):
                 self._update(votes=self._status.votes + 1)
             else:
                 self._update(dropped=self._status.dropped + 1)
@@ -108,18 +121,32 @@ class Uplink:
         log.warning("starting, though the fusion service or another radar is not there")
 
     def _on_message(self, message: Message) -> None:
-        if message.topic == self._topics.fusion_status:
-            with suppress(ValueError):
+        with suppress(ValueError):
+            if message.topic == self._topics.fusion_status:
                 self._on_fusion_status(FusionStatus.decode(message.payload))
+            elif message.topic == self._status_topic and not message.retained:
+                self._on_own_topic(RadarStatus.decode(message.payload))
+
+    def _look_for_a_twin(self) -> None:
+        """Only at first, to spare the link: of two agents, one is always the newer."""
+        self._link.wait_for_room()
+        with self._link.subscription(self._status_topic):
+            time.sleep(3 * HEARTBEAT)
+
+    def _on_own_topic(self, status: RadarStatus) -> None:
+        if status.online and status.boot not in (self._status.boot, self._twin):
+            self._twin = status.boot
+            log.error("%s", two_agents(self._radar))
 
     def _on_fusion_status(self, fusion: FusionStatus) -> None:
         """All agents start on the same message, which keeps them in step."""
         own = fusion.radars.get(self._radar)
         if own is None or own.boot != self._status.boot:
             return
-        states = {n: r.state for n, r in fusion.radars.items() if n in self._model.voters}
+        voters = self._model.voters if self._model else ()
+        states = {n: r.state for n, r in fusion.radars.items() if n in voters}
         self._seen_waiting |= {name for name, state in states.items() if state == State.WAITING}
-        all_there = all(states.get(n) not in NOT_THERE for n in self._model.voters)
+        all_there = all(states.get(n) not in NOT_THERE for n in voters)
         one_gave_up = any(states.get(name) == State.VOTING for name in self._seen_waiting)
         if all_there or one_gave_up:
             self._all_set.set()

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from quorad.gathering import Decision
-from quorad.model import load_model
 from quorad.mqtt import Broker
 from quorad.protocol import Topics
-from quorad.service import run_service, service_options, until_stopped
+from quorad.reloading import ModelFile, model_option
+from quorad.service import broker_options, run_service, until_stopped
 from quorad.terminal import json_option, print_json
 from quorad_fusion.service import Service
 
@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@service_options
+@model_option()
+@broker_options
 @json_option
 @click.version_option(package_name="quorad")
 def command(model_path: Path, broker: Broker, topics: Topics, as_json: bool) -> None:
@@ -36,7 +37,7 @@ def command(model_path: Path, broker: Broker, topics: Topics, as_json: bool) -> 
             log.info("%s (%.2f) from %s", decision.label, decision.confidence, radars)
 
     with until_stopped():
-        Service(load_model(model_path), broker, topics, show).run()
+        Service(ModelFile(model_path), broker, topics, show).run()
 
 
 def main() -> None:

@@ -3,14 +3,16 @@
 import logging
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+from quorad.carriers import collisions
 from quorad.gathering import Decision
-from quorad.model import Model
 from quorad.mqtt import Broker, Link
-from quorad.protocol import HEARTBEAT, Message, Presence, State, Topics, encode
+from quorad.protocol import HEARTBEAT, Message, State, Topics, encode, two_agents
+from quorad.reloading import ModelFile
 from quorad.site import Site
+from quorad.systemd import Notifier
 
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits, and so does the broker
 STATUS_GAP = 0.05  # seconds between statuses, at least
@@ -20,12 +22,14 @@ log = logging.getLogger(__name__)
 
 class Service:
     def __init__(
-        self, model: Model, broker: Broker, topics: Topics, show: Callable[[Decision], None]
+        self, file: ModelFile, broker: Broker, topics: Topics, show: Callable[[Decision], None]
     ) -> None:
-        self._model = model
+        self._file = file
+        self._model = file.load()
+        self._notifier = Notifier()
         self._topics = topics
         self._show = show
-        self._site = Site(model, topics)
+        self._site = Site(self._model, topics)
         self._inbox = queue.Queue[Message | None](MAX_INBOX)  # None: connected afresh
         self._link = Link(
             broker,
@@ -36,11 +40,12 @@ class Service:
         )
         self._announced_at = 0.0
         self._announced_changes = 0
-        self._announced_radars: dict[str, Presence] = {}
+        self._logged: set[str] = set()
 
     def run(self) -> NoReturn:
         log.info("model %s, awaiting %s", self._model.id, ", ".join(self._model.voters))
         self._link.open()
+        self._notifier.ready()
         try:
             while True:
                 self._step()
@@ -48,6 +53,11 @@ class Service:
             self._link.close(self._farewell())
 
     def _step(self) -> None:
+        self._notifier.alive()
+        if model := self._file.reloaded():
+            self._model = model
+            self._site.use(model)
+            self._announce()
         for decision in self._next_decisions():
             self._link.publish(self._topics.decision, encode(decision.fields()), qos=1)
             self._show(decision)
@@ -75,17 +85,31 @@ class Service:
     def _announce(self) -> None:
         status = self._site.status()
         self._link.publish(self._topics.fusion_status, status.encode(), retain=True)
-        for name, presence in status.radars.items():
-            if presence != self._announced_radars.get(name):
-                log.info("radar %s: %s", name, self._explain(name, presence.state))
+        news = list(self._news())
+        for line in news:
+            if line not in self._logged:
+                log.info("%s", line)
+        self._logged = set(news)
         self._announced_at = time.monotonic()
         self._announced_changes = self._site.changes
-        self._announced_radars = dict(status.radars)
+
+    def _news(self) -> Iterator[str]:
+        carriers = {}
+        for name, radar in self._site.radars.items():
+            yield f"radar {name}: {self._explain(name, radar.state)}"
+            if radar.state != State.OFFLINE and radar.status.warning:
+                yield f"radar {name}: {radar.status.warning}"
+            if radar.state != State.OFFLINE and radar.status.carrier:
+                carriers[name] = radar.status.carrier
+        yield from collisions(carriers)
 
     def _explain(self, name: str, state: State) -> str:
         status = self._site.radars[name].status
+        if state == State.TWO_AGENTS:
+            return two_agents(name)
         if state == State.OTHER_MODEL:
-            return f"runs model {status.model}, not {self._model.id}; its votes are ignored"
+            theirs = f"another model, {status.model}" if status.model else "no model"
+            return f"runs {theirs}, not {self._model.id}; its votes are ignored until it has ours"
         return f"{state}: {status.fault}" if state == State.FAULTY else state
 
     def _farewell(self) -> tuple[str, bytes]:

@@ -26,12 +26,14 @@ class MotionFinder:
         self._window = header.framing.window / header.rate
 
     def feed(self, chunk: Chunk) -> list[Motion]:
-        motions = []
-        if chunk.gap is not None:
-            # A motion that was seen to end keeps its vote; one that the gap cuts short has none.
-            motions = [m for m in self.finish() if m.emitted - m.stop >= self._window]
-            self._listener.skip(chunk.gap)
+        motions = [] if chunk.gap is None else self.skip(chunk.gap)
         return motions + self._listener.feed(chunk.samples)
+
+    def skip(self, samples: int) -> list[Motion]:
+        """A motion that was seen to end keeps its vote; one that the gap cuts short has none."""
+        motions = [m for m in self.finish() if m.emitted - m.stop >= self._window]
+        self._listener.skip(samples)
+        return motions
 
     def finish(self) -> list[Motion]:
         return self._listener.flush()

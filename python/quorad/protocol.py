@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 HEARTBEAT = 2.0  # seconds between statuses, at most
 OFFLINE_AFTER = 7.0  # seconds of silence: three heartbeats missed
 MAX_STATUS_BYTES = 1 << 16
-MAX_CLOCK = 1e12
+MAX_AMOUNT = 1e12
 
 
 class Message(NamedTuple):
@@ -55,6 +55,7 @@ class State(StrEnum):
     """What the fusion service makes of a radar."""
 
     OFFLINE = "offline"
+    TWO_AGENTS = "two agents"
     OTHER_MODEL = "other model"
     NO_BITS = "no bits"
     FAULTY = "faulty"
@@ -73,6 +74,9 @@ class RadarStatus:
     fault: str = ""
     votes: int = 0
     dropped: int = 0
+    gaps: int = 0
+    carrier: float = 0  # Hz; 0 if not known
+    warning: str = ""
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -82,19 +86,19 @@ class RadarStatus:
         """Raises ValueError if malformed."""
         fields = _decode(payload)
         online = _field(fields, "online", bool)
-        clock = _field(fields, "clock", int | float, None if online else 0.0)
-        if not 0 <= clock < MAX_CLOCK:
-            raise ValueError("clock is out of range")
         return cls(
             online,
             _field(fields, "model", str),
             _field(fields, "boot", str),
             Timing(_field(fields, "timing", str, Timing.LIVE)),
-            float(clock),
+            _amount(fields, "clock", None if online else 0.0),
             _field(fields, "waiting", bool, False),
             _field(fields, "fault", str, ""),
             _field(fields, "votes", int, 0),
             _field(fields, "dropped", int, 0),
+            _field(fields, "gaps", int, 0),
+            _amount(fields, "carrier", 0.0),
+            _field(fields, "warning", str, ""),
         )
 
 
@@ -134,6 +138,13 @@ class FusionStatus:
         )
 
 
+def two_agents(name: str) -> str:
+    return (
+        f"two agents use the same name, {name}, so the votes of both are ignored; "
+        "stop one, or give it its own --radar"
+    )
+
+
 def new_boot_id() -> str:
     return secrets.token_hex(4)
 
@@ -149,6 +160,13 @@ def _decode(payload: bytes) -> Any:
         return json.loads(payload)
     except RecursionError:
         raise ValueError("nested too deeply") from None
+
+
+def _amount(fields: Any, key: str, default: float | None) -> float:
+    value = _field(fields, key, int | float, default)
+    if not 0 <= value < MAX_AMOUNT:
+        raise ValueError(f"{key} is out of range")
+    return float(value)
 
 
 def _field(fields: Any, key: str, kind: Any, default: Any = None) -> Any:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from quorad.gathering import Cast, Decision, Gatherer
 from quorad.protocol import (
+    HEARTBEAT,
     OFFLINE_AFTER,
     VOTE_KINDS,
     FusionStatus,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 RECENT_HEARTBEATS = 15  # more than a stalled connection can hold back before it is dropped
 SECONDS_AHEAD = 1.0  # how far past its radar's clock a stamp may lie
 TAKES_AHEAD = 64
+CLASH_SECONDS = 2 * HEARTBEAT
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Radar:
     heard: float
     state: State = State.OFFLINE
     clock: float = 0.0
+    former_boot: str | None = None
+    clash_until: float = -math.inf  # two agents use this name
     offsets: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT_HEARTBEATS))
 
     @property
@@ -75,6 +79,18 @@ class Site:
     def status(self, online: bool = True) -> FusionStatus:
         radars = {name: Presence(r.status.boot, r.state) for name, r in self.radars.items()}
         return FusionStatus(online, self._model.id, radars, self.decisions, dict(self.rejected))
+
+    def use(self, model: Model) -> None:
+        """Take up another model. What the radars' heartbeats have shown still holds."""
+        self._collect(Timing.LIVE, self._live.advance(math.inf))
+        awake = [name for name, radar in self.radars.items() if radar.state != State.OFFLINE]
+        for name in awake:
+            self._set_state(name, State.OFFLINE)
+        self._model = model
+        self._live = self._gatherer(Timing.LIVE)
+        self.radars = {name: radar for name, radar in self.radars.items() if name in model.radars}
+        for name in self.radars.keys() & awake:
+            self._set_state(name, self._state_of(name))
 
     def receive(self, message: Message) -> list[Decision]:
         self._move_to(message.arrived)
@@ -119,25 +135,42 @@ class Site:
             self._on_heartbeat(name, status)
         elif radar and radar.status.boot == status.boot:  # not the will of an earlier run
             self._set_state(name, State.OFFLINE)
+        if radar and not status.online:
+            radar.clash_until, radar.former_boot = -math.inf, None
         return None
 
     def _on_heartbeat(self, name: str, status: RadarStatus) -> None:
         radar = self.radars.get(name)
-        if radar and (radar.status.boot, radar.status.timing) != (status.boot, status.timing):
-            self._set_state(name, State.OFFLINE)
-            radar = None
-        if radar is None:
-            radar = self.radars[name] = Radar(status, self._now)
-            self._live.restart(name)
+        if not radar or (radar.status.boot, radar.status.timing) != (status.boot, status.timing):
+            radar = self._restart(name, status)
         radar.status, radar.heard = status, self._now
         radar.clock = max(radar.clock, status.clock)
         radar.offsets.append(self._now - status.clock)
         self._next_expiry = min(self._next_expiry, self._now + OFFLINE_AFTER)
-        self._set_state(name, self._state_of(name, status))
+        self._set_state(name, self._state_of(name))
         if radar.awaited and status.timing != Timing.LIVE:
             self._collect(status.timing, self._replay(status.timing).reach(name, radar.clock))
 
-    def _state_of(self, name: str, status: RadarStatus) -> State:
+    def _restart(self, name: str, status: RadarStatus) -> Radar:
+        radar = Radar(status, self._now)
+        if old := self.radars.get(name):
+            # A run that was replaced does not come back, unless it never ended.
+            if status.boot == old.former_boot:
+                radar.clash_until = self._now + CLASH_SECONDS
+            if old.state != State.OFFLINE and old.status.boot != status.boot:
+                radar.former_boot = old.status.boot
+            if old.state == State.TWO_AGENTS:
+                radar.state = old.state
+            else:
+                self._set_state(name, State.OFFLINE)
+        self.radars[name] = radar
+        self._live.restart(name)
+        return radar
+
+    def _state_of(self, name: str) -> State:
+        status = self.radars[name].status
+        if self._now < self.radars[name].clash_until:
+            return State.TWO_AGENTS
         if status.model != self._model.id:
             return State.OTHER_MODEL
         if not self._model.radars[name].bits:
