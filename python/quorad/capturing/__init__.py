@@ -1,0 +1,1 @@
+"""The workstation's side of captures: `quorad record` and `quorad scope`."""
