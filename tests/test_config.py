@@ -1,14 +1,16 @@
 import click
 import pytest
 
+from brokers import make_certificate
 from quorad.errors import InputError
-from quorad.service import Amount, service_options
+from quorad.service import FILE, Amount, broker_options
 
 
 @click.command()
 @click.option("--speed", type=Amount())
 @click.option("--swap-iq", is_flag=True)
-@service_options
+@click.option("--model", "model_path", type=FILE)
+@broker_options
 def command(**values):
     return values
 
@@ -41,5 +43,49 @@ def test_the_file_gives_options_and_the_command_line_overrides_them(tmp_path):
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        run(tmp_path, text)
+
+
+@pytest.mark.parametrize("saved", [b"s3 cret", b"s3 cret\n", b"\xef\xbb\xbfs3 cret\r\n\r\n"])
+def test_a_password_file_is_read_however_an_editor_saved_it(tmp_path, saved):
+    (tmp_path / "word").write_bytes(saved)
+    broker = run(tmp_path, 'user = "me"\npassword-file = "word"')["broker"]
+    assert (broker.user, broker.password) == ("me", "s3 cret")
+
+
+def test_systemd_credentials_are_found_and_empty_ones_are_none(tmp_path, monkeypatch):
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    (tmp_path / "password").touch()
+    assert run(tmp_path, "")["broker"].password is None
+    (tmp_path / "password").write_text("secret\n")
+    make_certificate(tmp_path, "me")[1].rename(tmp_path / "key")
+    broker = run(tmp_path, 'broker = "mqtts://me@hub"\ncert-file = "me.crt"')["broker"]
+    assert (broker.password, broker.key_file) == ("secret", tmp_path / "key")
+
+
+def test_a_password_in_a_url_is_refused_only_where_the_process_list_shows_it(tmp_path):
+    assert run(tmp_path, 'broker = "mqtt://me:secret@hub"')["broker"].password == "secret"
+    with pytest.raises(InputError, match="--password-file") as error:
+        run(tmp_path, "", "--broker", "mqtt://me:secret@hub")
+    assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('password-file = "a.crt"', "Give --user"),
+        ('user = "me"\npassword-file = "/dev/null"', "empty"),
+        ('user = "me"\npassword-file = "/dev/zero"', "too long"),
+        ('ca-file = "a.crt"', "write mqtts://"),
+        ('broker = "mqtts://hub"\nca-file = "a.key"', "a.key: cannot read"),
+        ('broker = "mqtts://hub"\nca-file = "absent"', "absent: .*No such file"),
+        ('broker = "mqtts://hub"\nkey-file = "a.key"', "needs --cert-file"),
+        ('broker = "mqtts://hub"\ncert-file = "a.crt"\nkey-file = "b.key"', "key that belongs"),
+    ],
+)
+def test_a_login_that_cannot_work_is_refused_with_the_cause(tmp_path, text, message):
+    for name in "ab":
+        make_certificate(tmp_path, name)
     with pytest.raises(InputError, match=message):
         run(tmp_path, text)

@@ -1,12 +1,12 @@
 import getpass
 import signal
-import subprocess
 
 import pytest
 
-from brokers import find_program, wait_until
+from brokers import make_certificate, wait_until
+from quorad import mqtt
 from quorad.errors import InputError
-from quorad.mqtt import MAX_UNSENT, Broker, Link
+from quorad.mqtt import MAX_UNSENT, Broker, Link, probe
 
 
 @pytest.mark.parametrize(
@@ -58,12 +58,13 @@ def test_a_link_waits_for_its_broker_and_subscribes_again(idle_mosquitto, caplog
     link.close()
 
 
-def test_a_frozen_broker_leaves_a_bounded_backlog(mosquitto):
+@pytest.mark.parametrize("qos", [0, 1])
+def test_a_frozen_broker_leaves_a_bounded_backlog(mosquitto, qos):
     link = Link(Broker.parse(mosquitto.url), {}, print)
     link.open()
     link.wait_for_room()
     mosquitto.process.send_signal(signal.SIGSTOP)
-    accepted = sum(link.publish("t", bytes(20_000)) for _ in range(5 * MAX_UNSENT))
+    accepted = sum(link.publish("t", bytes(20_000), qos) for _ in range(5 * MAX_UNSENT))
     assert MAX_UNSENT <= accepted < 3 * MAX_UNSENT
     link.close(("t", b"bye"), patience=0.1)
 
@@ -92,10 +93,7 @@ def test_closing_loses_nothing(broker_url, observe):
 
 
 def test_tls_trusts_only_a_verified_broker(idle_mosquitto, tmp_path, caplog, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
-    command = [find_program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path, "hub", "subjectAltName=IP:127.0.0.1")
     idle_mosquitto.start(
         f"certfile {certificate}\nkeyfile {key}\nallow_anonymous true\nuser {getpass.getuser()}"
     )
@@ -111,3 +109,41 @@ def test_tls_trusts_only_a_verified_broker(idle_mosquitto, tmp_path, caplog, mon
     trusting.open()
     wait_until(lambda: trusting.publish("t", b"x") and seen, "an echo")
     trusting.close()
+
+
+def test_a_link_outlives_a_frozen_broker_and_sends_no_backlog_late(mosquitto, monkeypatch):
+    monkeypatch.setattr(mqtt, "KEEPALIVE", 1)
+    monkeypatch.setattr(mqtt, "FRESH", 0.0)
+    seen = []
+    link = Link(Broker.parse(mosquitto.url), {"t": 1}, lambda m: seen.append(m.payload))
+    link.open()
+    link.wait_for_room()
+    mosquitto.process.send_signal(signal.SIGSTOP)
+    for _ in range(100):  # more than may be in flight, so that some wait in the client
+        link.publish("other", b"filler", qos=1)
+    link.publish("t", b"queued", qos=1)
+    wait_until(lambda: "does not answer" in link.trouble, "the trouble")
+    link.publish("t", b"held", qos=1)
+    mosquitto.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: link.publish("t", b"new") and b"new" in seen, "an echo")
+    assert set(seen) == {b"new"}
+    assert link.trouble == ""
+    link.close()
+
+
+def test_a_fresh_message_waits_for_the_connection(broker_url, observe, monkeypatch):
+    monkeypatch.setattr(mqtt, "FRESH", 1000.0)
+    observer = observe(broker_url)
+    link = Link(Broker.parse(broker_url), {}, print)
+    assert link.publish("quorad/t", b"early", qos=1)
+    link.open()
+    assert wait_until(lambda: observer.payloads("/t"), "the message") == [b"early"]
+    link.close()
+
+
+def test_a_probe_passes_an_open_broker_of_either_version(broker_url):
+    assert probe(Broker.parse(broker_url), "quorad/default/fusion/status") is None
+
+
+def test_a_probe_names_a_broker_that_is_away(idle_mosquitto):
+    assert "cannot be reached" in probe(Broker.parse(idle_mosquitto.url), "t")

@@ -144,11 +144,6 @@ def broker_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
-def service_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    model = click.option("--model", "model_path", type=FILE, required=True, help="The model file.")
-    return model(broker_options(command))
-
-
 class _PlainFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         return plain(record.message)
