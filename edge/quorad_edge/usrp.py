@@ -67,7 +67,7 @@ class Usrp(Source):
         self._claim = ExitStack()
         self._opened = ExitStack()
         self._health = Health()
-        self._fault = "opening the radio"
+        self._fault = ""
         self._taken: float | None = None  # when the last sample given out was
 
     def prepare(self) -> Start:
@@ -84,6 +84,7 @@ class Usrp(Source):
                 f"the radio at {self._address} is in use by another quorad-edge; stop that one, "
                 "or give this one its own radio"
             ) from None
+        self._fault = "opening the radio"
         return Start(live=True, can_wait=False)
 
     def chunks(self) -> Iterator[Chunk]:
