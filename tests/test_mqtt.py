@@ -1,9 +1,11 @@
 import getpass
+import random
 import signal
+import subprocess
 
 import pytest
 
-from brokers import make_certificate, wait_until
+from brokers import find_program, make_certificate, wait_until
 from quorad import mqtt
 from quorad.errors import InputError
 from quorad.mqtt import MAX_UNSENT, Broker, Link, probe
@@ -147,3 +149,28 @@ def test_a_probe_passes_an_open_broker_of_either_version(broker_url):
 
 def test_a_probe_names_a_broker_that_is_away(idle_mosquitto):
     assert "cannot be reached" in probe(Broker.parse(idle_mosquitto.url), "t")
+
+
+@pytest.mark.parametrize("qos", [0, 1])
+def test_messages_of_every_size_arrive_whole_and_in_order(broker_url, qos):
+    seen = []
+    link = Link(Broker.parse(broker_url), {"é/#": qos}, seen.append)
+    link.open()
+    wait_until(lambda: link.publish("é/sync", b"") and seen, "the subscription")
+    sizes = [0, 1, *range(115, 130), *range(16_370, 16_385), 65_536, 3 << 20, 4]
+    sent = [random.Random(size).randbytes(size) for size in sizes]
+    for payload in sent:
+        assert link.publish("é/t", payload, qos)
+    wait_until(lambda: seen[-1].payload == sent[-1], "the last message")
+    link.close()
+    assert [message.payload for message in seen if message.topic == "é/t"] == sent
+
+
+def test_another_clients_properties_are_no_part_of_a_retained_payload(mosquitto):
+    options = f"-h 127.0.0.1 -p {mosquitto.port} -V 5 -q 1 -r -t t -m word -D publish content-type"
+    subprocess.run([find_program("mosquitto_pub"), *options.split(), "x" * 200], check=True)
+    seen = []
+    link = Link(Broker.parse(mosquitto.url), {"t": 0}, seen.append)
+    link.open()
+    assert wait_until(lambda: seen, "the message")[0][:3] == ("t", b"word", True)
+    link.close()

@@ -46,7 +46,8 @@ def _convert(path: Path, key: str, value: Any, option: click.Parameter, ctx: cli
     if not isinstance(value, str | int | float):
         raise InputError(f"{path}: {key} must be one string, number or boolean")
     text = str(value)
-    if isinstance(option.type, click.Path) and text != "-":
+    names_a_file = text != "-" and not text.startswith("usrp:")
+    if isinstance(option.type, click.Path) and names_a_file:
         text = str(path.parent / text)
     try:
         option.type.convert(text, option, ctx)

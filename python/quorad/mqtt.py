@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from quorad.broker import Broker as Broker
 from quorad.protocol import Message
+from quorad.quick_client import QuickClient
 
 KEEPALIVE = 5  # seconds; paho gives up on a frozen broker after twice this
 RETRY = 1.0  # seconds between attempts to connect
@@ -177,7 +178,7 @@ class Link:
     def _connect(self, protocol: MQTTProtocolVersion) -> "_Attempt":
         """Returns when the connection has failed or ended."""
         attempt = _Attempt(self._broker)
-        client = Client(
+        client = QuickClient(
             CallbackAPIVersion.VERSION2,
             self._id,
             userdata=attempt,
@@ -191,6 +192,7 @@ class Link:
         client.on_publish = _guarded(self._sent)
         client.on_subscribe = _guarded(self._subscribed)
         client.on_message = _guarded(self._received)
+        client.deliver_to(_guarded(self._deliver))
         if self._will:
             client.will_set(*self._will, retain=True)
         if self._broker.user is not None:
@@ -292,10 +294,12 @@ class Link:
         log.log(level, text)
 
     def _received(self, _client: Client, _attempt: Any, message: MQTTMessage) -> None:
+        self._deliver(message.topic, bytes(message.payload), message.retain)
+
+    def _deliver(self, topic: str, payload: bytes, retained: bool) -> None:
         if self._farewell is None:
-            payload = bytes(message.payload)
-            self._on_message(Message(message.topic, payload, message.retain, time.monotonic()))
-        elif self._farewell == (message.topic, message.payload) and not message.retain:
+            self._on_message(Message(topic, payload, retained, time.monotonic()))
+        elif self._farewell == (topic, payload) and not retained:
             with self._changed:
                 self._farewell = None
                 self._changed.notify_all()
