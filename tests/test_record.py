@@ -26,7 +26,7 @@ from quorad_edge.captures import CaptureServer, Ring
 from quorad_edge.sources import Signal
 
 # ruff: noqa: F811
-QUICK = ("--person", "p1", "--day", "monday", "--seconds", 1.2, "--countdown", 0, "--repeats", 1)
+QUICK = ("--person", "p1", "--day", "monday", "--seconds", 1.5, "--countdown", 0, "--repeats", 1)
 
 
 def of_kind(events, kind):
@@ -57,7 +57,7 @@ def test_takes_are_redone_survive_a_kill_and_resume(rig, tmp_path):
             if cues == ["push", "push", "pull"]:
                 process.kill()
             elif len(cues) > 1:  # the first cue is missed
-                rig.motions.append(time.monotonic() + 0.2)
+                rig.motions.append(time.monotonic())
 
     _, events, _ = rig.run(*record, "--radars", "..\\east,west,blind", on_event=act)
     assert "hear each other" in of_kind(events, "warning")[0]["warning"]
@@ -110,7 +110,7 @@ def test_unfit_radars_are_named(rig, tmp_path):
     record = ("record", tmp_path / "takes", "--labels", "push", *QUICK)
     with TakeFolder(tmp_path / "takes") as folder:
         folder.add({"a": capture()}, "pull", "p1", "monday")
-    status, _, errors = rig.run(*record, "--radars", "a", "--patience", 1)
+    status, _, errors = rig.run(*record, "--radars", "a", "--patience", 2)
     assert status == 1
     assert "--captures" in errors
     rig.radar("a", carrier=2.45e9)

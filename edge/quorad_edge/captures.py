@@ -92,7 +92,7 @@ class CaptureServer:
         self._lock = threading.Lock()
         self._taken = time.monotonic()
         self._peak = 0.0
-        self._second = self._replies = 0
+        self._second = self._replies = self._unsettled = 0
         self._start_afresh()
         self._topic = topics.radar(radar, REPLY)
         self._link = Link(broker, {request_topic(topics): 0}, self._answer)
