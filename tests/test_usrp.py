@@ -4,7 +4,7 @@ import ctypes.util
 import signal
 import subprocess
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import islice
 
@@ -17,6 +17,7 @@ from brokers import PATIENCE, wait_until
 from quorad.errors import InputError, RunError
 from quorad_edge import health, uhd
 from quorad_edge.radio_settings import RadioSettings
+from quorad_edge.tuning import check_lock
 from quorad_edge.usrp import Usrp
 
 SOURCE = "usrp:addr=127.0.0.11"
@@ -44,6 +45,7 @@ def read_until(chunks, condition):
         if condition(chunk):
             return chunk
         assert time.monotonic() < deadline
+    raise AssertionError("the chunks ended")
 
 
 @pytest.mark.parametrize(
@@ -109,6 +111,16 @@ def test_a_check_names_a_radio_that_cannot_start(radio, fault, cause):
     assert not finding.ok
     assert cause in finding.text
     assert radio.state()["radiated"] == []
+
+
+def test_losing_the_link_while_reading_a_sensor_is_no_crash(radio):
+    with ExitStack() as owner:
+        device = uhd.make(owner, "usrp", b"type=usrp2,addr=127.0.0.11")[0]
+        radio.set(mute=True)
+        with pytest.raises(uhd.RadioError) as caught:
+            check_lock(device)
+        assert caught.value.code == uhd.LINK_LOST
+        radio.set(mute=False)
 
 
 def test_a_radio_is_opened_only_once(radio, usrp):

@@ -54,7 +54,8 @@ class Transmitter:
         self._tone = np.full(TONE_SAMPLES // packet * packet, TONE, np.complex64)
         self._buffers = ffi.new("void *[]", [ffi.from_buffer(self._tone)])
         self._accepted = time.monotonic()
-        owner.callback(self._stop)
+
+    def start(self) -> None:
         self._send(len(self._tone), self._first)
 
     def top_up(self) -> bool:
@@ -71,7 +72,7 @@ class Transmitter:
             steady &= event not in uhd.UNDERFLOWS
         return steady
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         deadline = time.monotonic() + DRAIN
         with suppress(RadioError):  # cut off from us, the radio runs dry and stops by itself
             self._send(0, self._last, DRAIN)
@@ -99,7 +100,8 @@ class Receiver:
         self._offset = math.inf  # the host's clock less the radio's, by the promptest packets
         self._due = 0.0
         self._origin: float | None = None  # the radio's clock at sample 0
-        owner.callback(self._stop)
+
+    def start(self) -> None:
         self._command(uhd.START_STREAM)
 
     def wait(self) -> None:
@@ -136,12 +138,12 @@ class Receiver:
             return round((seconds - self._origin) * self._rate)
         error = ask("int", "rx_metadata_error_code", metadata)
         if error == uhd.TIMEOUT:
-            raise RadioError("the radio has gone silent; check its power and its cable")
+            raise RadioError("no samples", uhd.LINK_LOST)
         if error and not ask("bool", "rx_metadata_out_of_sequence", metadata):
-            self._command(uhd.START_STREAM)  # the radio has stopped, and UHD leaves it so
+            self.start()  # the radio has stopped, and UHD leaves it so
         return None
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         with suppress(RadioError):
             self._command(uhd.STOP_STREAM)
 
@@ -159,11 +161,24 @@ class Duplex:
         tune(self._device, settings, rate)
         self._receiver = Receiver(owner, self._device, rate)
         self._transmitter = Transmitter(owner, self._device)
+        self._stopping = owner.enter_context(ExitStack())
+        for half in (self._receiver, self._transmitter):
+            self._stopping.callback(half.stop)
+            half.start()
         self._lock_checked = time.monotonic()
         self._steady_from = self._lock_checked + SETTLE
 
     def read(self) -> Block | None:
         """About 50 ms of unbroken echo of an unbroken carrier, or else None."""
+        try:
+            return self._read()
+        except RadioError as error:
+            if error.code != uhd.LINK_LOST:
+                raise
+            self._stopping.pop_all()  # the tone has run out, and each order would time out
+            raise RadioError("the radio has gone silent; check its power and its cable") from error
+
+    def _read(self) -> Block | None:
         self._receiver.wait()
         if not self._transmitter.top_up():
             self._steady_from = time.monotonic() + SETTLE

@@ -58,7 +58,11 @@ def check_lock(device: Any, patience: float = 0.0) -> None:
 def _locked(device: Any, way: str) -> bool:
     with ExitStack() as owner:
         sensor = uhd.make(owner, "sensor_value")
-        call(f"usrp_get_{way}_sensor", device, b"lo_locked", 0, sensor)
+        try:
+            call(f"usrp_get_{way}_sensor", device, b"lo_locked", 0, sensor)
+        except RadioError:
+            owner.pop_all()  # UHD has already freed the value inside; freeing it again crashes
+            raise
         return bool(ask("bool", "sensor_value_to_bool", sensor[0]))
 
 

@@ -16,7 +16,7 @@ AUTOMATIC, MANUAL = 65, 77  # tuning policies
 START_STREAM, STOP_STREAM = 97, 111
 TIMEOUT = 1  # a receive error
 BURST_ENDED, UNDERFLOWS = 1, (2, 16)  # transmit events
-NO_DEVICE = 11  # a call's result
+NO_DEVICE, LINK_LOST = 11, 44  # a call's results
 
 # Every handle is an opaque pointer, and every enum an int.
 _TYPES = """
