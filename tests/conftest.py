@@ -4,7 +4,7 @@ from quorad.datasets import load_dataset
 from quorad.simulation import Room, takes, write_takes
 from quorad.training import train
 
-pytest_plugins = ["brokers", "live_site"]
+pytest_plugins = ["brokers", "live_site", "n210.fixtures"]
 
 
 @pytest.fixture(scope="session")
