@@ -3,15 +3,16 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
 
 import quorad
 from brokers import find_program, lack, wait_until
+from n210.network import private_network
 
-UNSHARE = "unshare --pid --fork --kill-child --mount --mount-proc --net --uts --ipc --cgroup"
+UNSHARE = "unshare --pid --fork --kill-child --mount --mount-proc --uts --ipc --cgroup"
 SYSTEMD = "/lib/systemd/systemd"
 
 BOOT = r"""
@@ -52,16 +53,20 @@ exec env -i container=test SYSTEMD_UNIT_PATH=/etc/systemd/test SYSTEMD_GENERATOR
 
 
 class Systemd:
-    """`root` is a folder that `quorad install --root` wrote to."""
+    """`root` is a folder that `quorad install --root` wrote to.
+
+    Meanwhile the test shares systemd's private network.
+    """
 
     def __init__(self, root):
         find_program(SYSTEMD)
+        find_program("ip")
         mounts = [m.mountpoint for m in psutil.disk_partitions(all=True) if m.fstype == "cgroup2"]
         if os.geteuid() or not mounts or not os.access(mounts[0], os.W_OK):
             lack("root and a writable cgroup2 mount")
         self._root = root
         self._cgroup = Path(mounts[0], f"quorad-test-{os.getpid()}")
-        self._process = None
+        self._network = ExitStack()
 
     def __enter__(self):
         units = self._root / "etc/systemd/test"
@@ -74,6 +79,7 @@ class Systemd:
         (units / "service.d/test.conf").write_text(
             f"[Service]\nStandardOutput=append:/run/t/log\nBindReadOnlyPaths={' '.join(hidden)}\n"
         )
+        self._network.enter_context(private_network())
         self._cgroup.mkdir()
         enter = f'echo $$ >{self._cgroup}/cgroup.procs && exec {UNSHARE} "$@"'
         self._process = subprocess.Popen(
@@ -88,6 +94,7 @@ class Systemd:
         return self
 
     def __exit__(self, *_):
+        self._network.close()
         self._process.kill()
         self._process.wait()
         events = self._cgroup / "cgroup.events"

@@ -1,5 +1,6 @@
 """`quorad install`, its units, and the notifications that they wait for."""
 
+import ctypes.util
 import os
 import re
 import shutil
@@ -7,11 +8,13 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from booting import Systemd
-from brokers import SecureSite, find_program, wait_until
+from brokers import SecureSite, find_program, lack, wait_until
+from n210.control import Emulator, address_of
 from quorad.cli import quorad
 from quorad.errors import InputError
 from quorad.installing import check_reachable
@@ -111,33 +114,56 @@ def test_installing_needs_only_the_plain_install(tmp_path):
     )
 
 
-def test_a_site_runs_under_real_systemd(tmp_path, idle_mosquitto, room_model):
-    root = tmp_path / "root"
-    hub = SecureSite(idle_mosquitto, root)
+@pytest.fixture
+def root(tmp_path, idle_mosquitto):
+    """A machine with the broker on it, and `root.install` for its services."""
+    path = tmp_path / "root"
+    hub = SecureSite(idle_mosquitto, path)
     (hub.certs / "broker.key").chmod(0o644)
-    # Quotes, $ and % must all reach the shell as they were typed.
-    pipe = """echo "pipe" '100%i \\' $((6 * 7)) >&2"""
-    pipe += "; while :; do head -c 800 /dev/urandom; sleep .1; done"
-    install(root, "edge", "radar1", "--pipe", pipe)
-    install(root, "fusion")
-    folder, units = root / "etc/quorad", root / "etc/systemd/system"
-    shutil.copy(hub.ca_file, folder)
-    shutil.copyfile(room_model, folder / "site.quorad")
-    for stem, user, more in [
-        ("fusion", "fusion", ""),
-        ("edge-radar1", "radar1", 'rate = 2000\nformat = "ci16_le"\nmodel = "site.quorad"\n'),
-    ]:
-        config = folder / f"{stem}.toml"
-        config.write_text(config.read_text().replace("hub.local", "127.0.0.1") + more)
-        (folder / f"{stem}.password").write_text(hub.password(user))
+    units = path / "etc/systemd/system"
+    units.mkdir(parents=True)
     (units / "mosquitto.service").write_text(
         f"[Service]\nExecStart={find_program('mosquitto')} -c /etc/mosquitto/conf.d/quorad.conf\n"
     )
-    agent, service = "quorad-edge@radar1.service", "quorad-fusion.service"
-    (units / f"{service}.d").mkdir()
-    (units / f"{service}.d/quick.conf").write_text("[Service]\nWatchdogSec=5\n")
+    folder = path / "etc/quorad"
 
-    with Systemd(root) as systemd:
+    def install_service(arguments, stem, user, settings=""):
+        install(path, *arguments)
+        shutil.copy(hub.ca_file, folder)
+        config = folder / f"{stem}.toml"
+        text = config.read_text().replace("hub.local", "127.0.0.1")
+        config.write_text(text.replace("192.168.10.2", address_of(0)) + settings)
+        (folder / f"{stem}.password").write_text(hub.password(user))
+
+    return SimpleNamespace(path=path, units=units, folder=folder, install=install_service)
+
+
+def test_a_radio_works_inside_the_sandbox_and_stops_with_its_unit(root):
+    if not ctypes.util.find_library("uhd"):
+        lack("libuhd")
+    root.install(["edge", "radar1"], "edge-radar1", "radar1", "carrier = 5.76e9\n")
+    with Systemd(root.path) as systemd, Emulator(1) as emulator:
+        [radio] = emulator.radios
+        systemd.control("start", "quorad-edge@radar1")
+        wait_until(lambda: radio.state()["on_air"], "the carrier")
+        systemd.control("stop", "quorad-edge@radar1")
+        assert systemd.show("quorad-edge@radar1", "Result") == "success"
+        wait_until(lambda: not radio.state()["on_air"], "silence")
+
+
+def test_a_site_runs_under_real_systemd(root, room_model):
+    # Quotes, $ and % must all reach the shell as they were typed.
+    pipe = """echo "pipe" '100%i \\' $((6 * 7)) >&2"""
+    pipe += "; while :; do head -c 800 /dev/urandom; sleep .1; done"
+    settings = 'rate = 2000\nformat = "ci16_le"\nmodel = "site.quorad"\n'
+    root.install(["edge", "radar1", "--pipe", pipe], "edge-radar1", "radar1", settings)
+    root.install(["fusion"], "fusion", "fusion")
+    shutil.copyfile(room_model, root.folder / "site.quorad")
+    agent, service = "quorad-edge@radar1.service", "quorad-fusion.service"
+    (root.units / f"{service}.d").mkdir()
+    (root.units / f"{service}.d/quick.conf").write_text("[Service]\nWatchdogSec=5\n")
+
+    with Systemd(root.path) as systemd:
         systemd.control("start", "mosquitto", agent, service)  # returns once both are ready
         wait_until(lambda: "radar radar1: voting" in systemd.log(), "both logins")
         assert "pipe 100%i \\ 42" in systemd.log()
