@@ -45,6 +45,13 @@ def test_the_end_of_the_input_ends_a_motion():
     assert_spans(detect([oracles.stream(1000, 5, [(4, 5)])]), [(4, 5)])
 
 
+def test_a_motion_just_after_a_gap_is_known_at_once():
+    detector, iq = Detector(FRAMING, DETECTION, 1000, 1000), oracles.stream(1000, 15, BURSTS)
+    detector.feed(iq[:8000])
+    detector.skip(3700)
+    assert_spans(detector.feed(iq[11_700:13_200]), BURSTS[1:])
+
+
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     st.sampled_from([700, 1000, 2500, 8000]),

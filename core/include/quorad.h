@@ -131,6 +131,9 @@ size_t quorad_detector_capacity(const quorad_detector *detector);
 size_t quorad_detector_write(quorad_detector *detector, const float *iq, size_t count);
 /* Ends the input, so that quorad_detector_next also gives a motion still in progress. */
 void quorad_detector_finish(quorad_detector *detector);
+/* Begins another input after a gap, with the floor that it has learned. Times count from 0 again,
+ * and a motion still in progress is dropped. */
+void quorad_detector_resume(quorad_detector *detector);
 bool quorad_detector_next(quorad_detector *detector, quorad_motion *motion);
 
 /* ---- Features ---- */

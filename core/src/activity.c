@@ -36,6 +36,8 @@ void quorad_activity_lay_out(activity *a, arena *memory) {
 }
 
 void quorad_activity_store(activity *a, const float *frame) {
+    for (size_t bin = 0; a->stored == 0 && bin < a->window; bin++)
+        a->peak[bin] = a->last_peak[bin] = a->recurring[bin] = 0;
     size_t slot = (size_t)(a->stored++ % a->memory);
     memcpy(a->history + slot * a->window, frame, a->window * sizeof *frame);
     a->levels[slot] = sum_of(frame, a->window);
@@ -65,8 +67,6 @@ static void refresh_floor(activity *a) {
 static void follow_recurring(activity *a, uint64_t frame) {
     const float *row = a->history + (size_t)(frame % a->memory) * a->window;
     size_t spell = a->memory / SPELLS, age = (size_t)(frame % spell);
-    for (size_t bin = 0; frame == 0 && bin < a->window; bin++)
-        a->recurring[bin] = a->last_peak[bin] = 0;
     for (size_t bin = 0; bin < a->window; bin++)
         a->peak[bin] = age ? larger(a->peak[bin], row[bin]) : row[bin];
     for (size_t bin = 0; age + 1 == spell && bin < a->window; bin++) {

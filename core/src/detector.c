@@ -15,6 +15,8 @@ struct quorad_detector {
     float threshold; /* as a power ratio */
     size_t split, margin, shortest, longest, window, whole, patience, warm_up;
 
+    quorad_simd simd;
+    void *resampler_memory;
     quorad_resampler *resampler;
     quorad_stft *stft;
     activity activity;
@@ -24,7 +26,7 @@ struct quorad_detector {
     uint64_t dropped;
     float *ahead; /* [TILE][window]: frames transformed but not yet stored */
     size_t ahead_count, ahead_used;
-    uint64_t judged;
+    uint64_t first, judged; /* `first` is the frame with which this input began */
     bool finished;
 
     struct {
@@ -94,7 +96,7 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
 
 static quorad_detector *lay_out(quorad_detector *d, arena *memory) {
     quorad_detector *home = arena_take(memory, sizeof *d);
-    d->resampler = arena_take(memory, quorad_resampler_size(d->ratio));
+    d->resampler_memory = arena_take(memory, quorad_resampler_size(d->ratio));
     d->stft = arena_take(memory, quorad_stft_size(&d->framing));
     d->samples = arena_floats(memory, 2 * d->capacity);
     d->ahead = arena_floats(memory, TILE * d->framing.window);
@@ -121,7 +123,8 @@ quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framin
         return NULL;
     arena space = arena_at(memory);
     quorad_detector *home = lay_out(&d, &space);
-    d.resampler = quorad_resampler_init(d.resampler, d.ratio, simd);
+    d.simd = simd;
+    quorad_detector_resume(&d);
     d.stft = quorad_stft_init(d.stft, &d.framing, simd);
     *home = d;
     return home;
@@ -148,8 +151,15 @@ void quorad_detector_finish(quorad_detector *d) {
     d->finished = true;
 }
 
+void quorad_detector_resume(quorad_detector *d) {
+    d->resampler = quorad_resampler_init(d->resampler_memory, d->ratio, d->simd);
+    d->first = d->judged = d->activity.stored;
+    d->dropped = d->held = d->ahead_count = d->ahead_used = 0;
+    d->finished = d->motion.open = false;
+}
+
 static size_t offset_of(const quorad_detector *d, uint64_t frame) {
-    return (size_t)(frame * d->framing.hop - d->dropped);
+    return (size_t)((frame - d->first) * d->framing.hop - d->dropped);
 }
 
 static bool store_next_frame(quorad_detector *d) {
@@ -167,12 +177,12 @@ static bool store_next_frame(quorad_detector *d) {
 
 /* The time of a place in a frame, given as a share of the window. */
 static double seconds_at(const quorad_detector *d, double frame, double place) {
-    double sample = frame * d->framing.hop + place * d->framing.window;
+    double sample = (frame - (double)d->first) * d->framing.hop + place * d->framing.window;
     return fmax(quorad_resampler_position(d->resampler, sample), 0) / d->input_rate;
 }
 
 static bool report(quorad_detector *d, uint64_t start, uint64_t stop, quorad_motion *out) {
-    uint64_t first = start > d->margin ? start - d->margin : 0;
+    uint64_t first = start > d->first + d->margin ? start - d->margin : d->first;
     uint64_t last = (stop + d->margin < d->judged ? stop + d->margin : d->judged) - 1;
     double lag = (double)(d->activity.smoothed - 1) / 2;
     *out = (quorad_motion){

@@ -76,7 +76,22 @@ static void are_the_same(const findings *some, const findings *others) {
     }
 }
 
+static void resumes_with_its_floor(const float *iq) {
+    void *memory = object_memory(quorad_detector_size(&FRAMING, &DETECTION, 1000, 1000));
+    quorad_detector *detector =
+        quorad_detector_init(memory, &FRAMING, &DETECTION, 1000, 1000, quorad_simd_best());
+    findings found = {0};
+    const size_t parts[][2] = {{0, 300}, {300, 4500}, {3900, 5600}};
+    for (size_t part = 0; part < COUNT(parts); part++) {
+        for (size_t at = parts[part][0]; at < parts[part][1]; drain(detector, &found))
+            at += quorad_detector_write(detector, iq + 2 * at, parts[part][1] - at);
+        quorad_detector_resume(detector);
+    }
+    CHECK(found.count == 1 && near(found.motions[0].stop, 5 - 3.9, 0.15));
+}
+
 int main(void) {
+    resumes_with_its_floor(stream(1000));
     const double rates[] = {700, 1000, 4410};
     const size_t chunks[] = {3, 257, 5000};
     for (size_t r = 0; r < COUNT(rates); r++) {

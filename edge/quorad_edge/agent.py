@@ -67,7 +67,7 @@ class StreamAgent:
             self._samples += chunk.gap
             self._uplink.count_gap()
             if self._finder:  # before the origin moves: these motions are from before the gap
-                self._send(self._finder.skip(chunk.gap))
+                self._send(self._finder.skip(chunk.gap, self._live))
         if not len(chunk.samples):
             return
         self._samples += len(chunk.samples)

@@ -29,9 +29,13 @@ class MotionFinder:
         motions = [] if chunk.gap is None else self.skip(chunk.gap)
         return motions + self._listener.feed(chunk.samples)
 
-    def skip(self, samples: int) -> list[Motion]:
-        """A motion that was seen to end keeps its vote; one that the gap cuts short has none."""
-        motions = [m for m in self.finish() if m.emitted - m.stop >= self._window]
+    def skip(self, samples: int, live: bool = False) -> list[Motion]:
+        """A motion that was seen to end keeps its vote; one that the gap cuts short has none.
+
+        A live radar goes on with the floor that it had. A file's next capture may be from any room.
+        """
+        ended = self._listener.flush(keep_floor=live)
+        motions = [m for m in ended if m.emitted - m.stop >= self._window]
         self._listener.skip(samples)
         return motions
 

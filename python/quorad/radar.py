@@ -124,9 +124,9 @@ class Listener:
         """A gap in the stream, which no motion spans."""
         self._detector.skip(samples)
 
-    def flush(self) -> list[Motion]:
+    def flush(self, keep_floor: bool = False) -> list[Motion]:
         """The end of the stream."""
-        return [self._vote(event) for event in self._detector.flush()]
+        return [self._vote(event) for event in self._detector.flush(keep_floor)]
 
     def _vote(self, event: Event) -> Motion:
         vote = self._radar.block.vote_on_samples(event.iq, f"a motion at {self._radar.name}")

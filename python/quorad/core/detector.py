@@ -64,24 +64,26 @@ class Detector:
         return events
 
     def skip(self, samples: int) -> None:
-        """A gap: a motion in progress is dropped, and the floor is learned afresh."""
-        self._native = None
+        """A gap: a motion in progress is dropped."""
         self._position += samples
+        self._origin = self._position
+        if self._native:
+            lib.quorad_detector_resume(self._native.pointer)
 
-    def flush(self) -> list[Event]:
+    def flush(self, keep_floor: bool = False) -> list[Event]:
         """The end of the input: a motion in progress ends here."""
         if self._native is None:
             return []
         lib.quorad_detector_finish(self._native.pointer)
         events = list(self._drain(self._native))
-        self._native = None
+        self._native = self._native if keep_floor else None
+        self.skip(0)
         return events
 
     def _write(self, samples: IQ) -> Iterator[Event]:
         if self._native is None:
             size = lib.quorad_detector_size(*self._settings)
             self._native = Native(size, lib.quorad_detector_init, *self._settings)
-            self._origin = self._position
         self._position += len(samples)
         source, done = floats(samples), 0
         while done < len(samples):
