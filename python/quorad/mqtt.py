@@ -16,7 +16,6 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from quorad.broker import Broker as Broker
 from quorad.protocol import Message
-from quorad.quick_client import QuickClient
 
 KEEPALIVE = 5  # seconds; paho gives up on a frozen broker after twice this
 RETRY = 1.0  # seconds between attempts to connect
@@ -178,7 +177,7 @@ class Link:
     def _connect(self, protocol: MQTTProtocolVersion) -> "_Attempt":
         """Returns when the connection has failed or ended."""
         attempt = _Attempt(self._broker)
-        client = QuickClient(
+        client = Client(
             CallbackAPIVersion.VERSION2,
             self._id,
             userdata=attempt,
@@ -192,7 +191,6 @@ class Link:
         client.on_publish = _guarded(self._sent)
         client.on_subscribe = _guarded(self._subscribed)
         client.on_message = _guarded(self._received)
-        client.deliver_to(_guarded(self._deliver))
         if self._will:
             client.will_set(*self._will, retain=True)
         if self._broker.user is not None:
@@ -294,12 +292,10 @@ class Link:
         log.log(level, text)
 
     def _received(self, _client: Client, _attempt: Any, message: MQTTMessage) -> None:
-        self._deliver(message.topic, bytes(message.payload), message.retain)
-
-    def _deliver(self, topic: str, payload: bytes, retained: bool) -> None:
         if self._farewell is None:
-            self._on_message(Message(topic, payload, retained, time.monotonic()))
-        elif self._farewell == (topic, payload) and not retained:
+            payload = bytes(message.payload)
+            self._on_message(Message(message.topic, payload, message.retain, time.monotonic()))
+        elif self._farewell == (message.topic, message.payload) and not message.retain:
             with self._changed:
                 self._farewell = None
                 self._changed.notify_all()

@@ -1,5 +1,6 @@
 """The site's MQTT topics and the statuses published on them; see docs/protocol.md."""
 
+import base64
 import json
 import secrets
 from collections.abc import Mapping
@@ -77,6 +78,9 @@ class RadarStatus:
     gaps: int = 0
     carrier: float = 0  # Hz; 0 if not known
     warning: str = ""
+    raw: float = 0  # bytes a second that its samples would take, at 16 bits
+    level: float | None = None  # dB of full scale, of the input
+    echo: float | None = None  # dB above the floor, of recent motions
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -99,7 +103,35 @@ class RadarStatus:
             _field(fields, "gaps", int, 0),
             _amount(fields, "carrier", 0.0),
             _field(fields, "warning", str, ""),
+            _amount(fields, "raw", 0.0),
+            _decibels(fields, "level"),
+            _decibels(fields, "echo"),
         )
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A small spectrogram of a radar's last motion."""
+
+    seconds: float
+    low: float  # Hz, of the bottom row
+    high: float
+    width: int
+    pixels: str  # base64: a byte for each, row by row from the top, 0 at the floor
+
+    def encode(self) -> bytes:
+        return encode(asdict(self))
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        """Raises ValueError if malformed."""
+        fields = _decode(payload)
+        width, pixels = _field(fields, "width", int), _field(fields, "pixels", str)
+        count = len(base64.b64decode(pixels, validate=True))
+        if not 0 < width <= count or count % width:
+            raise ValueError("the pixels do not fill their rows")
+        low, high = (_amount(fields, key, None, -MAX_AMOUNT) for key in ("low", "high"))
+        return cls(_amount(fields, "seconds", None), low, high, width, pixels)
 
 
 @dataclass(frozen=True)
@@ -108,6 +140,12 @@ class Presence:
 
     boot: str
     state: State
+    warnings: tuple[str, ...] = ()  # how it has drifted from training
+
+    @classmethod
+    def from_fields(cls, fields: Any) -> Self:
+        boot, state = _field(fields, "boot", str), State(_field(fields, "state", str))
+        return cls(boot, state, tuple(map(str, _field(fields, "warnings", list, []))))
 
 
 @dataclass(frozen=True)
@@ -130,7 +168,7 @@ class FusionStatus:
             _field(fields, "online", bool),
             _field(fields, "model", str),
             {
-                name: Presence(_field(radar, "boot", str), State(_field(radar, "state", str)))
+                name: Presence.from_fields(radar)
                 for name, radar in _field(fields, "radars", dict).items()
             },
             _field(fields, "decisions", int),
@@ -162,11 +200,15 @@ def _decode(payload: bytes) -> Any:
         raise ValueError("nested too deeply") from None
 
 
-def _amount(fields: Any, key: str, default: float | None) -> float:
+def _amount(fields: Any, key: str, default: float | None, least: float = 0) -> float:
     value = _field(fields, key, int | float, default)
-    if not 0 <= value < MAX_AMOUNT:
+    if not least <= value < MAX_AMOUNT:
         raise ValueError(f"{key} is out of range")
     return float(value)
+
+
+def _decibels(fields: Any, key: str) -> float | None:
+    return None if fields.get(key) is None else _amount(fields, key, None, -MAX_AMOUNT)
 
 
 def _field(fields: Any, key: str, kind: Any, default: Any = None) -> Any:
