@@ -1,0 +1,95 @@
+"""Votes and decisions as people read them: probabilities, weights and plain JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from quorad.protocol import MAX_STATUS_BYTES
+from quorad.rules import Polls
+
+if TYPE_CHECKING:
+    from quorad.gathering import Decision
+    from quorad.model import Ballot, Model
+
+ENVELOPE_BYTES = 3  # the tag and the stamp
+MAX_INDEX_BYTES = 4
+
+
+def probabilities(model: Model, radar: str, ballot: Ballot) -> list[float] | None:
+    """A vector's are those that the fusion rule would give if no other radar had voted."""
+    if ballot is None:
+        return None
+    if model.radars[radar].sends_vectors:
+        alone = np.array([[name == radar for name in model.radars]])
+        (ballot,) = model.rule.probabilities(Polls(alone[..., None] * ballot, alone, alone))
+    return [round(float(p), 4) for p in np.nan_to_num(ballot)]
+
+
+def describe_vote(model: Model | None, radar: str, kind: str, payload: bytes) -> dict[str, Any]:
+    """Without the model that the vote was made for, only its index can be read."""
+    body = payload[ENVELOPE_BYTES:]
+    has_index = kind == "vote" and 0 < len(body) <= MAX_INDEX_BYTES
+    index = int.from_bytes(body, "big") if has_index else None
+    unread = {"known": None, "index": index, "probabilities": None}
+    if model is None or radar not in model.voters:
+        return unread
+    if model.radars[radar].sends_vectors != (kind == "vector"):
+        return unread
+    try:
+        tag, _, ballot = model.radars[radar].unpack(payload)
+    except ValueError:
+        return unread
+    if tag != model.tag:
+        return unread
+    shares = probabilities(model, radar, ballot)
+    return unread | {"known": ballot is not None, "probabilities": shares}
+
+
+def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]:
+    """Each vote's weight is its share among the radars that voted."""
+    votes = []
+    if model is not None:
+        weights = dict(zip(model.radars, model.rule.weights.tolist(), strict=True))
+        ballots = {name: ballot for name, ballot in decision.ballots.items() if name in weights}
+        total = sum(weights[name] for name in ballots) or 1
+        votes = [
+            {
+                "radar": name,
+                "weight": round(weights[name] / total, 4),
+                "probabilities": probabilities(model, name, ballot),
+            }
+            for name, ballot in ballots.items()
+        ]
+    fields = decision.fields() | {"votes": votes}
+    fields.pop("take", None)
+    return fields
+
+
+def read_decision(payload: bytes) -> dict[str, Any] | None:
+    """A published decision, which does not carry its votes; None if it is malformed."""
+    if len(payload) > MAX_STATUS_BYTES:
+        return None
+    try:
+        fields = json.loads(payload, parse_int=float)
+    except (ValueError, RecursionError):
+        return None
+    match fields:
+        case {
+            "label": str(label),
+            "confidence": float(confidence),
+            "time": float(time),
+            "radars": list(radars),
+        } if 0 <= confidence <= 1 and math.isfinite(time):
+            if all(isinstance(name, str) for name in radars):
+                return {
+                    "label": label,
+                    "confidence": confidence,
+                    "time": time,
+                    "radars": radars,
+                    "votes": [],
+                }
+    return None
