@@ -74,7 +74,7 @@ class Web:
             status = HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK
             return status, TEXT, f"{problem or 'ok'}\n".encode(errors="replace")
         if path in FILES:
-            return HTTPStatus.OK, FILES[path], (files(__package__) / f"page{path}").read_bytes()
+            return HTTPStatus.OK, FILES[path], (files(__package__) / f"static{path}").read_bytes()
         if path == "/metrics":
             from quorad_fusion import metrics
 
