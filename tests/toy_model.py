@@ -31,6 +31,10 @@ class ToyModel:
     def __init__(self, voters="abc"):
         self.voters = list(voters)
         self.radars = {name: ToyRadar(8) for name in voters} | {"mute": ToyRadar(0)}
+        self.training = {"usual": {name: {"echo": 30, "disagreed": 0.1} for name in voters}}
+
+    def favourite(self, radar, ballot):
+        return ballot
 
     def radar(self, name):
         return self.radars[name]

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from statistics import median
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from quorad.core.native import IQ
+from quorad.drift import FEWEST, RECENT
 from quorad.listening import Chunk, MotionFinder
 from quorad.model import Model, Motion, RadarModel
 from quorad.protocol import Timing
 from quorad.stamps import motion_stamp, take_stamp
+from quorad_edge.previews import preview_of
 from quorad_edge.sources import Source, sleep_until
 from quorad_edge.uplink import Uplink
 
@@ -24,13 +32,23 @@ class StreamAgent:
     """With no model it casts no votes, but still shows every chunk to its `taps`."""
 
     def __init__(
-        self, name: str, source: Source, uplink: Uplink, taps: Sequence[Callable[[Chunk], None]]
+        self,
+        name: str,
+        source: Source,
+        uplink: Uplink,
+        taps: Sequence[Callable[[Chunk], None]],
+        previews: bool,
     ) -> None:
         self._name, self._source, self._uplink, self._taps = name, source, uplink, taps
         self._rate = source.signal.rate
         self._finder: MotionFinder | None = None
+        self._radar: RadarModel | None = None
+        self._previews = previews
+        self._peaks = deque[float](maxlen=RECENT)
         self._live = True
-        self._samples = 0
+        self._samples = self._gaps = self._next_reading = 0
+        signal = source.signal
+        uplink.note(carrier=signal.carrier or 0, raw=round(signal.rate * 2 * (1 + signal.complex)))
         self._origin = 0.0  # what the radar's clock read at the first sample
 
     def use(self, model: Model) -> None:
@@ -40,7 +58,7 @@ class StreamAgent:
             warnings.append(f"the model gives {self._name} no bits, so it will not vote")
         for warning in warnings:
             log.warning("%s", warning)
-        self._finder = MotionFinder(radar, self._rate)
+        self._radar, self._finder = radar, MotionFinder(radar, self._rate)
         self._finder.skip(self._samples)
         self._uplink.use(model, "; ".join(warnings))
 
@@ -65,12 +83,16 @@ class StreamAgent:
             self._uplink.begin(Timing.REPLAY)
         if chunk.gap is not None:
             self._samples += chunk.gap
-            self._uplink.count_gap()
+            self._gaps += 1
+            self._uplink.note(gaps=self._gaps)
             if self._finder:  # before the origin moves: these motions are from before the gap
                 self._send(self._finder.skip(chunk.gap, self._live))
         if not len(chunk.samples):
             return
         self._samples += len(chunk.samples)
+        if self._samples >= self._next_reading:
+            self._next_reading = self._samples + round(self._rate)
+            self._note_level(chunk.samples)
         if chunk.taken is not None:
             self._origin = self._uplink.clock_at(chunk.taken) - self._samples / self._rate
         if self._finder:
@@ -84,6 +106,16 @@ class StreamAgent:
                 self._uplink.reach(motion.emitted, at_once=True)
             stamp = motion_stamp(self._origin + motion.middle, motion.continues)
             self._uplink.vote(stamp, motion.vote)
+            self._peaks.append(motion.peak)
+            if len(self._peaks) >= FEWEST and math.isfinite(echo := median(self._peaks)):
+                self._uplink.note(echo=round(echo, 1))
+            if self._previews and self._radar:
+                self._uplink.show(preview_of(motion.iq, self._radar.block.header))
+
+    def _note_level(self, samples: IQ) -> None:
+        power = float(np.vdot(samples, samples).real) / len(samples)
+        if math.isfinite(power):
+            self._uplink.note(level=round(10 * math.log10(max(power, 1e-20)), 1))
 
 
 def vote_on_takes(

@@ -53,6 +53,7 @@ if TYPE_CHECKING:
 )
 @click.option("--captures", is_flag=True, help="Serve quorad record and scope; needs no model.")
 @click.option("--capture-rate", type=Amount(), metavar="HZ", help="The rate of those captures.")
+@click.option("--previews", is_flag=True, help="Send a 3 kB picture of each motion, for the page.")
 @click.option("--check", is_flag=True, help="Test model, source and broker, and say what to fix.")
 @radio_options
 @broker_options
@@ -66,6 +67,7 @@ def command(
     wait: float,
     captures: bool,
     capture_rate: float | None,
+    previews: bool,
     check: bool,
     radio: RadioSettings,
     broker: Broker,
@@ -108,8 +110,8 @@ def command(
             return
         notifier = Notifier()
         taps: list[Callable[[Chunk], None]] = [lambda _: notifier.alive()]
-        uplink = Uplink(name, broker, topics, stream.fault, signal.carrier)
-        agent = StreamAgent(name, stream, uplink, taps)
+        uplink = Uplink(name, broker, topics, stream.fault)
+        agent = StreamAgent(name, stream, uplink, taps, previews)
         if model_path:
             agent.use(file.load())
         if captures:

@@ -15,6 +15,7 @@ from quorad.protocol import (
     VOTE_KINDS,
     FusionStatus,
     Message,
+    Preview,
     RadarStatus,
     State,
     Timing,
@@ -39,14 +40,13 @@ class Uplink:
         broker: Broker,
         topics: Topics,
         fault: Callable[[], str] = lambda: "",
-        carrier: float | None = None,
     ) -> None:
         self._model: Model | None = None
         self._radar = radar
         self._topics = topics
         self._fault = fault
         self._status_topic = topics.radar(radar, "status")
-        self._status = RadarStatus(False, model="", boot=new_boot_id(), carrier=carrier or 0)
+        self._status = RadarStatus(False, model="", boot=new_boot_id())
         self._twin = ""
         self._began = time.monotonic()
         self._beaten = 0.0
@@ -74,9 +74,13 @@ class Uplink:
             self._model = model
             self._beat(model=model.id, warning=warning)
 
-    def count_gap(self) -> None:
+    def note(self, **readings: float) -> None:
+        """For the next heartbeat."""
         with self._in_order:
-            self._update(gaps=self._status.gaps + 1)
+            self._update(**readings)
+
+    def show(self, preview: Preview) -> None:
+        self._link.publish(self._topics.radar(self._radar, "preview"), preview.encode())
 
     def begin(self, timing: Timing, wait: float = 0.0) -> None:
         """Go online, then wait up to `wait` seconds for the fusion service to hear every voter."""

@@ -1,6 +1,7 @@
 """The `quorad-fusion` command."""
 
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -19,14 +20,27 @@ log = logging.getLogger(__name__)
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @model_option()
 @broker_options
+@click.option(
+    "--http",
+    metavar="[HOST:]PORT",
+    help="Serve the live page, /metrics and /healthz; on loopback unless a host is given.",
+)
+@click.option("--home-assistant", is_flag=True, help="Announce gestures and radars by discovery.")
 @json_option
 @click.version_option(package_name="quorad")
-def command(model_path: Path, broker: Broker, topics: Topics, as_json: bool) -> None:
+def command(
+    model_path: Path,
+    broker: Broker,
+    topics: Topics,
+    http: str | None,
+    home_assistant: bool,
+    as_json: bool,
+) -> None:
     """Gather the radars' votes and publish one decision for each motion.
 
     \b
     Example:
-      quorad-fusion --model room.quorad --broker mqtt://hub.local
+      quorad-fusion --model room.quorad --broker mqtt://hub.local --http 8080
     """
 
     def show(decision: Decision) -> None:
@@ -36,8 +50,14 @@ def command(model_path: Path, broker: Broker, topics: Topics, as_json: bool) -> 
             radars = ", ".join(decision.radars)
             log.info("%s (%.2f) from %s", decision.label, decision.confidence, radars)
 
-    with until_stopped():
-        Service(ModelFile(model_path), broker, topics, show).run()
+    with until_stopped(), ExitStack() as stack:
+        service = Service(ModelFile(model_path), broker, topics, show, home_assistant)
+        if http:
+            from quorad_fusion.web import Web
+
+            web = stack.enter_context(Web(http, service.watch().snapshot, service.health))
+            log.info("page at %s", web.url)
+        service.run()
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import re
 import time
 from collections.abc import Callable, Iterator
 from typing import NoReturn
@@ -9,10 +10,21 @@ from typing import NoReturn
 from quorad.carriers import collisions
 from quorad.gathering import Decision
 from quorad.mqtt import Broker, Link
-from quorad.protocol import HEARTBEAT, Message, State, Topics, encode, two_agents
+from quorad.protocol import (
+    HEARTBEAT,
+    OFFLINE_AFTER,
+    FusionStatus,
+    Message,
+    State,
+    Topics,
+    encode,
+    two_agents,
+)
 from quorad.reloading import ModelFile
 from quorad.site import Site
 from quorad.systemd import Notifier
+from quorad_fusion.home_assistant import discovery
+from quorad_fusion.watch import Watch
 
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits, and so does the broker
 STATUS_GAP = 0.05  # seconds between statuses, at least
@@ -22,7 +34,12 @@ log = logging.getLogger(__name__)
 
 class Service:
     def __init__(
-        self, file: ModelFile, broker: Broker, topics: Topics, show: Callable[[Decision], None]
+        self,
+        file: ModelFile,
+        broker: Broker,
+        topics: Topics,
+        show: Callable[[Decision], None],
+        home_assistant: bool,
     ) -> None:
         self._file = file
         self._model = file.load()
@@ -30,6 +47,9 @@ class Service:
         self._topics = topics
         self._show = show
         self._site = Site(self._model, topics)
+        self._watch: Watch | None = None
+        self._home_assistant = home_assistant
+        self._entities: dict[str, bytes] = {}
         self._inbox = queue.Queue[Message | None](MAX_INBOX)  # None: connected afresh
         self._link = Link(
             broker,
@@ -41,6 +61,18 @@ class Service:
         self._announced_at = 0.0
         self._announced_changes = 0
         self._logged: set[str] = set()
+
+    def watch(self) -> Watch:
+        """For the page. Call it before `run`."""
+        self._watch = Watch(self._model, self._topics)
+        return self._watch
+
+    def health(self) -> str:
+        """What keeps the service from deciding, if anything. Called from other threads."""
+        if not self._link.wait_for_room(0):
+            return self._link.trouble or "waiting for the broker"
+        stuck = time.monotonic() - self._announced_at > OFFLINE_AFTER
+        return "the service is stuck" if stuck else self._link.trouble
 
     def run(self) -> NoReturn:
         log.info("model %s, awaiting %s", self._model.id, ", ".join(self._model.voters))
@@ -57,10 +89,14 @@ class Service:
         if model := self._file.reloaded():
             self._model = model
             self._site.use(model)
-            self._announce()
+            if self._watch:
+                self._watch.use(model)
+            self._introduce()
         for decision in self._next_decisions():
             self._link.publish(self._topics.decision, encode(decision.fields()), qos=1)
             self._show(decision)
+            if self._watch:
+                self._watch.decided(decision)
         if time.monotonic() >= self._status_due():
             self._announce()
 
@@ -72,7 +108,9 @@ class Service:
             message = None
         else:
             if message is None:
-                self._announce()
+                self._introduce()
+            elif self._watch:
+                self._watch.receive(message)
         now = time.monotonic()
         self._site.epoch = time.time() - now
         return self._site.receive(message) if message else self._site.advance(now)
@@ -82,21 +120,34 @@ class Service:
         changed = self._site.changes != self._announced_changes
         return self._announced_at + (STATUS_GAP if changed else HEARTBEAT)
 
+    def _introduce(self) -> None:
+        """On every connection and with every model: the broker may have forgotten all."""
+        entities = discovery(self._model, self._topics) if self._home_assistant else {}
+        # An empty config removes an entity.
+        for topic, config in (dict.fromkeys(self._entities, b"") | entities).items():
+            self._link.publish(topic, config, retain=True)
+        self._entities = entities
+        self._announce()
+
     def _announce(self) -> None:
         status = self._site.status()
-        self._link.publish(self._topics.fusion_status, status.encode(), retain=True)
-        news = list(self._news())
-        for line in news:
-            if line not in self._logged:
+        message = Message(self._topics.fusion_status, status.encode(), False, time.monotonic())
+        self._link.publish(message.topic, message.payload, retain=True)
+        if self._watch:
+            self._watch.receive(message)
+        news = {re.sub(r"\d+(%| dB)", "", line): line for line in self._news(status)}
+        for gist, line in news.items():
+            if gist not in self._logged:
                 log.info("%s", line)
         self._logged = set(news)
         self._announced_at = time.monotonic()
         self._announced_changes = self._site.changes
 
-    def _news(self) -> Iterator[str]:
+    def _news(self, status: FusionStatus) -> Iterator[str]:
         carriers = {}
         for name, radar in self._site.radars.items():
             yield f"radar {name}: {self._explain(name, radar.state)}"
+            yield from (f"radar {name}: {drift}" for drift in status.radars[name].warnings)
             if radar.state != State.OFFLINE and radar.status.warning:
                 yield f"radar {name}: {radar.status.warning}"
             if radar.state != State.OFFLINE and radar.status.carrier:

@@ -76,6 +76,13 @@ class Model:
         (winner,), (confidence,) = (rule or self.rule).decide(polls)
         return Verdict(UNKNOWN if winner == NO_CLASS else self.classes[winner], float(confidence))
 
+    def favourite(self, radar: str, ballot: NDArray[np.float64]) -> str:
+        """The class that one ballot backs most."""
+        if self.strategy == "vectors":
+            ballots = np.broadcast_to(ballot, (1, len(self.radars), len(ballot)))
+            ballot = self.rule.backing(ballots)[0, list(self.radars).index(radar)]
+        return self.classes[ballot.argmax()]
+
     def save(self, path: str | os.PathLike[str]) -> None:
         fields, arrays = self._parts()
         write_container(Path(path), fields | {"training": self.training}, arrays)

@@ -25,6 +25,7 @@ class Message(NamedTuple):
 
 class Topics:
     def __init__(self, site: str) -> None:
+        self.site = site
         self._radars = f"quorad/{site}/radar/"
         self.every_radar = f"{self._radars}+/+"
         self.fusion_status = f"quorad/{site}/fusion/status"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
@@ -30,6 +30,8 @@ class Motion:
     emitted: float
     continues: bool
     vote: Vote
+    peak: float  # dB above the floor
+    iq: IQ = field(repr=False, compare=False)  # at the working rate
 
     @property
     def middle(self) -> float:
@@ -130,4 +132,6 @@ class Listener:
 
     def _vote(self, event: Event) -> Motion:
         vote = self._radar.block.vote_on_samples(event.iq, f"a motion at {self._radar.name}")
-        return Motion(event.start, event.stop, event.emitted, event.continues, vote)
+        return Motion(
+            event.start, event.stop, event.emitted, event.continues, vote, event.peak, event.iq
+        )

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from quorad.drift import Drift
 from quorad.gathering import Cast, Decision, Gatherer
 from quorad.protocol import (
     HEARTBEAT,
@@ -68,6 +69,7 @@ class Site:
         self._now = -math.inf
         self._next_expiry = math.inf
         self._live = self._gatherer(Timing.LIVE)
+        self._drift = Drift(model)
         self._replays: dict[Timing, Replay] = {}
         self._decided: list[Decision] = []
 
@@ -77,7 +79,10 @@ class Site:
         return min(self._live.deadline, self._next_expiry)
 
     def status(self, online: bool = True) -> FusionStatus:
-        radars = {name: Presence(r.status.boot, r.state) for name, r in self.radars.items()}
+        radars = {}
+        for name, radar in self.radars.items():
+            warnings = self._drift.warnings(name, radar.status.echo) if radar.awaited else ()
+            radars[name] = Presence(radar.status.boot, radar.state, tuple(warnings))
         return FusionStatus(online, self._model.id, radars, self.decisions, dict(self.rejected))
 
     def use(self, model: Model) -> None:
@@ -86,7 +91,7 @@ class Site:
         awake = [name for name, radar in self.radars.items() if radar.state != State.OFFLINE]
         for name in awake:
             self._set_state(name, State.OFFLINE)
-        self._model = model
+        self._model, self._drift = model, Drift(model)
         self._live = self._gatherer(Timing.LIVE)
         self.radars = {name: radar for name, radar in self.radars.items() if name in model.radars}
         for name in self.radars.keys() & awake:
@@ -165,6 +170,7 @@ class Site:
                 self._set_state(name, State.OFFLINE)
         self.radars[name] = radar
         self._live.restart(name)
+        self._drift.restart(name)
         return radar
 
     def _state_of(self, name: str) -> State:
@@ -253,6 +259,7 @@ class Site:
     def _collect(self, timing: Timing, decisions: list[Decision]) -> None:
         for decision in decisions:
             if timing == Timing.LIVE:
+                self._drift.add(decision, self._live.awaited)
                 decision = replace(decision, time=self.epoch + decision.time)
             elif timing == Timing.TAKES:
                 decision = replace(decision, time=self.epoch + self._now, take=int(decision.time))

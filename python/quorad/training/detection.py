@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -32,6 +32,7 @@ _Bursts = dict[int, list[_Span]]  # by take: its unbroken stretches of activity,
 class Timing:
     detections: dict[str, Detection]
     tolerance: float
+    echoes: dict[str, float] = field(default_factory=dict)  # the usual peak, in dB
 
 
 def fit_detectors(
@@ -48,7 +49,7 @@ def fit_detectors(
         return Timing(dict.fromkeys(corpora, steady), seconds / 2)
 
     probes = {name: _probe(corpus, fronts[name], classes) for name, corpus in corpora.items()}
-    extents = _extents([bursts for _, bursts in probes.values()])
+    extents = _extents([bursts for _, bursts, _ in probes.values()])
     if extents and (shared.isolate or paper):
         lengths = np.array([stop - start for start, stop in extents.values()])
     brief, usual, long = map(float, np.quantile(lengths, [0.02, 0.5, 0.98]))
@@ -61,17 +62,18 @@ def fit_detectors(
         window=long,
     )
     detections = {}
-    for name, (threshold, bursts) in probes.items():
+    for name, (threshold, bursts, _) in probes.items():
         split, whole, patience = _endings(bursts, extents, usual, smear)
         margin = _SPLITS[0] if shared.isolate or paper else 0
         detections[name] = replace(
             common, threshold=threshold, split=split, margin=margin, whole=whole, patience=patience
         )
-    return Timing(detections, min(0.7 * (brief + _PAUSE), common.longest / 2))
+    echoes = {name: float(np.median(peaks)) for name, (_, _, peaks) in probes.items() if peaks}
+    return Timing(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
 
 
-def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Bursts]:
-    """One radar's threshold, and what passes it."""
+def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Bursts, list[float]]:
+    """One radar's threshold, what passes it, and each take's peak."""
     corpus = corpus.sampled(max(_TAKES, 2 * corpus.classes))
     labelled = zip(corpus.rows.tolist(), corpus.recorded, corpus.labels, strict=True)
     takes = {row: corpus.samples(clip, front) for row, clip, label in labelled if label < classes}
@@ -90,7 +92,9 @@ def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Burst
 
     peaks, bursts = run(_THRESHOLD)
     threshold = float(np.quantile(peaks or [0], 0.05)) - _BELOW_WEAKEST
-    return (threshold, run(threshold)[1]) if threshold > _THRESHOLD else (_THRESHOLD, bursts)
+    if threshold > _THRESHOLD:
+        return threshold, run(threshold)[1], peaks
+    return _THRESHOLD, bursts, peaks
 
 
 def _extents(seen: list[_Bursts]) -> dict[int, _Span]:

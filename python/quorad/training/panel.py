@@ -1,6 +1,6 @@
 """All radars' opinions of takes that their fits did not see: what fusion learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -67,6 +67,15 @@ class Panel:
         return self._gather(
             [-f.lda.sharpness * f.lda.distances[:, : self.classes] for f in self.fits]
         )
+
+    def habits(self) -> Iterator[dict[str, float]]:
+        """How often each radar does not know a take, and how often it names another class."""
+        wrong = self._logits.argmax(2) != self.labels[:, None]
+        for present, knew, errs in zip(self.present.T, self._knew.T, wrong.T, strict=True):
+            yield {
+                "unknown": 1 - float(knew[present].mean()),
+                "disagreed": float(errs[present].mean()),
+            }
 
     def vectors(self) -> Polls:
         ballots = self._gather([fit.lda.held_out for fit in self.fits])

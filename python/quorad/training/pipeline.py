@@ -95,6 +95,9 @@ class Trainer:
             )
             for name, fit, bits in zip(corpora, fits, fusion.bits, strict=True)
         }
+        usual = dict(zip(corpora, panel.habits(), strict=True))
+        for name, echo in timing.echoes.items():
+            usual[name]["echo"] = echo
         return Model(
             classes=dataset.classes,
             strategy=settings.strategy,
@@ -105,6 +108,7 @@ class Trainer:
             training={
                 "settings": dataclasses.asdict(settings),
                 "separability": dict(zip(corpora, panel.separability.tolist(), strict=True)),
+                "usual": usual,
                 "ridge": {name: fit.lda.ridge for name, fit in zip(corpora, fits, strict=True)},
             },
         )

@@ -1,0 +1,78 @@
+"""Home Assistant's MQTT discovery: entities that read the site's own topics."""
+
+import hashlib
+import re
+from importlib.metadata import version
+from typing import Any
+
+from quorad.limits import UNKNOWN
+from quorad.model import Model
+from quorad.protocol import State, Topics, encode
+
+PREFIX = "homeassistant"
+
+
+def discovery(model: Model, topics: Topics) -> dict[str, bytes]:
+    """Each entity's config, by topic."""
+    node = f"quorad_{_identifier(topics.site)}"
+    shared = {
+        "device": {"identifiers": [node], "name": f"Quorad {topics.site}", "model": model.id},
+        "origin": {"name": "Quorad", "sw_version": version("quorad")},
+        "availability_topic": topics.fusion_status,
+        "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
+    }
+    entities = {("event", "gesture"): _gesture(model, topics)}
+    for name in model.radars:
+        entities["sensor", f"state_{_identifier(name)}"] = _state(name, topics)
+        entities["binary_sensor", f"problem_{_identifier(name)}"] = _problem(name, topics)
+    return {
+        f"{PREFIX}/{component}/{node}/{key}/config": encode(
+            shared | config | {"unique_id": f"{node}_{key}"}
+        )
+        for (component, key), config in entities.items()
+    }
+
+
+def _identifier(name: str) -> str:
+    """Ids have only ASCII letters, digits, _ and -. The hash keeps other names apart."""
+    plain = re.sub(r"[^a-zA-Z0-9_-]", "", name)
+    return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _gesture(model: Model, topics: Topics) -> dict[str, Any]:
+    """An event, unlike a sensor, fires again when the same gesture is repeated."""
+    fields = "{'event_type': value_json.label, 'confidence': value_json.confidence}"
+    return {
+        "name": "Gesture",
+        "state_topic": topics.decision,
+        "event_types": [*model.classes, UNKNOWN],
+        "value_template": f"{{{{ {fields} | tojson }}}}",
+    }
+
+
+def _presence(name: str) -> str:
+    """A Jinja expression, in which the name is a quoted string."""
+    return f"value_json.radars.get({name!a}, {{'state': '{State.OFFLINE}'}})"
+
+
+def _state(name: str, topics: Topics) -> dict[str, Any]:
+    return {
+        "name": name,
+        "state_topic": topics.fusion_status,
+        "device_class": "enum",
+        "options": list(State),
+        "entity_category": "diagnostic",
+        "value_template": f"{{{{ {_presence(name)}.state }}}}",
+    }
+
+
+def _problem(name: str, topics: Topics) -> dict[str, Any]:
+    sound = [str(state) for state in (State.VOTING, State.WAITING, State.NO_BITS)]
+    return {
+        "name": f"{name} problem",
+        "state_topic": topics.fusion_status,
+        "device_class": "problem",
+        "entity_category": "diagnostic",
+        "value_template": f"{{% set radar = {_presence(name)} %}}"
+        f"{{{{ 'OFF' if radar.state in {sound} and not radar.warnings else 'ON' }}}}",
+    }
