@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def describe_vote(model: Model | None, radar: str, kind: str, payload: bytes) ->
     """Without the model that the vote was made for, only its index can be read."""
     body = payload[ENVELOPE_BYTES:]
     has_index = kind == "vote" and 0 < len(body) <= MAX_INDEX_BYTES
-    index = int.from_bytes(body, "big") if has_index else None
+    index = int.from_bytes(body, "little") if has_index else None
     unread = {"known": None, "index": index, "probabilities": None}
     if model is None or radar not in model.voters:
         return unread
@@ -69,27 +70,15 @@ def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]
     return fields
 
 
-def read_decision(payload: bytes) -> dict[str, Any] | None:
-    """A published decision, which does not carry its votes; None if it is malformed."""
-    if len(payload) > MAX_STATUS_BYTES:
-        return None
-    try:
-        fields = json.loads(payload, parse_int=float)
-    except (ValueError, RecursionError):
-        return None
+def read_decision(payload: bytes) -> dict[str, Any]:
+    """A published decision, which does not carry its votes. Raises ValueError if malformed."""
+    fields: Any = None
+    if len(payload) <= MAX_STATUS_BYTES:
+        with suppress(RecursionError):
+            fields = json.loads(payload, parse_int=float)
     match fields:
-        case {
-            "label": str(label),
-            "confidence": float(confidence),
-            "time": float(time),
-            "radars": list(radars),
-        } if 0 <= confidence <= 1 and math.isfinite(time):
-            if all(isinstance(name, str) for name in radars):
-                return {
-                    "label": label,
-                    "confidence": confidence,
-                    "time": time,
-                    "radars": radars,
-                    "votes": [],
-                }
-    return None
+        case {"label": str(), "confidence": float(sure), "time": float(time), "radars": [*names]}:
+            if 0 <= sure <= 1 and math.isfinite(time) and all(type(n) is str for n in names):
+                kept = ("label", "confidence", "time", "radars")
+                return {key: fields[key] for key in kept} | {"votes": []}
+    raise ValueError("not a decision")

@@ -79,7 +79,7 @@ class Overview:
         self.use(model)
 
     def use(self, model: Model | None) -> None:
-        """Take up another model. Earlier decisions lose their votes if its classes differ."""
+        """Take up another model. If its classes differ, earlier decisions lose their votes."""
         self._model = model
         self._routes.clear()
         bits = {name: radar.bits for name, radar in model.radars.items()} if model else {}
@@ -130,6 +130,9 @@ class Overview:
             "link": self._traffic.fields(max(now - self._began, 0)),
         }
 
+    def last_decision(self) -> dict[str, Any] | None:
+        return dict(self._decisions[0]()) if self._decisions else None
+
     def last_vote(self, name: str, now: float) -> dict[str, Any] | None:
         radar = self._radars.get(name)
         if radar is None or radar.vote is None:
@@ -164,8 +167,7 @@ class Overview:
                 self._fusion = FusionStatus.decode(message.payload)
                 self._fusion_heard = message.arrived
             elif message.topic == self._topics.decision and not message.retained:
-                if fields := read_decision(message.payload):
-                    self._add_decision(lambda: fields)
+                self._add_decision(read_decision(message.payload).copy)
 
     def _route(self, name: str, message: Message, size: int) -> None:
         radar, length = self._radar(name), len(message.payload)
