@@ -1,0 +1,1 @@
+"""`quorad monitor`: a site on a screen, or as a stream of events."""
