@@ -20,6 +20,7 @@ from quorad.protocol import Message
 KEEPALIVE = 5  # seconds; paho gives up on a frozen broker after twice this
 RETRY = 1.0  # seconds between attempts to connect
 MAX_UNSENT = 1000  # messages; paho itself would queue them without limit
+MAX_ASKING = 10  # messages in flight
 FRESH = 2.0  # seconds that a QoS 1 message may wait for a broker that is away
 RECHECK = 10.0  # seconds between asking whether a status, or a denied topic, is allowed
 FAREWELL = 2.0  # seconds that closing may take by default
@@ -157,6 +158,8 @@ class Link:
             self._changed.wait_for(lambda: done() or self._client is None, left)
 
     def _should_ask(self, topic: str, retain: bool, now: float) -> bool:
+        if self._unsent > MAX_ASKING:  # paho would hold it back, and later ones would overtake it
+            return False
         if topic not in self._asked_at:
             return True
         overdue = now - self._asked_at[topic] >= RECHECK

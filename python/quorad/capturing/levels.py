@@ -57,7 +57,7 @@ def measure(capture: Capture) -> tuple[Levels, Picture] | None:
         return None
     # Each bin has its own floor, so that hum and fans do not count as motion.
     floor = np.median(frames[whole], 0)
-    ratio = np.nan_to_num(frames) / np.maximum(floor, max(np.median(floor), _SILENCE))
+    ratio = np.nan_to_num(frames) / np.maximum(floor, max(float(np.median(floor)), _SILENCE))
     bins = np.arange(window) - window // 2
     shown = slice(0 if about.complex else window // 2, None)
     moving = ratio[:, shown][:, np.abs(bins[shown]) > _STILL_BINS]

@@ -85,8 +85,8 @@ class Recorder:
                 self.dialogue.say("redo", "Not kept.", label=label, reason=flaw)
                 if attempt == TRIES and not self.dialogue.asks:
                     raise RunError(f"{label}, try {TRIES}: {flaw}; the same command resumes")
-        text = f"{self.folder.path} has all {total} takes by this person on {self.day}."
-        self.dialogue.say("done", text, recorded=len(due), total=total)
+        summary = f"{self.folder.path} has all {total} takes by this person on {self.day}."
+        self.dialogue.say("done", summary, recorded=len(due), total=total)
 
     def recover(self, label: str, seconds: float, choice: int | None, end: float) -> None:
         """Add one of the motions in the `seconds` before `end`."""
