@@ -18,7 +18,7 @@ RADAR_FIELDS = [
     (Gauge, "bits", "vote_bits", "Bits in its codeword"),
     (Gauge, "level", "level_dbfs", "Its input level"),
     (Gauge, "echo", "echo_db", "Its recent motions' strength above the floor"),
-    (Gauge, "offset", "clock_offset_seconds", "Its clock's offset from the service's"),
+    (Gauge, "offset", "clock_offset_seconds", "Its clock's lag behind its recent best"),
     (Gauge, "heard", "silence_seconds", "Time since it was last heard"),
     (Counter, "votes", "votes", "Votes it has sent"),
     (Counter, "dropped", "dropped_votes", "Votes it could not send"),
@@ -50,7 +50,7 @@ class _Site(Collector):
         yield Counter("quorad_link_votes", "Votes received", link["votes"])
         yield Counter("quorad_link_codeword_bits", "Bits of their codewords", link["codeword_bits"])
         sizes = {kind: link[f"{kind}_bytes"] for kind in ("vote", "heartbeat", "other")}
-        yield _family(Counter, "link_bytes", "Bytes the radars sent", "kind", sizes)
+        yield _family(Counter, "link_bytes", "Bytes of MQTT messages", "kind", sizes)
         yield Counter("quorad_link_raw_bytes", "Bytes their samples would take", link["raw_bytes"])
 
 

@@ -187,7 +187,7 @@ def _link(link: Fields) -> Html:
         tag("tr", tag("th", "Codewords"), *bits),
         row("Vote messages", link["vote_bytes"]),
         row("Heartbeats", link["heartbeat_bytes"]),
-        row("Previews and the rest", link["other_bytes"]),
+        row("Other messages", link["other_bytes"]),
         row("All that was sent", sent, "tr.top"),
         row("Raw samples would take", link["raw_bytes"]),
     )
