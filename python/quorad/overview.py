@@ -113,7 +113,7 @@ class Overview:
         self._add_decision(partial(describe_decision, self._model, decision))
 
     def snapshot(self, now: float) -> dict[str, Any]:
-        """Plain JSON; docs/monitoring.md explains the fields."""
+        """Plain JSON, shared by the monitor, the page and the metrics."""
         fusion = self._fusion
         return {
             "site": self._topics.decision.split("/")[1],

@@ -43,7 +43,7 @@ def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topi
     overview = Overview(topics, load_model(model_path) if model_path else None)
     events = Events(overview, topics, time.monotonic())
     inbox = queue.Queue[Message](MAX_INBOX)
-    wanted = (topics.fusion_status, topics.every_radar, topics.decision)
+    wanted = (topics.decision, topics.fusion_status, topics.every_radar)
     link = Link(broker, dict.fromkeys(wanted, 0), inbox.put)
     logging.getLogger(Link.__module__).setLevel(logging.ERROR)  # its trouble is in the view
     console = Console()

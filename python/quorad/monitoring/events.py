@@ -41,8 +41,8 @@ class Events:
         ]
         for radar in view["radars"]:
             del radar["vote"], radar["preview"]
-            gist = [radar[key] for key in ("state", "problem", "warnings", "model_match")]
-            news.append((("radar", radar["name"]), gist, radar))
+            health = [radar[key] for key in ("state", "problem", "warnings", "model_match")]
+            news.append((("radar", radar["name"]), health, radar))
         told, self._told = self._told, {key: gist for key, gist, _ in news}
         for key, gist, fields in news:
             if told.get(key) != gist:

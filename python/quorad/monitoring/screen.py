@@ -193,7 +193,7 @@ def _notes(radars: Sequence[Fields]) -> Iterable[Text]:
 
 def _decisions(decisions: Sequence[Fields]) -> list[Text]:
     labels = _widest((decision["label"] for decision in decisions), 0)
-    lines = []
+    lines: list[Text] = []
     for decision in decisions:
         named = decision["label"] != UNKNOWN
         lines.append(
