@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -9,6 +10,7 @@ import psutil
 import pytest
 
 from brokers import PATIENCE, wait_until
+from page_tools import fetch
 from quorad.datasets import Dataset, Take, load_dataset, save_takes
 from quorad.demo.scoreboard import Scoreboard
 from quorad.demo.shows import Truth, hold_out
@@ -98,6 +100,15 @@ def test_what_the_demo_keeps_evaluates_to_its_decisions(demo, few_takes, tmp_pat
     again = demo(few_takes, "--keep", kept)
     assert "already exists" in again.communicate()[1]
     assert again.returncode == 2
+
+
+def test_the_demo_has_a_page_with_each_radars_spectrogram(demo, few_takes):
+    process = demo(few_takes, "--speed", 1)
+    line = next(line for line in process.stdout if "live at" in line)
+    [url] = re.findall(r"http://127\.0\.0\.1:\d+/", line)
+    wait_until(lambda: fetch(url)[1].count("data:image/png") == 3, "three spectrograms")
+    process.terminate()
+    process.communicate()
 
 
 def is_gone(process):

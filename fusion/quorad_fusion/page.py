@@ -132,7 +132,7 @@ def _decisions(site: Fields) -> Html:
     timeline = [_decision(decision, site["classes"]) for decision in shown]
     return tag(
         "section",
-        tag("h2", "Decisions ", tag("span.quiet", _number(site["fusion"]["decisions"]))),
+        tag("h2", "Decisions ", tag("span.quiet", _number(sum(site["labels"].values())))),
         tag("div.card.timeline", *timeline or [tag("p.quiet", "None yet. Make a motion.")]),
         id="decisions",
     )
@@ -161,7 +161,8 @@ def _ballot(vote: Fields, label: str, classes: Sequence[str]) -> Html:
     believed = [tag("div.quiet", UNKNOWN)]
     if shares := vote["probabilities"]:
         first, *others = _ranked(shares)
-        second = [n for n in others if classes[n] == label] or others[:1]
+        runner_up = [n for n in others[:1] if shares[n] >= 0.01]
+        second = [n for n in others if classes[n] == label] or runner_up
         believed = [
             tag(style, tag("bdi", classes[n]), f" {shares[n]:.0%}")
             for style, n in zip(

@@ -91,9 +91,11 @@ def command(
         stage = Stage(processes, scoreboard.add)
         url = stage.start_broker()
         say(f"Starting the fusion service and the agents, on a broker at {url}.")
-        say(f"Playing {show.description}.")
-        scoreboard.begin()
-        stage.play(url, folder / MODEL, {name: show.sources[name] for name in model.voters}, speed)
+        with stage.fusion(url, folder / MODEL) as page:
+            say(f"Watch it live at {page} (--speed 1 gives you longer).")
+            say(f"Playing {show.description}.")
+            scoreboard.begin()
+            stage.play({name: show.sources[name] for name in model.voters}, speed)
         summary = scoreboard.finish()
         if not as_json:
             say("")

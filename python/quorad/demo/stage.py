@@ -2,9 +2,10 @@
 
 import json
 import queue
+import re
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ class Stage:
         self.votes = self.vote_bytes = 0
         self._topics = Topics("default")
         self._inbox = queue.SimpleQueue[Message]()
+        self._shared: list[str] = []
         self._services: list[Child] = []
         self._agents: list[Child] = []
         self._fusion: FusionStatus | None = None
@@ -35,27 +37,35 @@ class Stage:
         self._services.append(self._processes.start("the broker", "quorad.demo.broker"))
         return self._services[0].first_line()
 
-    def play(self, url: str, model: Path, sources: Mapping[str, Path], speed: float) -> None:
-        """Returns once the agents have finished and their last decision has been heard."""
-        self._live = speed == 1
+    @contextmanager
+    def fusion(self, url: str, model: Path) -> Iterator[str]:
+        """Starts the fusion service, and gives its page's address."""
         subscriptions = {self._topics.decision: 1, self._topics.fusion_status: 0}
         subscriptions |= {self._topics.radar("+", kind): 0 for kind in VOTE_KINDS.values()}
         link = Link(Broker.parse(url), subscriptions, self._inbox.put)
         link.open()
         try:
-            shared = (f"--model={model}", f"--broker={url}")
+            self._shared = [f"--model={model}", f"--broker={url}"]
             start = self._processes.start
-            self._services.append(start("the fusion service", "quorad_fusion", *shared))
+            service = start("the fusion service", "quorad_fusion", *self._shared, "--http=0")
+            self._services.append(service)
             self._listen_until(lambda: self._fusion is not None, "the fusion service to start")
-            for name, source in sources.items():
-                own = (f"--radar={name}", f"--source={source}", f"--speed={speed}")
-                agent = start(f"agent {name}", "quorad_edge", *shared, *own, f"--wait={PATIENCE}")
-                self._agents.append(agent)
-            while any(agent.process.poll() != 0 for agent in self._agents):
-                self._listen()
-            self._listen_until(self._all_heard, "the last decisions")
+            # It logs the address before it connects.
+            yield re.findall(r"page at (\S+)", service.log.read_text(errors="replace"))[0]
         finally:
             link.close()
+
+    def play(self, sources: Mapping[str, Path], speed: float) -> None:
+        """Returns once the agents have finished and their last decision has been heard."""
+        self._live = speed == 1
+        shared = (*self._shared, f"--speed={speed}", f"--wait={PATIENCE}", "--previews")
+        start = self._processes.start
+        for name, source in sources.items():
+            own = (f"--radar={name}", f"--source={source}")
+            self._agents.append(start(f"agent {name}", "quorad_edge", *shared, *own))
+        while any(agent.process.poll() != 0 for agent in self._agents):
+            self._listen()
+        self._listen_until(self._all_heard, "the last decisions")
 
     def _all_heard(self) -> bool:
         assert self._fusion
