@@ -9,7 +9,7 @@ BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: demo test bench lint test-core test-arm clean
+.PHONY: demo test bench lint test-core test-arm fuzz clean
 # Two pips must not write to one environment.
 .NOTPARALLEL:
 
@@ -35,6 +35,16 @@ test-core: $(VENV)/with-dev
 		-DCMAKE_C_FLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 	$(BIN)/cmake --build build/sanitized
 	$(BIN)/ctest --test-dir build/sanitized --output-on-failure -j 2
+
+# Each parser for FUZZ_SECONDS, under ASan and UBSan. Needs Debian's clang and libclang-rt-dev.
+FUZZ_SECONDS ?= 600
+fuzz: $(VENV)/with-dev
+	$(BIN)/cmake -B build/fuzz $(STRICT) -DCMAKE_C_COMPILER=clang -DQUORAD_FUZZ=ON \
+		-DCMAKE_BUILD_TYPE=RelWithDebInfo \
+		-DCMAKE_C_FLAGS="-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+	$(BIN)/cmake --build build/fuzz --target fuzz_model fuzz_vote
+	cd build/fuzz && printf '%s\n' model vote | xargs -P 2 -I {} \
+		env core/tests/fuzz_{} -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1
 
 # The NEON path, emulated. Needs Debian's gcc-aarch64-linux-gnu and qemu-user.
 test-arm: $(VENV)/with-dev

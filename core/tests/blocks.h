@@ -46,13 +46,21 @@ static inline void draw_kernel(quorad_kernel *kernel, uint32_t bands) {
     }
 }
 
+static inline size_t block_size(const quorad_header *h) {
+    const quorad_voting *v = &h->voting;
+    size_t features = quorad_feature_count(&h->framing, &h->recipe);
+    size_t count = (v->centres - 1) * (features + 1 + v->centres) +
+                   v->spare * (v->classes + features + v->classes * (1 + v->axes) * features);
+    return sizeof *h + h->recipe.kernels * sizeof(quorad_kernel) + count * sizeof(float);
+}
+
 static inline block build_block(quorad_header h) {
     size_t features = quorad_feature_count(&h.framing, &h.recipe), centres = h.voting.centres;
     size_t weights = (centres - 1) * features, classes = h.voting.spare * h.voting.classes;
     size_t usual = weights + (centres - 1) * (1 + centres);
     size_t shapes = usual + classes + h.voting.spare * features;
     size_t count = shapes + classes * (1 + h.voting.axes) * features;
-    block b = {.size = sizeof h + h.recipe.kernels * sizeof(quorad_kernel) + count * sizeof(float)};
+    block b = {.size = block_size(&h)};
     b.header = take(4, b.size);
     *b.header = h;
     quorad_kernel *kernels = (quorad_kernel *)(b.header + 1);
@@ -87,6 +95,32 @@ static inline float *gesture(size_t count) {
         iq[i] /= 100;
     add_tone(iq, count / 4, 3 * count / 4, 0.17, 0.5);
     return iq;
+}
+
+enum { TRIED_SAMPLES = 300, MOST_MEMORY = 1 << 22 };
+
+/* The sanitizers judge this: whatever opens must be safe to use. */
+static inline void use_model(const quorad_model *model, const float *iq) {
+    const quorad_header *h = model->header;
+    size_t frames = quorad_map_frames(&h->framing, &h->recipe, TRIED_SAMPLES), before = held_count;
+    size_t size = quorad_voter_size(model, frames);
+    quorad_vote vote;
+    if (size && size < MOST_MEMORY &&
+        quorad_vote_on_samples(new_voter(model, frames, quorad_simd_best()), iq, TRIED_SAMPLES,
+                               &vote))
+        CHECK(vote.index <= model->book.size);
+    size = quorad_detector_size(&h->framing, &h->detection, h->rate, h->rate);
+    if (size && size < MOST_MEMORY) {
+        quorad_motion motion;
+        quorad_detector *detector = quorad_detector_init(
+            object_memory(size), &h->framing, &h->detection, h->rate, h->rate, quorad_simd_best());
+        quorad_detector_write(detector, iq, TRIED_SAMPLES);
+        quorad_detector_finish(detector);
+        while (quorad_detector_next(detector, &motion))
+            CHECK(motion.count <= quorad_detector_capacity(detector));
+    }
+    while (held_count > before)
+        free(held[--held_count]);
 }
 
 #endif

@@ -1,7 +1,5 @@
 #include "blocks.h"
 
-enum { SAMPLES = 300, MOST_MEMORY = 1 << 22 };
-
 static const char *open_copy(const block *b, size_t offset, size_t size) {
     quorad_model model;
     void *copy = memcpy(take(offset, size), b->header, size < b->size ? size : b->size);
@@ -26,35 +24,12 @@ static void every_number_must_be_finite(const block *b) {
     }
 }
 
-/* The sanitizers judge this: whatever opens must be safe to use. */
-static void use(const quorad_model *model, const float *iq) {
-    const quorad_header *h = model->header;
-    size_t frames = quorad_map_frames(&h->framing, &h->recipe, SAMPLES), before = held_count;
-    size_t size = quorad_voter_size(model, frames);
-    quorad_vote vote;
-    if (size && size < MOST_MEMORY &&
-        quorad_vote_on_samples(new_voter(model, frames, quorad_simd_best()), iq, SAMPLES, &vote))
-        CHECK(vote.index <= model->book.size);
-    size = quorad_detector_size(&h->framing, &h->detection, h->rate, h->rate);
-    if (size && size < MOST_MEMORY) {
-        quorad_motion motion;
-        quorad_detector *detector = quorad_detector_init(
-            object_memory(size), &h->framing, &h->detection, h->rate, h->rate, quorad_simd_best());
-        quorad_detector_write(detector, iq, SAMPLES);
-        quorad_detector_finish(detector);
-        while (quorad_detector_next(detector, &motion))
-            CHECK(motion.count <= quorad_detector_capacity(detector));
-    }
-    while (held_count > before)
-        free(held[--held_count]);
-}
-
 static void damage_is_refused_or_harmless(const block *b) {
     /* As integers and as floats: the ends of each range, 1.0, the largest float, infinity, NaN. */
     const uint32_t values[] = {
         0,  1,    2,     3,          7,          8,          16,         33,         64,
         65, 4096, 65536, 0x3F800000, 0x7F7FFFFF, 0x7F800000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF};
-    const float *iq = gesture(SAMPLES);
+    const float *iq = gesture(TRIED_SAMPLES);
     for (size_t at = 0; at < sizeof(quorad_header) + sizeof(quorad_kernel); at += 4) {
         char *word = (char *)b->header + at;
         uint32_t kept;
@@ -65,7 +40,7 @@ static void damage_is_refused_or_harmless(const block *b) {
             memcpy(word, values + i, 4);
             if (!quorad_model_open(&model, b->header, b->size)) {
                 CHECK(at >= offsetof(quorad_header, rate) || values[i] == kept);
-                use(&model, iq);
+                use_model(&model, iq);
             }
             memcpy(word, &kept, 4);
         }

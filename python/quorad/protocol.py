@@ -12,6 +12,7 @@ HEARTBEAT = 2.0  # seconds between statuses, at most
 OFFLINE_AFTER = 7.0  # seconds of silence: three heartbeats missed
 MAX_STATUS_BYTES = 1 << 16
 MAX_AMOUNT = 1e12
+_ALWAYS = ("online", "model", "boot", "clock", "fault")
 
 
 class Message(NamedTuple):
@@ -84,7 +85,9 @@ class RadarStatus:
     echo: float | None = None  # dB above the floor, of recent motions
 
     def encode(self) -> bytes:
-        return encode(asdict(self))
+        """Heartbeats are most of what a radar sends, so defaults are left out."""
+        usual = asdict(RadarStatus(self.online, self.model, self.boot))
+        return encode({k: v for k, v in asdict(self).items() if k in _ALWAYS or v != usual[k]})
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
