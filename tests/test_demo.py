@@ -102,8 +102,8 @@ def test_what_the_demo_keeps_evaluates_to_its_decisions(demo, few_takes, tmp_pat
     assert again.returncode == 2
 
 
-def test_the_demo_has_a_page_with_each_radars_spectrogram(demo, few_takes):
-    process = demo(few_takes, "--speed", 1)
+def test_the_demo_has_a_page_with_each_radars_spectrogram(demo):
+    process = demo("--speed", 3)
     line = next(line for line in process.stdout if "live at" in line)
     [url] = re.findall(r"http://127\.0\.0\.1:\d+/", line)
     wait_until(lambda: fetch(url)[1].count("data:image/png") == 3, "three spectrograms")

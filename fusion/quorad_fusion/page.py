@@ -189,8 +189,8 @@ def _link(link: Fields) -> Html:
         row("Vote messages", link["vote_bytes"]),
         row("Heartbeats", link["heartbeat_bytes"]),
         row("Other messages", link["other_bytes"]),
-        row("All that was sent", sent, "tr.top"),
-        row("Raw samples would take", link["raw_bytes"]),
+        row("All sent", sent, "tr.top"),
+        row("As raw samples", link["raw_bytes"]),
     )
     title = tag("h2", "Link ", tag("span.quiet", f"over {_span(link['seconds'])}"))
     return tag("section", title, tag("div.card", tag("table", tag("tbody", *rows))), id="link")
