@@ -33,11 +33,24 @@ def test_the_file_gives_options_and_the_command_line_overrides_them(tmp_path):
     ("text", "message"),
     [
         ('brocker = "mqtt://a"', "edge.toml.*did you mean broker"),
-        ("swap_iq = true", "did you mean swap-iq"),
+        ("# a\nSwop_IQ = true", "line 2: Swop_IQ.*did you mean swap-iq"),
+        ("swap-iq = true\nswap_iq = false", "line 2.*set twice"),
+        ("\nspeed = 1,5\n", "line 2.*decimal point"),
+        ('speed = "1,5"', "line 1: speed"),
+        ("site = \u201clab\u201d\n", "line 1.*straight quotes"),
+        ("site = lab\n", "line 1.*in quotes"),
+        ("site = 1.10", "line 1.*in quotes"),
+        ('site = ""', "line 1.*empty"),
+        ("swap iq = true\n", "line 1.*join"),
+        ("swap-iq = True\n", "line 1.*lower case"),
+        (r'model = "models\site.quorad"', "line 1.*backslashes"),
+        (r'model = "models\new.quorad"', "line 1.*backslash"),
+        (r"model = 'C:\site.quorad'", "line 1.*Windows"),
+        ("[edge]\nspeed = 1", "line 1: edge.*no such setting"),
         ("zzz = 1", "there are speed"),
-        ("speed = nan", "edge.toml: speed: nan is not"),
-        ("speed = true", "edge.toml: speed"),
-        ("speed = [1]", "edge.toml: speed must be one"),
+        ("speed = nan", "line 1: speed: nan is not"),
+        ("speed = true", "line 1: speed"),
+        ("speed = [1]", "line 1: speed: must be one"),
         ("speed =", "edge.toml: not valid TOML"),
         ('model = "m"\nsite = "a/b"', "site name"),
     ],
@@ -45,6 +58,13 @@ def test_the_file_gives_options_and_the_command_line_overrides_them(tmp_path):
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         run(tmp_path, text)
+
+
+def test_a_file_from_windows_gives_the_clean_result(tmp_path):
+    clean = run(tmp_path, 'model = "a/m"\nsite = "lab"\nswap-iq = true\n')
+    typed = run(tmp_path, "\ufeffModel = 'a\\m'\r\n  SITE='lab '\r\nswap_iq = true\r\n")
+    assert typed.pop("topics").decision == clean.pop("topics").decision
+    assert typed == clean
 
 
 @pytest.mark.parametrize("saved", [b"s3 cret", b"s3 cret\n", b"\xef\xbb\xbfs3 cret\r\n\r\n"])

@@ -26,3 +26,39 @@ def test_a_newer_format_is_named(room_model, tmp_path, monkeypatch):
         model.save(tmp_path / "new")
     with pytest.raises(InputError, match="format 2 needs a newer Quorad"):
         load_model(tmp_path / "new")
+
+
+def rename_radar(fields, arrays):
+    radar = fields["radars"][0]
+    arrays["block/a/#"] = arrays.pop(f"block/{radar['name']}")
+    radar["name"] = "a/#"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda f, a: a.update({"rule/weights": np.ones(2)}), r"weights .* shape \(3,\)"),
+        (lambda f, a: a.update({"rule/quorums": np.ones(3)}), "quorums"),
+        (lambda f, a: a.update({"rule/floors": np.zeros(3)}), "floors must be positive"),
+        (lambda f, a: a.update({"unquantised_rule/weights": np.full(3, np.nan)}), "finite"),
+        (lambda f, a: f["rule"].update(overlap="x"), "overlap is not a number"),
+        (lambda f, a: f.update(radars=f["radars"] * 22), "66 radars"),
+        (lambda f, a: f.update(radars=[]), "0 radars"),
+        (lambda f, a: f["classes"].pop(), "names 5 classes, but .* votes on 6"),
+        (lambda f, a: f.update(classes=["a"] * 6), "named twice"),
+        (lambda f, a: f.update(classes=["\x1b[2J", *"bcdef"]), "control character"),
+        (lambda f, a: f.update(classes=list(range(6))), "not a usable model"),
+        (lambda f, a: f.update(strategy="vectors"), "rule is not one for vectors"),
+        (lambda f, a: f.update(tolerance=None), "tolerance"),
+        (lambda f, a: f.update(training=[]), "not a usable model"),
+        (lambda f, a: f["radars"][0].update(carrier="high"), "carrier"),
+        (lambda f, a: f.pop("rule"), "lacks 'rule'"),
+        (rename_radar, "radar name 'a/#'"),
+    ],
+)
+def test_nonsense_under_a_valid_checksum_is_refused(room_model, tmp_path, spoil, cause):
+    fields, arrays = container.read_container(room_model)
+    spoil(fields, arrays)
+    container.write_container(tmp_path / "bad", fields, arrays)
+    with pytest.raises(InputError, match=cause):
+        load_model(tmp_path / "bad")

@@ -59,7 +59,14 @@ def read_container(path: Path) -> tuple[dict[str, Any], Arrays]:
         raise InputError(f"{path}: format {version} needs a newer Quorad; this one reads {FORMAT}")
     try:
         return _parse(content[_PREFIX.size :], text_size)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise InputError(f"{path}: the content is malformed: {error}") from None
 
 

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from quorad.container import Arrays, read_container, serialise, write_container
 from quorad.core.block import Ballot, Block, Vote
 from quorad.errors import InputError
-from quorad.limits import UNKNOWN
+from quorad.limits import MAX_RADARS, UNKNOWN
+from quorad.model_checks import check_model
 from quorad.radar import Motion, RadarModel
 from quorad.rules import NO_CLASS, Polls, Rule, rule_from_parts, rule_parts
 
@@ -109,8 +110,12 @@ class Model:
 def load_model(path: str | os.PathLike[str]) -> Model:
     fields, arrays = read_container(Path(path))
     try:
-        return _assemble(fields, arrays)
-    except (ValueError, KeyError, TypeError) as error:
+        model = _assemble(fields, arrays)
+        check_model(model)
+        return model
+    except KeyError as error:
+        raise InputError(f"{path}: not a usable model of a site: it lacks {error}") from None
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path}: not a usable model of a site: {error}") from None
 
 
@@ -120,6 +125,8 @@ def _assemble(fields: dict[str, Any], arrays: Arrays) -> Model:
         own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
         return rule_from_parts(fields[name] | own)
 
+    if not 1 <= len(fields["radars"]) <= MAX_RADARS:
+        raise ValueError(f"{len(fields['radars'])} radars; it must have 1 to {MAX_RADARS}")
     radars = {
         radar["name"]: RadarModel(
             block=Block(arrays[f"block/{radar['name']}"].tobytes()),

@@ -40,19 +40,18 @@ def check_class(label: str) -> None:
 class _Labels(Sheet):
     """A sheet that can be added to in whatever layout a spreadsheet left it."""
 
-    def _columns(self, header: list[str], number: int) -> list[str | None]:
-        self._order = super()._columns(header, number)
-        if missing := [name for name in COLUMNS if name not in self._order]:
-            raise InputError(f"{self.path}: to record here, add the columns {', '.join(missing)}")
-        return self._order
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        if missing := [name for name in COLUMNS if name not in self.columns]:
+            raise InputError(f"{path}: to record here, add the columns {', '.join(missing)}")
 
     def add(self, rows: list[dict[str, str]]) -> None:
         old = self.path.read_bytes()
         ending = "\r\n" if b"\r\n" in old else "\n"
         new = io.StringIO()
         new.write("" if old.endswith(b"\n") else ending)
-        table = csv.writer(new, delimiter=self._delimiter, lineterminator=ending)
-        table.writerows([row.get(name or "", "") for name in self._order] for row in rows)
+        table = csv.writer(new, delimiter=self.delimiter, lineterminator=ending)
+        table.writerows([row.get(name or "", "") for name in self.columns] for row in rows)
         write_atomically(self.path, [old, new.getvalue().encode()])
 
 

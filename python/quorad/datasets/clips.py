@@ -8,8 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.errors import InputError
+from quorad.limits import MAX_VALUE
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
+
+OUT_OF_RANGE = f"NaN, infinite or larger than {MAX_VALUE:g}"
+
+
+def in_range(values: NDArray[np.float32]) -> bool:
+    return bool(values.min(initial=0) >= -MAX_VALUE and values.max(initial=0) <= MAX_VALUE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +68,11 @@ class Samples:
     def read(self, margin: float = 0.0) -> NDArray[np.complex64]:
         before, after = self.margins(margin)
         samples = self.recording.read(self.start - before, self.stop + after)
-        finite = np.isfinite(samples)
-        if not finite.all():
+        if not in_range(samples.view(np.float32)):
+            sound = np.abs(samples.view(np.float32)) <= MAX_VALUE
             raise InputError(
-                f"{self.source}: sample {self.start - before + finite.argmin()} is NaN or "
-                "infinite; remove the take, or check the sample type"
+                f"{self.source}: sample {self.start - before + sound.argmin() // 2} is "
+                f"{OUT_OF_RANGE}; remove the take, scale it down, or check the sample type"
             )
         return samples
 

@@ -1,6 +1,8 @@
 """A folder whose labels.csv says what each recording shows."""
 
+import functools
 import json
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
@@ -9,6 +11,7 @@ from quorad.datasets.naming import located
 from quorad.datasets.rows import Row, assemble
 from quorad.datasets.sheet import Sheet
 from quorad.errors import InputError
+from quorad.limits import UNKNOWN
 from quorad.names import fold
 from quorad.recordings import ReadOptions, Recording, open_recording
 from quorad.recordings.recording import same_rate
@@ -23,12 +26,18 @@ _ROUNDING_SECONDS = 0.05
 
 def load_labels(path: Path, labels: Path, options: ReadOptions) -> Dataset:
     sheet = Sheet(labels)
+    if blank := [number for number, cells in sheet.lines.items() if not cells["label"]]:
+        raise InputError(
+            f"{labels} line {blank[0]}: the label is empty ({len(blank)} of {len(sheet.lines)} "
+            f"rows); write each motion's class, or {UNKNOWN!r} for one to ignore"
+        )
+    finder = _Finder(labels.parent)
     opened: dict[Path, Recording] = {}
     rows = []
     for number, cells in sheet.lines.items():
         where = f"{labels} line {number}"
         with located(where):
-            recording = _open(sheet, cells, options, opened)
+            recording = _open(finder.find(cells["file"]), sheet, cells, options, opened)
             recording.check_readable()
             span = _span(sheet, cells, recording)
         names = {key: cells[key] for key in ("label", "radar", "take", "person", "day")}
@@ -42,9 +51,12 @@ def load_labels(path: Path, labels: Path, options: ReadOptions) -> Dataset:
 
 
 def _open(
-    sheet: Sheet, cells: dict[str, str], options: ReadOptions, opened: dict[Path, Recording]
+    path: Path,
+    sheet: Sheet,
+    cells: dict[str, str],
+    options: ReadOptions,
+    opened: dict[Path, Recording],
 ) -> Recording:
-    path = _find(sheet.path.parent, cells["file"])
     rate = sheet.number("rate", cells["rate"]) if cells["rate"] else None
     if rate == 0:
         raise InputError("rate is 0; write the sample rate in Hz")
@@ -58,22 +70,33 @@ def _open(
     return opened[key]
 
 
-def _find(folder: Path, name: str) -> Path:
-    """The file, also where its name was written on Windows, which ignores letter case."""
-    if not name or "\0" in name:
-        raise InputError("the file name is missing")
-    path = folder / name.replace("\\", "/")
-    if path.exists():
-        return path
-    written = PureWindowsPath(name)
-    found = folder
-    for part in written.parts:
-        entries = found.iterdir() if found.is_dir() else ()
-        matches = [entry for entry in entries if fold(entry.name) == fold(part)]
-        if len(matches) != 1:
-            raise InputError(f"no file {name!r}; write its path from {folder}")
-        found = matches[0]
-    return found
+class _Finder:
+    """Finds files, also where their names were written on Windows, which ignores letter case."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._entries = functools.cache(_entries_by_name)
+
+    def find(self, name: str) -> Path:
+        if not name or "\0" in name:
+            raise InputError("the file name is missing")
+        path = self._folder / name.replace("\\", "/")
+        if path.exists():
+            return path
+        found = self._folder
+        for part in PureWindowsPath(name).parts:
+            matches = self._entries(found)[fold(part)]
+            if len(matches) != 1:
+                raise InputError(f"no file {name!r}; write its path from {self._folder}")
+            found = matches[0]
+        return found
+
+
+def _entries_by_name(folder: Path) -> defaultdict[str, list[Path]]:
+    entries = defaultdict(list)
+    for entry in folder.iterdir() if folder.is_dir() else ():
+        entries[fold(entry.name)].append(entry)
+    return entries
 
 
 def _span(sheet: Sheet, cells: dict[str, str], recording: Recording) -> tuple[int, int] | None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.datasets import naming
-from quorad.datasets.clips import Clip, Map, Samples
+from quorad.datasets.clips import OUT_OF_RANGE, Clip, Map, Samples, in_range
 from quorad.datasets.dataset import Dataset, Take
 from quorad.errors import InputError
 from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES
@@ -19,9 +19,11 @@ from quorad.names import check_label
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
 
+OF_A_RADAR = ("rate", "carrier", "rx_gain", "tx_gain")
+
 _Arrays = dict[str, NDArray[Any]]
 _KEYS = ("iq", "maps", "label", "person", "day", "date")
-_KEYS_OF_THE_SET = ("rate", "carrier", "class_names", "radar_names")
+_KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names")
 
 
 def load_npz(path: Path, options: ReadOptions) -> Dataset:
@@ -37,14 +39,22 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
         labels, classes = _labels(arrays, count)
         people = _optional(arrays, "person", count)
         days = _optional(arrays, "day" if "day" in arrays else "date", count)
-        rates, carriers = (_per_radar(arrays, key, len(radars)) for key in ("rate", "carrier"))
+        rates, carriers, rx_gains, tx_gains = (
+            _per_radar(arrays, key, len(radars)) for key in OF_A_RADAR
+        )
 
     def clip(take: int, radar: int) -> Clip:
         if "maps" in arrays:
             return Map(data[take, radar])
         source = f"{path} take {take}, {radars[radar]}"
         stored = stored_array(source, data[take, radar])
-        stored = replace(stored, rate=rates[radar], carrier=carriers[radar] or None)
+        stored = replace(
+            stored,
+            rate=rates[radar],
+            carrier=carriers[radar] or None,
+            rx_gain=rx_gains[radar],
+            tx_gain=tx_gains[radar],
+        )
         return Samples(source, Recording(path, stored, options), 0, stored.samples)
 
     takes = tuple(
@@ -104,8 +114,8 @@ def _maps(maps: NDArray[Any], options: ReadOptions) -> NDArray[np.float32]:
     with np.errstate(over="ignore"):
         values = np.ascontiguousarray(maps if maps.ndim == 5 else maps[:, :, None], np.float32)
     for take, take_values in enumerate(values):
-        if not np.isfinite(take_values).all():
-            raise InputError(f"take {take} holds NaN or infinity; remove it")
+        if not in_range(take_values):
+            raise InputError(f"take {take} holds a value that is {OUT_OF_RANGE}; remove it")
     return values
 
 
@@ -159,7 +169,9 @@ def _per_radar(arrays: _Arrays, key: str, count: int) -> list[float | None]:
         return [None] * count
     values = arrays[key].ravel()
     if values.dtype.kind not in "iuf" or len(values) not in (1, count):
-        raise InputError(f"{key!r} must be one number of Hz, or one for each radar")
-    if not (np.isfinite(values) & (values >= 0)).all():
-        raise InputError(f"{key!r} is negative, NaN or infinite")
-    return [float(value) for value in np.broadcast_to(values, count)]
+        raise InputError(f"{key!r} must be one number, or one for each radar")
+    if np.isinf(values).any():
+        raise InputError(f"{key!r} is infinite")
+    if key in ("rate", "carrier") and (values < 0).any():
+        raise InputError(f"{key!r} is negative")
+    return [None if np.isnan(value) else float(value) for value in np.broadcast_to(values, count)]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset
 from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
+from quorad.datasets.npz import OF_A_RADAR
 from quorad.errors import InputError
 from quorad.sigmf_writer import SigmfWriter
 
@@ -40,7 +41,9 @@ def _fits_one_npz(dataset: Dataset) -> bool:
     if not dataset.takes or any(len(take.clips) < len(dataset.radars) for take in dataset.takes):
         return False
     clips = [(radar, clip) for take in dataset.takes for radar, clip in take.clips.items()]
-    tunings = {(r, c.rate, c.carrier) for r, c in clips if isinstance(c, Samples)}
+    tunings = {
+        (r, c.rate, c.carrier, c.rx_gain, c.tx_gain) for r, c in clips if isinstance(c, Samples)
+    }
     return len({_form(clip) for _, clip in clips}) == 1 and len(tunings) <= len(dataset.radars)
 
 
@@ -66,8 +69,8 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
     first = [takes[0].clips[radar] for radar in dataset.radars]
     if samples := [clip for clip in first if isinstance(clip, Samples)]:
         arrays["iq"] = values
-        arrays["rate"] = [clip.rate for clip in samples]
-        arrays["carrier"] = [clip.carrier or 0.0 for clip in samples]
+        for key in OF_A_RADAR:
+            arrays[key] = np.array([getattr(clip, key) for clip in samples], float)  # None is NaN
     else:
         arrays["maps"] = values
     np.savez(path, **arrays)
@@ -78,7 +81,7 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
     (folder / NAMES_FILE).write_text(json.dumps(_names(dataset)))
     with (folder / LABELS_FILE).open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["file", "label", "radar", "take", "person", "day", "rate"])
+        table.writerow(["file", "label", "radar", "take", "person", "day"])
         for number, take in enumerate(dataset.takes):
             for radar, clip in take.clips.items():
                 if isinstance(clip, Map):
@@ -86,17 +89,19 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
                         f"{take.name}: maps need one shape and every radar to be saved"
                     )
                 name = _write_clip(clip, folder / f"{number:05}-{dataset.radars.index(radar)}")
-                rate = np.format_float_positional(clip.rate, min_digits=4)  # never as 1.234
-                table.writerow([name, take.label, radar, number, take.person, take.day, rate])
+                table.writerow([name, take.label, radar, number, take.person, take.day])
 
 
 def _write_clip(clip: Samples, stem: Path) -> str:
-    if not clip.complex:
-        # The SigMF writer stores I/Q, which would hide that this is one real channel.
-        np.save(stem, _values(clip))
-        return f"{stem.name}.npy"
     meta = stem.with_suffix(".sigmf-meta")
-    with SigmfWriter(meta, clip.rate, clip.carrier) as writer:
+    with SigmfWriter(
+        meta,
+        clip.rate,
+        clip.carrier,
+        complex=clip.complex,
+        rx_gain=clip.rx_gain,
+        tx_gain=clip.tx_gain,
+    ) as writer:
         writer.write(clip.read())
     return meta.name
 

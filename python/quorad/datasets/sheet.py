@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from quorad.errors import InputError
-from quorad.limits import MAX_PARSED_BYTES
+from quorad.limits import MAX_LABEL_LINES, MAX_PARSED_BYTES
 from quorad.names import fold
 
 COLUMNS = ("file", "label", "radar", "take", "person", "day", "start", "stop", "rate")
@@ -26,22 +26,22 @@ class Sheet:
     def __init__(self, path: Path) -> None:
         self.path = path
         text = _read_text(path)
-        skipped, self._delimiter = self._find_header(text)
+        skipped, self.delimiter = self._find_header(text)
         records = self._records(text, skipped)
         header = next(records)[1]
-        columns = self._columns(header, skipped + 1)
+        self.columns = self._columns(header, skipped + 1)
         self.lines: dict[int, dict[str, str]] = {}
         for number, cells in records:
-            if any(cells[len(columns) :]):
+            if any(cells[len(header) :]):
                 raise InputError(
                     f"{path} line {number}: more cells than the header has columns; "
-                    f"put quotes around any value that contains {self._delimiter!r}"
+                    f"put quotes around any value that contains {self.delimiter!r}"
                 )
-            named = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
+            named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
             if any(named.values()) and cells != header:
                 self.lines[number] = dict.fromkeys(COLUMNS, "") | named
         times = "".join(line["start"] + line["stop"] for line in self.lines.values())
-        self._decimal_mark = "," if "," in times and self._delimiter != "," else "."
+        self._decimal_mark = "," if "," in times and self.delimiter != "," else "."
 
     def number(self, column: str, cell: str) -> float:
         value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
@@ -67,7 +67,7 @@ class Sheet:
         )
 
     def _records(self, text: list[str], skipped: int) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(text[skipped:], delimiter=self._delimiter, skipinitialspace=True)
+        reader = csv.reader(text[skipped:], delimiter=self.delimiter, skipinitialspace=True)
         number = skipped + 1
         try:
             for cells in reader:
@@ -112,7 +112,10 @@ def _read_text(path: Path) -> list[str]:
     if path.stat().st_size > MAX_PARSED_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_PARSED_BYTES >> 20} MiB")
     try:
-        return list(io.StringIO(path.read_text(encoding="utf-8-sig")))
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path} line {line}: not UTF-8 text; save it as 'CSV UTF-8'") from None
+    if text.count("\n") > MAX_LABEL_LINES:
+        raise InputError(f"{path}: over the limit of {MAX_LABEL_LINES:,} lines")
+    return list(io.StringIO(text))

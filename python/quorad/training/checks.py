@@ -2,9 +2,13 @@
 
 from collections import Counter
 
+import numpy as np
+
 from quorad.core.codebook import fewest_bits
 from quorad.datasets import Clip, Dataset, Map, Samples
+from quorad.datasets.copies import find_copies, whole
 from quorad.errors import InputError
+from quorad.limits import MIN_PEAK
 from quorad.radar import CARRIER_TOLERANCE
 from quorad.training.settings import TrainSettings
 
@@ -27,6 +31,24 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
                     f"training needs {FEWEST_TAKES}; record more (30 are good) or remove them"
                 )
         _check_alike([take.clips[radar] for take in dataset.takes if radar in take.clips], settings)
+    _check_values(dataset)
+
+
+def _check_values(dataset: Dataset) -> None:
+    clips = (clip for take in dataset.takes for clip in take.clips.values())
+    if not any(np.abs(values - values.flat[0]).max() >= MIN_PEAK for values in map(whole, clips)):
+        raise InputError(
+            f"{dataset.path}: every take is silent: no value changes by {MIN_PEAK:g}; "
+            "check the radar, --channels and --format"
+        )
+    if copies := list(find_copies(dataset.takes)):
+        first, copy = copies[0]
+        count = len({take for _, take in copies})
+        harm = "flatter the score" if first.label == copy.label else "teach two labels at once"
+        raise InputError(
+            f"{copy.name} is a copy of {first.name}, which would {harm}; remove one of them"
+            + (f" ({count} takes are copies)" if count > 1 else "")
+        )
 
 
 def _check_alike(clips: list[Clip], settings: TrainSettings) -> None:
