@@ -1,6 +1,7 @@
 """`--config FILE`: a TOML file whose keys are the command's own options."""
 
 import difflib
+import io
 import re
 import tomllib
 from pathlib import Path
@@ -60,7 +61,7 @@ def _read(path: Path) -> str:
     if len(content) > MAX_CONFIG_BYTES:
         raise InputError(f"{path}: over {MAX_CONFIG_BYTES} bytes, too large for a config file")
     try:
-        return content.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path} line {line}: not UTF-8 text; save it as UTF-8") from None

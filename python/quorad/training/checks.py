@@ -30,17 +30,23 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
                     f"{dataset.path}: {radar} has {counts[label]} take(s) of {label!r}, and "
                     f"training needs {FEWEST_TAKES}; record more (30 are good) or remove them"
                 )
-        _check_alike([take.clips[radar] for take in dataset.takes if radar in take.clips], settings)
-    _check_values(dataset)
+        clips = [take.clips[radar] for take in dataset.takes if radar in take.clips]
+        _check_alike(clips, settings)
+        # A fit to silence learns rounding errors, and then outvotes the sound radars.
+        if all(map(_is_silent, clips)):
+            raise InputError(
+                f"{dataset.path}: every take of {radar} is silent: no value changes by "
+                f"{MIN_PEAK:g}; check the radar, --channels and --format, or remove its takes"
+            )
+    _refuse_copies(dataset)
 
 
-def _check_values(dataset: Dataset) -> None:
-    clips = (clip for take in dataset.takes for clip in take.clips.values())
-    if not any(np.abs(values - values.flat[0]).max() >= MIN_PEAK for values in map(whole, clips)):
-        raise InputError(
-            f"{dataset.path}: every take is silent: no value changes by {MIN_PEAK:g}; "
-            "check the radar, --channels and --format"
-        )
+def _is_silent(clip: Clip) -> bool:
+    values = whole(clip)
+    return bool(np.abs(values - values.flat[0]).max() < MIN_PEAK)
+
+
+def _refuse_copies(dataset: Dataset) -> None:
     if copies := list(find_copies(dataset.takes)):
         first, copy = copies[0]
         count = len({take for _, take in copies})
