@@ -241,7 +241,7 @@ def test_mat(tmp_path):
     assert recording.rate == 250
     np.testing.assert_array_equal(recording.read(), IQ)
     path.write_bytes(b"MATLAB 7.3".ljust(124) + b"\0\2IM")
-    with pytest.raises(InputError, match="'-v7'"):
+    with pytest.raises(InputError, match="not a whole"):
         open_recording(path)
 
 

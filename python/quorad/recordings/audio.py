@@ -1,5 +1,6 @@
 """WAV and FLAC. Two channels are I and Q."""
 
+import mmap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from quorad.errors import InputError
 from quorad.recordings.recording import Stored
-from quorad.recordings.riff import read_irregular_wav
+from quorad.recordings.riff import check_w64, read_irregular_wav, stated_carrier
 from quorad.recordings.sample_type import SampleType
 
 _TYPE_BY_SUBTYPE = {
@@ -19,10 +20,12 @@ _TYPE_BY_SUBTYPE = {
     "DOUBLE": "rf64_le",
 }
 _UNKNOWN_LENGTH = 2**63 - 1
+_FLAC_LENGTH_AT = 18  # the 8 bytes of STREAMINFO that end with the number of samples
 
 
 def open_audio(path: Path) -> Stored:
     stored = read_irregular_wav(path) or _open_with_libsndfile(path)
+    stored = replace(stored, carrier=stated_carrier(path))
     if stored.columns != 2:
         return stored
     pair_type = stored.sample_type and replace(stored.sample_type, complex=True)
@@ -49,6 +52,41 @@ def _open_with_libsndfile(path: Path) -> Stored:
         raise InputError(f"{path}: not readable as WAV or FLAC ({error.error_string})") from None
     if info.frames == _UNKNOWN_LENGTH:
         raise InputError(f"{path}: the header states no length; encode it again, to a file")
+    if info.format not in ("WAV", "WAVEX", "RF64", "W64", "FLAC"):
+        raise InputError(f"{path}: this is {info.format_info}, not WAV or FLAC; convert it")
+    if info.format == "W64":
+        check_w64(path)
+    if info.format == "FLAC" and _flac_goes_on(path, info.frames):
+        raise InputError(
+            f"{path}: the header understates the length: more follows its {info.frames} samples; "
+            "repair it with: ffmpeg -i OLD.flac NEW.flac"
+        )
     name = _TYPE_BY_SUBTYPE.get(info.subtype)
     sample_type = SampleType.parse(name, path) if name else None
     return Stored(read, info.frames, info.channels, rate=info.samplerate, sample_type=sample_type)
+
+
+def _flac_goes_on(path: Path, stated: int) -> bool:
+    """libsndfile stops at the stated length, so ask a private view that states one more."""
+    import soundfile
+
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
+        at = view.find(b"fLaC") + _FLAC_LENGTH_AT
+        view[at : at + 8] = (int.from_bytes(view[at : at + 8]) + 1).to_bytes(8)
+        try:
+            with soundfile.SoundFile(_Seekable(view)) as longer:
+                longer.seek(stated)
+                return len(longer.read(1)) == 1
+        except soundfile.LibsndfileError:
+            return False
+
+
+class _Seekable:
+    """A map that, like a file, does not mind a seek past its end."""
+
+    def __init__(self, view: mmap.mmap) -> None:
+        self._view, self.read, self.tell = view, view.read, view.tell
+
+    def seek(self, offset: int, whence: int = 0) -> None:
+        origin = (0, self._view.tell(), len(self._view))[whence]
+        self._view.seek(min(max(origin + offset, 0), len(self._view)))

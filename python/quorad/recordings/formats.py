@@ -4,7 +4,7 @@ import stat
 from pathlib import Path
 
 from quorad.errors import InputError
-from quorad.recordings import arrays, audio, raw, sigmf_file, text
+from quorad.recordings import arrays, audio, matlab, packed, raw, sigmf_file, text
 from quorad.recordings.options import NO_OPTIONS, ReadOptions
 from quorad.recordings.recording import Recording, Stored
 
@@ -13,6 +13,9 @@ _READERS = {
     sigmf_file.DATA: sigmf_file.open_pair,
     sigmf_file.ARCHIVE: sigmf_file.open_archive,
     ".wav": audio.open_audio,
+    ".wave": audio.open_audio,
+    ".rf64": audio.open_audio,
+    ".w64": audio.open_audio,
     ".flac": audio.open_audio,
     ".npy": arrays.open_npy,
     ".txt": text.open_text,
@@ -38,11 +41,13 @@ def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recor
 def _open(path: Path, options: ReadOptions) -> Stored:
     suffix = path.suffix.lower()
     if suffix == ".mat":
-        return arrays.open_mat(path, options.variable)
+        return matlab.open_mat(path, options.variable)
     if options.variable is not None:
         raise InputError(f"{path}: only a MATLAB file has variables; leave out --variable")
     if suffix in _READERS:
         return _READERS[suffix](path)
+    if suffix in packed.SUFFIXES and path.stem.lower().endswith(sigmf_file.ARCHIVE):
+        return packed.open_packed(path)
     if suffix in (".gz", ".xz", ".bz2", ".zip", ".npz"):
         raise InputError(f"{path}: a {suffix} file is not a recording; unpack it first")
     if options.format or suffix in raw.TYPE_BY_SUFFIX or suffix in raw.UNTYPED_SUFFIXES:

@@ -20,12 +20,23 @@ TYPE_BY_SUFFIX = {
     ".fc32": "cf32_le",
     ".sc16": "ci16_le",
     ".cs16": "ci16_le",
+    ".cs8": "ci8",
+    ".sc8": "ci8",
+    ".cf64": "cf64_le",
+    ".fc64": "cf64_le",
     ".cu8": "cu8",
 }
 UNTYPED_SUFFIXES = (".dat", ".iq", ".bin", ".raw")
 ASK_FOR_FORMAT = "give --format, such as cf32_le (GNU Radio), ci16_le (UHD's sc16) or cu8"
 
-_HEADERS = {b"RIFF": ".wav", b"fLaC": ".flac", b"\x93NUMPY": ".npy", b"MATLAB": ".mat"}
+_HEADERS = {
+    b"RIFF": ".wav",
+    b"RF64": ".wav",
+    b"riff": ".w64",
+    b"fLaC": ".flac",
+    b"\x93NUMPY": ".npy",
+    b"MATLAB": ".mat",
+}
 
 
 class Extent(NamedTuple):

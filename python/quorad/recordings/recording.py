@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,11 +60,13 @@ class Recording:
         self.tx_gain = stored.tx_gain
         self.breaks = stored.breaks
         self.annotations = stored.annotations
+        self.retuned_at = stored.retuned_at
+        self.sample_type = stored.sample_type
         self._stored = stored
+        self._options = options
         self._columns = choose_columns(
             path, options, stored.columns, stored.complex, stored.iq_columns
         )
-        self._swap_iq = options.swap_iq
         self.complex = stored.complex or len(self._columns) == 2
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.complex64]]:
@@ -72,7 +74,7 @@ class Recording:
         step = CHUNK_VALUES // self._stored.columns
         for first in range(start, stop, step):
             values = self._stored.read(first, min(first + step, stop))
-            yield to_iq(values, self._columns, self._swap_iq)
+            yield to_iq(values, self._columns, self._options.swap_iq)
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[np.complex64]:
         stop = self._readable_stop(start, stop)
@@ -82,6 +84,13 @@ class Recording:
             samples[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return samples
+
+    def each_channel(self) -> list["Recording"]:
+        """Itself or, if its channel has yet to be chosen, one recording for each."""
+        if self._columns:
+            return [self]
+        choices = (replace(self._options, channels=(n + 1,)) for n in range(self.channels))
+        return [Recording(self.path, self._stored, options) for options in choices]
 
     def check_readable(self) -> None:
         """Refuse now, not at the first read, a file whose channel has yet to be chosen."""

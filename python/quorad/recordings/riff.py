@@ -42,6 +42,35 @@ def read_irregular_wav(path: Path) -> Stored | None:
     return replace(stored_bytes(path, extents, SampleType.parse(name, path), columns), rate=rate)
 
 
+def check_w64(path: Path) -> None:
+    """Refuse a Wave64 file whose chunks do not end where it does."""
+    position, end = 40, path.stat().st_size
+    with path.open("rb") as file:
+        while position < end:
+            file.seek(position)
+            name, size = file.read(16)[:4], int.from_bytes(file.read(8), "little")
+            if size < 24 or position + size > end:
+                cause = "cut short" if name == b"data" else "the header understates the length"
+                raise InputError(f"{path}: {cause}, or the file is damaged at byte {position}")
+            position += size + -size % 8
+
+
+def stated_carrier(path: Path) -> float | None:
+    """From the auxi chunk that SDR programs put before the samples: two dates, then Hz."""
+    with path.open("rb") as file:
+        position, end = 12, path.stat().st_size
+        while position < end and _is_chunk(file, position, end):
+            name, size = _header(file, position)
+            if name == b"auxi" and size >= 36:
+                year, carrier = struct.unpack("<H30xI", file.read(36))
+                # Some programs put XML there instead.
+                return float(carrier) if carrier and 1970 <= year < 2200 else None
+            if name == b"data":
+                break
+            position += 8 + size + size % 2
+    return None
+
+
 def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[Extent], bool]:
     """The format chunk, the data chunks, and whether the last of them had no length."""
     fmt, long_size, position = b"", 0, 12

@@ -2,6 +2,7 @@
 
 The metadata is read as plain JSON: the sigmf library maps whole files into memory and validates
 each against its schema, which is too much for a long recording or a data set of many short ones.
+The tests hold this reader to the library's results.
 """
 
 import hashlib
@@ -27,16 +28,24 @@ _SAME_CARRIER = 0.01
 
 
 def open_pair(path: Path) -> Stored:
-    meta_path = path.with_suffix(META)
+    meta_path = _partner(path, META)
     if not meta_path.is_file():
         raise InputError(f"{path}: its metadata, {meta_path.name}, is missing")
     _check_meta_size(meta_path, meta_path.stat().st_size)
     meta = _parse(meta_path, meta_path.read_bytes())
     named = meta["global"].get("core:dataset")
-    data_path = path.parent / Path(str(named)).name if named else path.with_suffix(DATA)
+    data_path = path.parent / Path(str(named)).name if named else _partner(path, DATA)
     if not data_path.is_file():
         raise InputError(f"{meta_path}: its samples, {data_path.name}, are missing")
     return _stored(meta_path, meta, data_path, Extent(0, data_path.stat().st_size))
+
+
+def _partner(path: Path, suffix: str) -> Path:
+    """The file of the pair that has this suffix, in the letter case of the one that was named."""
+    if path.suffix.lower() == suffix:
+        return path
+    upper = path.with_suffix(suffix.upper())
+    return upper if path.suffix.isupper() and upper.exists() else path.with_suffix(suffix)
 
 
 def open_archive(path: Path) -> Stored:

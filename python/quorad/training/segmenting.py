@@ -8,8 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from quorad.core.detector import Detector, Event
+from quorad.core.native import IQ
+from quorad.core.rates import Decimator
 from quorad.core.settings import Detection, Framing
 from quorad.datasets import Samples
+from quorad.inspecting.faults import centred
+from quorad.limits import MIN_WINDOW
 from quorad.listening import chunks_of
 from quorad.recordings import Recording
 from quorad.training.corpus import Corpus
@@ -22,6 +26,8 @@ SHORTEST = 0.25
 _BREADTH = 0.1
 _SLICE_SECONDS = 4
 _WINDOW_SECONDS = 0.1
+_SLICE_RATE = 100_000
+_SETTLING = 8  # samples, in which the decimator rises to the leakage
 _MEMORY = 60
 _PIECE = 20  # seconds; a longer motion is found in pieces, and joined again
 
@@ -34,12 +40,15 @@ class Segment(NamedTuple):
 
 class Segmenter:
     def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        reach = doppler_reach(_slices(recording))
+        self.recording = recording
+        slices = _slices(recording)
+        reach = doppler_reach(slices) if slices.clips else math.inf
         self.rate = working_rate(recording.rate, [reach])
         window = window_near(_WINDOW_SECONDS * self.rate, self.rate)
         band = band_of(reach, self.rate, window, recording.complex)
         self.framing = Framing(window, window // 4, *band, detrend=True)
+        step = self.rate / window
+        self.band = band[0] * step, (sum(band) - 1) * step  # Hz
         self._breadth = _BREADTH * reach if math.isfinite(reach) else 0
 
     def find(
@@ -49,21 +58,46 @@ class Segmenter:
         segments: list[Segment] = []
         for event in self._events(detection):
             start, peak = segments.pop()[::2] if event.continues else (event.start, event.peak)
-            segments.append(Segment(start, event.stop, max(peak, event.peak)))
+            segments.append(Segment(max(start, 0), event.stop, max(peak, event.peak)))
         return segments
 
     def _events(self, detection: Detection) -> Iterator[Event]:
-        detector = Detector(self.framing, detection, self.rate, self._recording.rate)
-        for chunk in chunks_of(self._recording):
+        detector = Detector(self.framing, detection, self.rate, self.recording.rate)
+        for chunk in chunks_of(self.recording):
             if chunk.gap is not None:
                 yield from detector.flush()
             yield from detector.feed(chunk.samples)
         yield from detector.flush()
 
 
+class _Slice(Samples):
+    """Seconds of a recording in little memory at any rate, and with silence in place of NaN."""
+
+    @property
+    def _factor(self) -> int:
+        return max(int(self.recording.rate // _SLICE_RATE), 1)
+
+    @property
+    def rate(self) -> float:
+        return self.recording.rate / self._factor
+
+    @property
+    def seconds(self) -> float:
+        return (self.stop - self.start) / self.recording.rate
+
+    def read(self, margin: float = 0.0) -> IQ:
+        if self._factor == 1:
+            return centred(self.recording.read(self.start, self.stop))
+        slow = Decimator(self.recording.rate, self._factor)
+        chunks = self.recording.chunks(self.start, self.stop)
+        return centred(np.concatenate([slow(chunk) for chunk in chunks])[_SETTLING:])
+
+
 def _slices(recording: Recording) -> Corpus:
-    count = max(round(recording.samples / recording.rate / _SLICE_SECONDS), 1)
-    edges = np.linspace(0, recording.samples, count + 1).astype(int).tolist()
-    clips = [Samples(str(recording.path), recording, *span) for span in pairwise(edges)]
-    rows = np.arange(count)
+    samples = recording.retuned_at or recording.samples
+    count = max(round(samples / recording.rate / _SLICE_SECONDS), 1)
+    edges = np.linspace(0, samples, count + 1).astype(int).tolist()
+    slices = [_Slice(str(recording.path), recording, *span) for span in pairwise(edges)]
+    clips = [c for c in slices if c.seconds >= max(_WINDOW_SECONDS, 2 * MIN_WINDOW / c.rate)]
+    rows = np.arange(len(clips))
     return Corpus(list(clips), rows, np.zeros_like(rows), rows % 2, 1, {})

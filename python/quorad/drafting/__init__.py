@@ -1,0 +1,1 @@
+"""From long recordings to a labels.csv that lacks only its labels."""

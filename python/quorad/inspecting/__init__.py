@@ -1,0 +1,1 @@
+"""What a recording, a data set or a model holds. Only the plots need more than a plain install."""

@@ -1,0 +1,138 @@
+"""Clipping, rectification and mains hum, judged from excerpts so that any length is quick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.core.native import IQ, Floats
+from quorad.core.rates import resample
+from quorad.core.stft import spectrogram
+from quorad.limits import MAX_VALUE
+from quorad.recordings import Recording
+
+_EXCERPTS, _EXCERPT = 128, 1 << 14
+_BINS = 512
+_FEWEST_LEVELS = 32  # with fewer, as in faint noise, the outermost are crowded without clipping
+_PILE = 4  # times the fullest bin nearby; a pure tone reaches 2.4
+_FEWEST_CLIPPED = 5
+_SKEWED = 0.5
+_HUM_RATE = 1024
+_HUM_READ = 1 << 22  # samples at a time, and four times that in all
+_HUM_HARMONICS = 5
+_HUM_FROM = 15.0  # dB
+
+
+@dataclass(frozen=True)
+class Hum:
+    mains: int  # Hz
+    strongest: int  # Hz, of its harmonics
+    level: float  # dB above the spectrum around it
+
+
+@dataclass(frozen=True)
+class Faults:
+    checked: float  # share of the recording
+    not_finite: float  # shares of what was checked
+    clipped: float
+    peak: float
+    constant: bool
+    rectified: bool
+    hum: Hum | None
+
+
+def find_faults(recording: Recording, start: int, stop: int) -> Faults:
+    excerpts = [recording.read(*span) for span in _spread(start, stop, _EXCERPTS, _EXCERPT)]
+    count = sum(map(len, excerpts))
+    excerpts = [kept for e in excerpts if len(kept := e[np.abs(e) < MAX_VALUE])]
+    if not excerpts:
+        return Faults(count / (stop - start), 1.0, 0.0, 0.0, False, False, None)
+    samples = np.concatenate(excerpts)
+    parts = (np.real, np.imag) if recording.complex else (np.real,)
+    clipped = np.logical_or.reduce([_at_rails(part(samples)) for part in parts])
+    return Faults(
+        checked=count / (stop - start),
+        not_finite=1 - len(samples) / count,
+        clipped=float(clipped.mean()),
+        peak=max(float(np.abs(part(samples)).max()) for part in parts),
+        constant=bool((samples == samples[0]).all()),
+        rectified=all(_lopsided([part(e) for e in excerpts]) for part in parts),
+        hum=_hum(recording, start, stop),
+    )
+
+
+def _spread(start: int, stop: int, count: int, length: int) -> list[tuple[int, int]]:
+    """Everything in pieces of `length`, or `count` such pieces evenly apart."""
+    if stop - start <= count * length:
+        return [(first, min(first + length, stop)) for first in range(start, stop, length)]
+    firsts = np.linspace(start, stop - length, count).astype(int).tolist()
+    return [(first, first + length) for first in firsts]
+
+
+def _at_rails(values: Floats) -> NDArray[np.bool_]:
+    """Values that pile up at either end of their range. Few files say where full scale is."""
+    low, span = float(values.min()), float(np.ptp(values))
+    bins = np.rint((values.astype(float) - low) * ((_BINS - 1) / (span or 1))).astype(np.int16)
+    counts = np.bincount(bins, minlength=_BINS)
+    piled = np.zeros(_BINS, bool)
+    if np.count_nonzero(counts) >= _FEWEST_LEVELS:
+        near = _BINS // _FEWEST_LEVELS
+        for end, inner in ((0, counts[1 : near + 1]), (-1, counts[-near - 1 : -1])):
+            piled[end] = counts[end] >= max(_PILE * inner.max(), _FEWEST_CLIPPED)
+    return piled[bins]
+
+
+def _lopsided(excerpts: list[Floats]) -> bool:
+    """An echo swings as far up as down. Clicks and steps do not, but they are brief."""
+    skews, weights = [], []
+    for values in excerpts:
+        swing = values - values.mean(dtype=float)
+        squares = swing * swing
+        if len(values) >= _BINS and (power := squares.mean()):
+            skews.append((squares * swing).mean() / power**1.5)
+            weights.append(np.median(np.abs(swing)))
+    if not any(weights):
+        return False
+    return bool(abs(np.quantile(skews, 0.5, weights=weights, method="inverted_cdf")) > _SKEWED)
+
+
+def _hum(recording: Recording, start: int, stop: int) -> Hum | None:
+    """A line at a multiple of 50 or 60 Hz that is there most of the time."""
+    rate = min(recording.rate, _HUM_RATE)
+    length = min(round(4 * recording.rate), _HUM_READ)
+    if min(length, stop - start) < recording.rate or rate < _HUM_RATE / 4:
+        return None
+    spans = _spread(start, stop, min(4 * _HUM_READ // length, 16), length)
+    window = round(rate)
+    frames = np.concatenate(
+        [spectrogram(_slowed(recording, *span, rate), window, window // 2) for span in spans]
+    )
+    if not len(frames):
+        return None
+    power = np.median(frames, 0).astype(float) ** 2
+    power += np.roll(power[::-1], 1)
+    # In a recording with no noise, rounding alone makes lines.
+    least = max(1e-10 * power.max(), np.finfo(float).tiny)
+    lines = [
+        (power[hz - 1 : hz + 2].max() / max(np.median(power[hz - 8 : hz + 9]), least), mains, hz)
+        for mains in (50, 60)
+        for hz in range(mains, min(mains * _HUM_HARMONICS, window // 2 - 9) + 1, mains)
+    ]
+    ratio, mains, hz = max(lines)
+    level = round(10 * float(np.log10(max(ratio, 1))), 1)
+    return Hum(mains, hz, level) if level >= _HUM_FROM else None
+
+
+def _slowed(recording: Recording, start: int, stop: int, rate: float) -> IQ:
+    return resample(centred(recording.read(start, stop)), recording.rate, rate)
+
+
+def centred(samples: IQ) -> IQ:
+    """In place: without the mean, and with 0 for whatever is not a usable number."""
+    usable = np.abs(samples) < MAX_VALUE
+    if usable.all():
+        samples -= samples.mean()
+    else:
+        samples -= samples[usable].mean() if usable.any() else 0
+        samples[~usable] = 0
+    return samples

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import oracles
+from quorad.commands.segment import command
+from quorad.datasets import load_dataset
+from quorad.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, rate=2000):
+    line = ["--json", "--rate", str(rate), *arguments]
+    output = CliRunner().invoke(command, line, catch_exceptions=False).stdout
+    return [(event["start"], event["stop"]) for event in map(json.loads, output.splitlines())]
+
+
+@pytest.mark.parametrize(
+    ("rate", "seconds", "bursts"),
+    [
+        (2000, 3000, [(409, 409.5), (1711, 1711.6), (2950, 2951)]),
+        (2000, 90, [(20, 65)]),
+        (2000, 3, [(1.5, 2.2)]),
+        (2000, 0.002, []),
+        (2000, 60, []),
+        (250_000, 12, [(6, 7)]),
+    ],
+    ids=["few and brief", "long motion", "short", "four samples", "empty", "fast"],
+)
+def test_motions_are_found(rate, seconds, bursts):
+    oracles.stream(rate, seconds, bursts).tofile("a.cf32")
+    np.testing.assert_allclose(run("a.cf32", rate=rate), bursts, atol=0.2)
+
+
+def test_nan_is_a_gap():
+    samples = oracles.stream(2000, 30, [(5, 6), (20, 21)])
+    samples[20_000:21_000] = np.nan
+    samples.tofile("a.cf32")
+    np.testing.assert_allclose(run("a.cf32"), [(5, 6), (20, 21)], atol=0.2)
+
+
+def test_a_draft_is_a_data_set_once_it_has_labels():
+    oracles.stream(2000, 30, [(5, 6), (12, 13), (20, 21)]).tofile("=1+1.cf32")
+    oracles.stream(2000, 18, [(5.5, 6.5)]).tofile("$w_$.cf32")
+    arguments = "east==1+1.cf32", "west=$w_$.cf32", "-o", "."
+    np.testing.assert_allclose(run(*arguments), [(5, 6.5), (12, 13), (20, 21)], atol=0.2)
+    draft = Path("labels.csv").read_text()
+    assert '\n"./=1+1.cf32",1,' in draft and Path("labels.png").stat().st_size
+    with pytest.raises(InputError, match="line 2"):
+        load_dataset(".")
+    rows = [line.split(",") for line in draft.splitlines()]
+    for row in rows[1:]:
+        row[2] = "push" if row[1] == "1" else "pull"
+    filled = "\n".join(map(",".join, rows))
+    Path("labels.csv").write_text(filled)
+    takes = load_dataset(".").takes
+    assert [list(take.clips) for take in takes] == [["east", "west"]] * 2 + [["east"]]
+    with pytest.raises(InputError, match="already exists"):
+        run(*arguments)
+    assert Path("labels.csv").read_text() == filled
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("a.cf32 east=b.cf32", "every file"),
+        ("a.cf32 ./a.cf32", "twice"),
+        ("e=a.cf32 e=b.cf32 w=c.cf32", "e has 2"),
+        ("@sum=a.cf32", "spreadsheet"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        run(*arguments.split())
