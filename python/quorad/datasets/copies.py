@@ -38,7 +38,7 @@ def _groups(clips: Iterable[_Held], key: Callable[[Clip], Hashable]) -> list[lis
 
 def _glance(clip: Clip) -> Hashable:
     if isinstance(clip, Map):
-        return clip.values[0, clip.values.shape[1] // 2].tobytes()
+        return bytes(clip.values[0, clip.values.shape[1] // 2].tobytes())
     middle = (clip.start + clip.stop) // 2
     some = clip.recording.read(middle, min(middle + _GLANCE, clip.stop))
     return clip.stop - clip.start, some.tobytes()
