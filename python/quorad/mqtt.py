@@ -19,6 +19,7 @@ from quorad.protocol import Message
 
 KEEPALIVE = 5  # seconds; paho gives up on a frozen broker after twice this
 RETRY = 1.0  # seconds between attempts to connect
+V5_PATIENCE = 1.0  # seconds before a silent broker is asked in MQTT 3.1.1
 MAX_UNSENT = 1000  # messages; paho itself would queue them without limit
 MAX_ASKING = 10  # messages in flight
 FRESH = 2.0  # seconds that a QoS 1 message may wait for a broker that is away
@@ -71,6 +72,7 @@ class Link:
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._client: Client | None = None  # only while connected
+        self._speaks_v5 = False
         self._outage = ""
         self._denials: dict[str, str] = {}
         self._held = deque[tuple[float, str, bytes, int, bool]](maxlen=MAX_UNSENT)
@@ -205,6 +207,9 @@ class Link:
                 attempt.hung_up(timed_out=False)
             else:
                 client.loop_start()
+                untried = protocol == V5 and not self._speaks_v5
+                if untried and not attempt.heard.wait(V5_PATIENCE):
+                    client.disconnect()  # amqtt misreads the will, and waits for more for ever
                 attempt.ended.wait()
         except OSError as error:
             attempt.outage = self._broker.explain_failure(error)
@@ -223,6 +228,7 @@ class Link:
                 return
             self._log(logging.INFO, f"connected to {self._broker}")
             self._client = client
+            self._speaks_v5 = client.protocol == V5
             self._outage = ""
             self._unsent = 0
             self._halves.clear()
@@ -311,6 +317,7 @@ class _Attempt:
         self._broker = broker
         self._cause = "no reason given"
         self._accepted = False
+        self.heard = threading.Event()
         self.ended = threading.Event()
         self.outage = ""
         self.may_lack_v5 = False
@@ -322,6 +329,7 @@ class _Attempt:
 
     def answered(self, code: ReasonCode) -> None:
         self._accepted = not code.is_failure
+        self.heard.set()
         if code.is_failure:
             self.outage = self._broker.explain_refusal(str(code))
             self.may_lack_v5 = code == "Unsupported protocol version"
@@ -336,6 +344,7 @@ class _Attempt:
         else:
             self.outage = self._broker.explain_hang_up(self._cause)
             self.may_lack_v5 = True
+        self.heard.set()
         self.ended.set()
 
 
