@@ -125,3 +125,9 @@ def test_the_plain_install_is_enough(tmp_path, room_model):
     )
     for arguments in ([room_model], [tmp_path / "a.cf32", "--rate", "4000"]):
         subprocess.run([sys.executable, "-c", code, "inspect", *arguments], check=True)
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="needs the real recordings")
+def test_interference_is_not_taken_for_rectification():
+    paths = [*sorted(DATA.glob("cw-vehicles/*.wav")), DATA / "formats/hb100_hand_test.mat"]
+    assert [facts(path)["faults"]["rectified"] for path in paths] == [False] * 8 + [True]

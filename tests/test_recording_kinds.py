@@ -69,7 +69,7 @@ def test_compressed_sigmf(tmp_path, monkeypatch, kind, suffix):
 
 
 def test_matlab_struct(tmp_path):
-    scipy.io.savemat(tmp_path / "a.mat", {"run": {"iq": IQ, "note": "x", "set": {"Fs": 250}}})
+    scipy.io.savemat(tmp_path / "a.mat", {"run": {"iq": IQ, "note": "x", "set": {"Ts_ms": 4}}})
     recording = open_recording(tmp_path / "a.mat")
     assert recording.rate == 250
     np.testing.assert_array_equal(recording.read(), IQ)

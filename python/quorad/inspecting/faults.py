@@ -16,7 +16,7 @@ _BINS = 512
 _FEWEST_LEVELS = 32  # with fewer, as in faint noise, the outermost are crowded without clipping
 _PILE = 4  # times the fullest bin nearby; a pure tone reaches 2.4
 _FEWEST_CLIPPED = 5
-_SKEWED = 0.5
+_LOPSIDED = 2 / 3  # one side swings five times as far; a tone with its harmonic can reach three
 _HUM_RATE = 1024
 _HUM_READ = 1 << 22  # samples at a time, and four times that in all
 _HUM_HARMONICS = 5
@@ -83,17 +83,14 @@ def _at_rails(values: Floats) -> NDArray[np.bool_]:
 
 
 def _lopsided(excerpts: list[Floats]) -> bool:
-    """An echo swings as far up as down. Clicks and steps do not, but they are brief."""
-    skews, weights = [], []
-    for values in excerpts:
-        swing = values - values.mean(dtype=float)
-        squares = swing * swing
-        if len(values) >= _BINS and (power := squares.mean()):
-            skews.append((squares * swing).mean() / power**1.5)
-            weights.append(np.median(np.abs(swing)))
-    if not any(weights):
+    """An echo swings as far up from its median as down. Louder excerpts count for more."""
+    quantiles = [np.quantile(e, [0.01, 0.25, 0.5, 0.75, 0.99]) for e in excerpts if len(e) >= _BINS]
+    swinging = [row for row in quantiles if row[3] > row[1]]
+    if not swinging:
         return False
-    return bool(abs(np.quantile(skews, 0.5, weights=weights, method="inverted_cdf")) > _SKEWED)
+    lowest, low, middle, high, highest = np.transpose(swinging)
+    lean = (highest + lowest - 2 * middle) / (highest - lowest)
+    return bool(abs(np.quantile(lean, 0.5, weights=high - low, method="inverted_cdf")) > _LOPSIDED)
 
 
 def _hum(recording: Recording, start: int, stop: int) -> Hum | None:

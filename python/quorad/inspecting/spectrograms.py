@@ -19,13 +19,14 @@ from quorad.training.segmenting import Segmenter
 _COLUMN_READ = 1 << 17  # samples, unless one window needs more
 _LONGEST_WINDOW = 512
 _WINDOW_SECONDS = 0.1
+_ROOM = 1.5  # times the band, for the fastest motions
 _RANGE = 60  # dB
 
 
 def draw_doppler(axes: Axes, segmenter: Segmenter, start: int, stop: int, columns: int) -> None:
     """The band in which things move."""
     draw_spectrogram(axes, segmenter.recording, start, stop, segmenter.rate, columns)
-    axes.set_ylim(*segmenter.band)
+    axes.set_ylim(*np.clip(_ROOM * np.array(segmenter.band), *axes.get_ylim()))
 
 
 def draw_spectrogram(
@@ -37,6 +38,7 @@ def draw_spectrogram(
     least = round((window + 2) * ratio)
     if stop - start <= least:
         axes.text(0.5, 0.5, "too short to draw", ha="center", transform=axes.transAxes)
+        axes.set_ylim(-rate / 2, rate / 2)
         return
     strongest = []
     for first, end in pairwise(np.linspace(start, stop - least, columns + 1).astype(int).tolist()):

@@ -1,6 +1,7 @@
 """MATLAB files of any version. A struct's fields are named as in MATLAB: capture.iq."""
 
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +19,8 @@ from quorad.recordings.recording import Stored, same_rate
 from quorad.recordings.sample_type import scaled
 
 _RATE_NAMES = ("fs", "rate", "samplerate", "samprate", "samplingrate")
+_PERIOD_NAME = re.compile(r"(?:ts|dt|sampleperiod)(s|ms|us|ns)")
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _NUMBERS = ("double", "single", "int", "uint")
 
 
@@ -37,17 +40,23 @@ def open_mat(path: Path, variable: str | None) -> Stored:
             is_hdf5 = matlab.matfile_version(file)[0] == 2
         variables = dict(_hdf5_variables(path) if is_hdf5 else _classic_variables(path))
         values = variables[_choose(path, variables, variable)].load()
-        rates = [
-            float(load().real.item())
-            for name, (size, load) in variables.items()
-            if size == 1 and name.split(".")[-1].lower().replace("_", "") in _RATE_NAMES
-        ]
+        rates = list(_stated_rates(variables))
     except (InputError, PermissionError):
         raise
     except (matlab.MatReadError, ValueError, TypeError, LookupError, OSError, zlib.error) as error:
         raise InputError(f"{path}: not a whole MATLAB file ({error})") from None
     agreed = rates and all(same_rate(rate, rates[0]) for rate in rates)
     return replace(stored_array(path, values), rate=rates[0] if agreed else None)
+
+
+def _stated_rates(variables: dict[str, _Variable]) -> Iterator[float]:
+    """From scalars named as a rate, or as a sample period with its unit."""
+    for name, (size, load) in variables.items():
+        word = name.split(".")[-1].lower().replace("_", "")
+        period = _PERIOD_NAME.fullmatch(word)
+        if size == 1 and (period or word in _RATE_NAMES):
+            value = float(load().real.item())
+            yield _PER_SECOND[period[1]] / value if period and value else value
 
 
 def _classic_variables(path: Path) -> _Named:

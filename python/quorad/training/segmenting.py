@@ -66,8 +66,22 @@ class Segmenter:
         for chunk in chunks_of(self.recording):
             if chunk.gap is not None:
                 yield from detector.flush()
-            yield from detector.feed(chunk.samples)
+            for run, usable in _runs(chunk.samples):
+                # Left to itself, the detector would drop what it had yet to report.
+                yield from detector.feed(run) if usable else detector.flush(keep_floor=True)
+                if not usable:
+                    detector.skip(len(run))
         yield from detector.flush()
+
+
+def _runs(samples: IQ) -> Iterator[tuple[IQ, bool]]:
+    """Stretches of numbers, and of NaN or infinity."""
+    if np.isfinite(np.vdot(samples, samples)):
+        yield samples, True
+        return
+    finite = np.isfinite(samples)
+    for run in np.split(samples, np.flatnonzero(finite[1:] != finite[:-1]) + 1):
+        yield run, bool(np.isfinite(run[0]))
 
 
 class _Slice(Samples):
