@@ -267,6 +267,9 @@ def test_text(tmp_path, text, options):
     [
         ("-- I --\n1 2\n-- Q --\n3 4\n", "line 3"),
         ("1,2\n3\n", "line 2"),
+        ("I,Q\n#N/A,2\n3,4\n", "line 2"),
+        ("I,Q\n,2\n3,4\n", "line 2"),
+        ("v\n\u22121\n3\n", "line 2"),
         ("1,#N/A\n3,4\n", "line 1"),
         ("time,v\n0,1\n1,1\n", "--rate"),
         ("time (s),v\n0,1\n1,1\n2,1\n9,1\n", "evenly"),

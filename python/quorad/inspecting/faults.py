@@ -79,7 +79,7 @@ def _at_rails(values: Floats) -> NDArray[np.bool_]:
         near = _BINS // _FEWEST_LEVELS
         for end, inner in ((0, counts[1 : near + 1]), (-1, counts[-near - 1 : -1])):
             piled[end] = counts[end] >= max(_PILE * inner.max(), _FEWEST_CLIPPED)
-    return piled[bins]
+    return np.take(piled, bins)
 
 
 def _lopsided(excerpts: list[Floats]) -> bool:

@@ -60,10 +60,7 @@ def _read_table(path: Path, file: TextIO) -> tuple[NDArray[Any], list[set[str]]]
         raise InputError(f"{path}: found no columns of numbers; {_ACCEPTED}")
     columns = len(first)
     kind = complex if _IMAGINARY.search(line) else float
-    for number, above in enumerate(header, 1):
-        cells = _cells(above, delimiter)
-        if len(cells) == columns and _numbers(cells[0], delimiter):
-            raise InputError(f"{path}: line {number} is only partly numbers; {_ACCEPTED}")
+    _check_header(path, header, delimiter, columns)
 
     def rows() -> Iterator[list[complex]]:
         yield first if kind is complex else [value.real for value in first]
@@ -85,6 +82,17 @@ def _read_table(path: Path, file: TextIO) -> tuple[NDArray[Any], list[set[str]]]
             for words, cell in zip(headings, cells, strict=True):
                 words.update(re.findall(r"[^\W_]+", cell.casefold()))
     return table, headings
+
+
+def _check_header(path: Path, header: list[str], delimiter: str | None, columns: int) -> None:
+    """A damaged first sample must not pass for a heading, and be dropped."""
+    for number, line in enumerate(header, 1):
+        cells = _cells(line, delimiter)
+        is_last = not "".join(header[number:]).strip()
+        suspects = cells if is_last and not line.startswith(("# ", "% ")) else cells[:1]
+        wordless = is_last and re.search(r"\d", line) and not any(map(str.isalpha, line))
+        if len(cells) == columns and (wordless or any(_numbers(c, delimiter) for c in suspects)):
+            raise InputError(f"{path}: line {number} is only partly numbers; {_ACCEPTED}")
 
 
 def _delimiter(line: str) -> str | None:
