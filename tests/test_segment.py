@@ -46,6 +46,13 @@ def test_nan_is_a_gap():
     np.testing.assert_allclose(run("a.cf32"), [(5, 6), (20, 21)], atol=0.2)
 
 
+def test_zeros_before_the_input_came_on_are_no_floor():
+    samples = oracles.stream(2000, 30, [(15, 16), (20, 21)])
+    samples[:20_500] = 0
+    samples.tofile("a.cf32")
+    np.testing.assert_allclose(run("a.cf32"), [(15, 16), (20, 21)], atol=0.2)
+
+
 def test_a_draft_is_a_data_set_once_it_has_labels():
     oracles.stream(2000, 30, [(5, 6), (12, 13), (20, 21)]).tofile("=1+1.cf32")
     oracles.stream(2000, 18, [(5.5, 6.5)]).tofile("$w_$.cf32")

@@ -79,7 +79,8 @@ def _at_rails(values: Floats) -> NDArray[np.bool_]:
         near = _BINS // _FEWEST_LEVELS
         for end, inner in ((0, counts[1 : near + 1]), (-1, counts[-near - 1 : -1])):
             piled[end] = counts[end] >= max(_PILE * inner.max(), _FEWEST_CLIPPED)
-    return np.take(piled, bins)
+    at_rails: NDArray[np.bool_] = piled[bins]
+    return at_rails
 
 
 def _lopsided(excerpts: list[Floats]) -> bool:

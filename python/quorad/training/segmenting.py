@@ -41,7 +41,8 @@ class Segment(NamedTuple):
 class Segmenter:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
-        slices = _slices(recording)
+        self._onset = _onset(recording)
+        slices = _slices(recording, self._onset)
         reach = doppler_reach(slices) if slices.clips else math.inf
         self.rate = working_rate(recording.rate, [reach])
         window = window_near(_WINDOW_SECONDS * self.rate, self.rate)
@@ -63,15 +64,29 @@ class Segmenter:
 
     def _events(self, detection: Detection) -> Iterator[Event]:
         detector = Detector(self.framing, detection, self.rate, self.recording.rate)
+        silence = self._onset
         for chunk in chunks_of(self.recording):
             if chunk.gap is not None:
                 yield from detector.flush()
-            for run, usable in _runs(chunk.samples):
+            if skipped := min(silence, len(chunk.samples)):
+                detector.skip(skipped)
+                silence -= skipped
+            for run, usable in _runs(chunk.samples[skipped:]):
                 # Left to itself, the detector would drop what it had yet to report.
                 yield from detector.feed(run) if usable else detector.flush(keep_floor=True)
                 if not usable:
                     detector.skip(len(run))
         yield from detector.flush()
+
+
+def _onset(recording: Recording) -> int:
+    """Where the zeros end that a recorder wrote before its input came on. They are no floor."""
+    zeros = 0
+    for chunk in recording.chunks(0, recording.retuned_at):
+        if chunk.any():
+            return zeros + int((chunk != 0).argmax())
+        zeros += len(chunk)
+    return zeros
 
 
 def _runs(samples: IQ) -> Iterator[tuple[IQ, bool]]:
@@ -107,10 +122,10 @@ class _Slice(Samples):
         return centred(np.concatenate([slow(chunk) for chunk in chunks])[_SETTLING:])
 
 
-def _slices(recording: Recording) -> Corpus:
+def _slices(recording: Recording, onset: int) -> Corpus:
     samples = recording.retuned_at or recording.samples
-    count = max(round(samples / recording.rate / _SLICE_SECONDS), 1)
-    edges = np.linspace(0, samples, count + 1).astype(int).tolist()
+    count = max(round((samples - onset) / recording.rate / _SLICE_SECONDS), 1)
+    edges = np.linspace(onset, samples, count + 1).astype(int).tolist()
     slices = [_Slice(str(recording.path), recording, *span) for span in pairwise(edges)]
     clips = [c for c in slices if c.seconds >= max(_WINDOW_SECONDS, 2 * MIN_WINDOW / c.rate)]
     rows = np.arange(len(clips))
