@@ -25,7 +25,12 @@ def decimal(value: float | None, places: int = 3) -> str:
 def expectation(scores: Mapping[str, Any]) -> str:
     """What training's scores promise, in a sentence."""
     if scores["accuracy"] is None:
-        return "There are too few takes to tell what accuracy to expect."
+        if (unit := scores["left_out"]) == "take":
+            return "There are too few takes to tell what accuracy to expect."
+        return (
+            f"There is no telling what accuracy to expect: with one {unit} left out, the rest "
+            f"cannot teach that {unit}'s classes. Record every class with more than one {unit}."
+        )
     text = f"Expect {percent(scores['accuracy'])} on a new {scores['left_out']}"
     if (spread := scores["spread"]) and spread["deviation"]:
         text += (

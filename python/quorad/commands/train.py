@@ -31,6 +31,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": click.Choice(["learned", "separability", "equal"]),
         "help": "How votes are weighed and bits shared.  [learned; paper: separability]",
     },
+    "max_model_kb": {
+        "type": click.IntRange(1),
+        "help": "The most that each radar's model may take of a microcontroller's flash.",
+    },
 }
 
 
@@ -48,7 +52,7 @@ def train_options(command: Callable[..., Any]) -> Callable[..., Any]:
         "--second-lda/--no-second-lda", default=None, help="A second LDA on the stacked vectors."
     )(with_settings)
     for name, details in reversed(_OPTIONS.items()):
-        decorated = click.option(f"--{name}", **details)(decorated)
+        decorated = click.option(f"--{name.replace('_', '-')}", **details)(decorated)
     return decorated
 
 
@@ -88,6 +92,7 @@ def command(
     from quorad.reports.evidence import Evidence
     from quorad.tables import expectation, print_scores
     from quorad.training import Trainer
+    from quorad.training.budget_cost import budget_cost, describe_cost
 
     _check_output(output, "model", is_container)
     if report:
@@ -99,11 +104,13 @@ def command(
     takes = load_dataset(dataset, reading)
     with steps() as progress:
         trainer = Trainer(takes, settings, progress.begin)
-        progress.expect(1 + len(set(trainer.folds)) + bool(report))
+        runs = 2 if settings.max_model_kb else 1
+        progress.expect(runs * (1 + len(set(trainer.folds))) + bool(report))
         model = trainer.fit()
         evidence = Evidence(takes, model, trainer.validate(), trainer.left_out)
         scores = evidence.scores
         dataclasses.replace(model, training={**model.training, "scores": scores}).save(output)
+        cost = budget_cost(trainer, model, scores) if settings.max_model_kb else None
         advice = advise(evidence)
         if report:
             progress.begin("Drawing the report")
@@ -113,10 +120,13 @@ def command(
             {"files": evidence.files(o.take), "label": o.truth, "looks_like": o.verdict.label}
             for o in evidence.suspects
         ]
-        print_json(scores | {"model": model.id, "advice": advice, "mislabelled": suspects})
+        extras = {"model": model.id, "advice": advice, "mislabelled": suspects, "size_limit": cost}
+        print_json(scores | extras)
         return
     print_scores(scores)
     click.echo(expectation(scores))
+    if cost:
+        click.echo(describe_cost(cost))
     for text in advice:
         click.echo(f"Advice: {plain(text)}")
     click.echo(f"Wrote model {model.id} to {plain(output)}")

@@ -8,8 +8,9 @@ from quorad.core.codebook import fewest_bits
 from quorad.datasets import Clip, Dataset, Map, Samples
 from quorad.datasets.copies import find_copies, whole
 from quorad.errors import InputError
-from quorad.limits import MIN_PEAK
+from quorad.limits import MIN_PEAK, UNKNOWN
 from quorad.radar import CARRIER_TOLERANCE
+from quorad.training.budget import Budget
 from quorad.training.settings import TrainSettings
 
 FEWEST_TAKES = 2  # of a class: one to fit and one to leave out
@@ -22,6 +23,7 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
     least = fewest_bits(classes, settings.spare)
     if settings.bits is not None and settings.bits < least:
         raise InputError(f"--bits {settings.bits}: {classes} classes need at least {least}")
+    _check_size(dataset, settings)
     for radar in dataset.radars:
         counts = Counter(take.label for take in dataset.takes if radar in take.clips)
         for label in dataset.classes:
@@ -33,7 +35,7 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
         clips = [take.clips[radar] for take in dataset.takes if radar in take.clips]
         _check_alike(clips, settings)
         # A fit to silence learns rounding errors, and then outvotes the sound radars.
-        if all(map(_is_silent, clips)):
+        if is_silent(dataset, radar):
             raise InputError(
                 f"{dataset.path}: every take of {radar} is silent: no value changes by "
                 f"{MIN_PEAK:g}; check the radar, --channels and --format, or remove its takes"
@@ -41,7 +43,21 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
     _refuse_copies(dataset)
 
 
-def _is_silent(clip: Clip) -> bool:
+def _check_size(dataset: Dataset, settings: TrainSettings) -> None:
+    classes = len(dataset.classes)
+    centres = classes + any(take.label == UNKNOWN for take in dataset.takes)
+    least = Budget(None, classes, centres).least_kb
+    if settings.max_model_kb is not None and settings.max_model_kb < least:
+        raise InputError(
+            f"--max-model-kb {settings.max_model_kb}: {classes} classes need at least {least}"
+        )
+
+
+def is_silent(dataset: Dataset, radar: str) -> bool:
+    return all(_is_flat(take.clips[radar]) for take in dataset.takes if radar in take.clips)
+
+
+def _is_flat(clip: Clip) -> bool:
     values = whole(clip)
     return bool(np.abs(values - values.flat[0]).max() < MIN_PEAK)
 

@@ -13,6 +13,7 @@ from quorad.core.extractor import Extractor
 from quorad.core.native import Floats
 from quorad.core.settings import NO_KERNELS, FeatureKind, Recipe
 from quorad.datasets import Map
+from quorad.training.budget import FEWEST_KERNELS, Budget
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.kernels import draw_kernels
 
@@ -22,6 +23,9 @@ _MAP_BANDS = 32
 _KERNEL_TIMES = 32
 _KERNEL_BANDS = 24
 KERNEL_COUNTS = (1000, 200)
+# Steps down for a limit on size. They are coarse, since fewer features also need less RAM.
+_AFFORDABLE_COUNTS = (1000, 700, 500, 350, 200, 140, 100, 70, 50, 35, 24, FEWEST_KERNELS)
+_MAP_SHARES = (1, 0.8, 0.65, 0.5, 0.4, 0.3, 0.2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,25 +79,41 @@ def plain_features(corpus: Corpus, front: FrontEnd) -> Features:
     return Features(front, _recipe(corpus, front, FeatureKind.PLAIN, frames, 0))
 
 
-def map_features(corpus: Corpus, front: FrontEnd) -> Features:
+def _map_recipes(corpus: Corpus, front: FrontEnd) -> list[Recipe]:
+    """Ever coarser."""
     times = min(int(np.median(corpus.frames(front))), _MAP_TIMES)
-    return Features(front, _recipe(corpus, front, FeatureKind.MAP, times, _MAP_BANDS))
+    full = _recipe(corpus, front, FeatureKind.MAP, times, _MAP_BANDS)
+    return [
+        replace(full, times=math.ceil(full.times * share), bands=math.ceil(full.bands * share))
+        for share in _MAP_SHARES
+    ]
+
+
+def _kernel_recipe(corpus: Corpus, front: FrontEnd, count: int) -> Recipe:
+    recipe = _recipe(corpus, front, FeatureKind.KERNELS, _KERNEL_TIMES, _KERNEL_BANDS)
+    return replace(recipe, kernels=count)
 
 
 def kernel_features(corpus: Corpus, front: FrontEnd, count: int, seed: int) -> Features:
-    recipe = _recipe(corpus, front, FeatureKind.CHANNELS, _KERNEL_TIMES, _KERNEL_BANDS)
+    bank = _kernel_recipe(corpus, front, count)
+    recipe = replace(bank, kind=FeatureKind.CHANNELS, kernels=0)
     channels = corpus.features(front, recipe).reshape(len(corpus.clips), -1, recipe.times)
     kernels = draw_kernels(channels, recipe, count, np.random.default_rng(seed))
-    unscaled = Features(front, replace(recipe, kind=FeatureKind.KERNELS, kernels=count), kernels)
+    unscaled = Features(front, bank, kernels)
     spread = unscaled.extract(corpus).std(0)
     return replace(unscaled, scale=1 / np.maximum(spread, 0.2 * np.median(spread) + 1e-6))
 
 
-def candidates(corpus: Corpus, front: FrontEnd, seed: int) -> Iterator[Features]:
+def candidates(corpus: Corpus, front: FrontEnd, seed: int, budget: Budget) -> Iterator[Features]:
     """Dearest first. Radars get different kernels, so that they make different mistakes."""
-    for count in KERNEL_COUNTS:
-        yield kernel_features(corpus, front, count, seed)
+    banks = [_kernel_recipe(corpus, front, count) for count in _AFFORDABLE_COUNTS]
+    if richest := budget.richest(front.framing, banks):
+        for count in dict.fromkeys(min(count, richest.kernels) for count in KERNEL_COUNTS):
+            yield kernel_features(corpus, front, count, seed)
     # Values below zero are no magnitudes, and normalising may then do more harm than good.
     if any(isinstance(clip, Map) and clip.values.min() < 0 for clip in corpus.clips):
-        yield plain_features(corpus, front)
-    yield map_features(corpus, front)
+        plain = plain_features(corpus, front)
+        if budget.richest(front.framing, [plain.recipe]):
+            yield plain
+    if recipe := budget.richest(front.framing, _map_recipes(corpus, front)):
+        yield Features(front, recipe)

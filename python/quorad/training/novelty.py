@@ -14,7 +14,7 @@ from quorad.training.folds import in_usual_folds, sample
 
 _DISOWNED = 0.009  # of right answers: under 1%, so that a radar left alone keeps the promise too
 _DOUBTED = 0.2
-_MOST_AXES = 8
+MOST_AXES = 8
 _TAKES_AN_AXIS = 4
 _MOST_TAKES = 200  # of a class, for its axes
 _TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so the limit lies beyond them
@@ -42,10 +42,10 @@ class Novelty:
         return MOST_DOUBT * np.interp(self.held_out, [self.doubt_from, self.limit], [0, 1])
 
 
-def fit_novelty(features: Reals, lda: Discriminant, classes: int) -> Novelty:
+def fit_novelty(features: Reals, lda: Discriminant, classes: int, most_axes: int) -> Novelty:
     """`classes` does not count the motions to ignore."""
     labels, nearest = lda.labels, lda.distances.argmin(1)
-    axes = min(np.bincount(labels)[:classes].min() // _TAKES_AN_AXIS, _MOST_AXES)
+    axes = min(np.bincount(labels)[:classes].min() // _TAKES_AN_AXIS, most_axes)
     usual, shapes = np.empty(classes), np.empty((classes, 1 + axes, features.shape[1]))
     distances, residuals = np.full((2, len(labels)), np.inf)
     for label in range(classes):

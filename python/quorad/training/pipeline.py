@@ -1,5 +1,6 @@
 """From a data set to a model, and to its score on people that it never saw."""
 
+import copy
 import dataclasses
 import statistics
 from collections import Counter
@@ -14,10 +15,10 @@ from quorad.limits import UNKNOWN
 from quorad.model import Model
 from quorad.radar import RadarModel
 from quorad.rules import Labels
-from quorad.training.checks import FEWEST_TAKES, check_trainable
+from quorad.training.checks import FEWEST_TAKES, check_trainable, is_silent
 from quorad.training.corpus import Corpus
 from quorad.training.detection import fit_detectors
-from quorad.training.folds import share_rare_classes, take_folds
+from quorad.training.folds import learnable, share_rare_classes, take_folds
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion
 from quorad.training.panel import Panel
@@ -48,12 +49,22 @@ class Trainer:
         self._progress("Training on all takes")
         return self._fit(self.dataset)
 
+    def without_size_limit(self) -> "Trainer":
+        """Shares what has been read, and the folds."""
+        other = copy.copy(self)
+        other.settings = dataclasses.replace(self.settings, max_model_kb=None)
+        other._progress = lambda step: self._progress(f"{step}, with no limit on size")
+        return other
+
     def validate(self) -> list[Outcome]:
         """Each take judged by a model that was chosen and fitted without its fold.
 
         A class that the other folds cannot teach counts as wrong. A fold that leaves fewer than two
-        classes to teach is not scored.
+        classes to teach is not scored, nor is any if no class occurs in two folds.
         """
+        labels = _labels(self.dataset)
+        if not learnable(self.folds, labels)[labels < len(self.dataset.classes)].any():
+            return []
         outcomes: list[Outcome] = []
         folds = np.unique(self.folds)
         for number, fold in enumerate(folds, 1):
@@ -137,15 +148,19 @@ def _labels(dataset: Dataset) -> Labels:
 
 
 def _teachable(dataset: Dataset) -> Dataset:
-    """Without the classes that have too few takes, and the radars that lack some of the others."""
+    """Without the classes that have too few takes, and the radars that lack some of the others or
+    are silent."""
     totals = Counter(take.label for take in dataset.takes)
     counts = Counter((take.label, radar) for take in dataset.takes for radar in take.clips)
     classes = tuple(name for name in dataset.classes if totals[name] >= FEWEST_TAKES)
-    radars = tuple(r for r in dataset.radars if all(counts[c, r] >= FEWEST_TAKES for c in classes))
     takes = tuple(take for take in dataset.takes if take.label in (*classes, UNKNOWN))
-    return dataclasses.replace(
-        dataset, classes=classes if radars else (), radars=radars, takes=takes
+    rest = dataclasses.replace(dataset, takes=takes)
+    radars = tuple(
+        radar
+        for radar in dataset.radars
+        if all(counts[c, radar] >= FEWEST_TAKES for c in classes) and not is_silent(rest, radar)
     )
+    return dataclasses.replace(rest, classes=classes if radars else (), radars=radars)
 
 
 def _signal(fit: RadarFit) -> tuple[bool, float | None, float | None, float | None]:

@@ -7,11 +7,12 @@ import numpy as np
 from quorad.core.block import Block, Header
 from quorad.core.native import Reals
 from quorad.core.settings import Detection, Voting
+from quorad.training.budget import Budget
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.discriminant import Discriminant
 from quorad.training.features import SEARCH_TAKES, Features, candidates, plain_features
 from quorad.training.lda import fit_lda
-from quorad.training.novelty import Novelty, fit_novelty
+from quorad.training.novelty import MOST_AXES, Novelty, fit_novelty
 from quorad.training.settings import TrainSettings
 
 _BLURS = (0.7, 1.4, 2.8)
@@ -54,7 +55,8 @@ def fit_radar(
     corpus: Corpus, front: FrontEnd, classes: int, settings: TrainSettings, seed: int
 ) -> RadarFit:
     """The last fit is kept, since settings that differ only in fusion can share it."""
-    inputs = corpus.clips, corpus.labels.tobytes(), corpus.folds.tobytes(), front, settings.paper
+    takes = corpus.clips, corpus.labels.tobytes(), corpus.folds.tobytes()
+    inputs = takes, front, settings.paper, settings.max_model_kb
     key = RadarFit, seed
     if key not in corpus.cache or corpus.cache[key][0] != inputs:
         corpus.cache[key] = inputs, _fit(corpus, front, classes, settings, seed)
@@ -65,20 +67,22 @@ def fit_radar(
 def _fit(
     corpus: Corpus, front: FrontEnd, classes: int, settings: TrainSettings, seed: int
 ) -> RadarFit:
+    budget = Budget(settings.max_model_kb, classes, corpus.classes)
     if settings.paper:
         features, ridge = plain_features(corpus, front), 0.0
     else:
-        features, ridge = _search(corpus.sampled(SEARCH_TAKES), front, seed)
+        features, ridge = _search(corpus.sampled(SEARCH_TAKES), front, seed, budget)
     values = features.extract(corpus)
     lda = fit_lda(features.blurred(values), corpus.labels, corpus.classes, corpus.folds, ridge)
     lda = replace(lda, weights=features.blurred(lda.weights))
-    novelty = fit_novelty(values, lda, classes) if settings.spare else None
+    axes = budget.axes(front.framing, features.recipe, MOST_AXES)
+    novelty = fit_novelty(values, lda, classes, axes) if settings.spare else None
     return RadarFit(corpus, features, lda, novelty)
 
 
-def _search(corpus: Corpus, front: FrontEnd, seed: int) -> tuple[Features, float]:
+def _search(corpus: Corpus, front: FrontEnd, seed: int, budget: Budget) -> tuple[Features, float]:
     """The cheapest features that are shown to be as good as the dearer ones, and their ridge."""
-    trials = (_try(features, corpus) for features in candidates(corpus, front, seed))
+    trials = (_try(features, corpus) for features in candidates(corpus, front, seed, budget))
     best, lda = next(trials)
     for features, trial in trials:
         if trial.ties(lda):

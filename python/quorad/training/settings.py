@@ -16,12 +16,17 @@ class TrainSettings:
     hop: int | None = None
     weights: str | None = None  # "equal", "separability" or "learned"
     second_lda: bool | None = None
+    max_model_kb: int | None = None  # of each radar's block, in units of 1024 bytes
 
     def __post_init__(self) -> None:
         if self.strategy == "vectors" and (self.bits is not None or self.weights is not None):
             raise InputError("--bits and --weights are for votes; vectors are sent as float32")
         if self.strategy == "votes" and self.second_lda is not None:
             raise InputError("--second-lda needs --strategy vectors")
+        if self.paper and self.max_model_kb is not None:
+            raise InputError(
+                "--max-model-kb needs the default method; the paper's shrinks only by --hop"
+            )
 
     @property
     def paper(self) -> bool:
