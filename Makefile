@@ -46,13 +46,16 @@ fuzz: $(VENV)/with-dev
 	cd build/fuzz && printf '%s\n' model vote | xargs -P 2 -I {} \
 		env core/tests/fuzz_{} -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1
 
-# The NEON path, emulated. Needs Debian's gcc-aarch64-linux-gnu and qemu-user.
-test-arm: $(VENV)/with-dev
-	$(BIN)/cmake -B build/aarch64 $(STRICT) -DCMAKE_SYSTEM_NAME=Linux \
-		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
-		-DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64
-	$(BIN)/cmake --build build/aarch64
-	$(BIN)/ctest --test-dir build/aarch64 --output-on-failure -j 2
+# The NEON paths, emulated. Needs Debian's qemu-user and both cross compilers.
+test-arm: emulate-aarch64 emulate-armv7
+emulate-aarch64: TRIPLE := aarch64-linux-gnu
+emulate-armv7: TRIPLE := arm-linux-gnueabihf
+emulate-%: $(VENV)/with-dev
+	$(BIN)/cmake -B build/$* $(STRICT) -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$* \
+		-DCMAKE_C_COMPILER=$(TRIPLE)-gcc -DCMAKE_EXE_LINKER_FLAGS=-static \
+		-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-$(firstword $(subst -, ,$(TRIPLE)))
+	$(BIN)/cmake --build build/$*
+	$(BIN)/ctest --test-dir build/$* --output-on-failure -j 2
 
 clean:
 	rm -rf $(VENV) build

@@ -7,7 +7,7 @@ target_link_libraries(quorad PUBLIC m)
 
 add_library(quorad_flags INTERFACE)
 target_compile_options(quorad_flags INTERFACE
-  -fno-math-errno -ffp-contract=fast -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+  -fno-math-errno -fno-trapping-math -ffp-contract=fast -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
 target_link_libraries(quorad PRIVATE $<BUILD_INTERFACE:quorad_flags>)
 
 # Builds the hot loops once more, for one instruction set. The library picks one at run time.
@@ -26,8 +26,12 @@ add_routines(scalar 1)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_routines(avx2 8 -mavx2 -mfma)
   add_routines(avx512 16 -mavx512f -mfma)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   add_routines(neon 4)
+elseif(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(armv[78]|aarch64)")
+  # NEON flushes denormals here, so GCC uses it for vector types only when told that this is fine.
+  add_routines(neon 4 -march=armv7-a -mfpu=neon-vfpv4 -funsafe-math-optimizations
+    -fno-associative-math -fno-reciprocal-math)
 endif()
 
 if(QUORAD_TESTS)

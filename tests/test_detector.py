@@ -75,3 +75,9 @@ def test_bad_samples_drop_their_motion_and_keep_later_times(bad):
     iq = oracles.stream(1000, 15, BURSTS)
     iq[4800:5200] = bad
     assert_spans(detect([iq]), BURSTS[1:])
+
+
+def test_bad_samples_keep_a_motion_that_ended_while_the_floor_was_being_learned():
+    iq = oracles.stream(1000, 5, [(0.5, 1.0)])
+    iq[1500] = np.nan
+    assert_spans(detect([iq]), [(0.5, 1.0)])

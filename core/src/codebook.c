@@ -8,10 +8,8 @@
  *
  * Every binomial used is at most the codebook's size, 2^32, so uint64 holds each product.
  * The lattice is (36) in Hong, Yang and Park, Sensors 21:2924, 2021. */
-#include <float.h>
-
-#include "numbers.h"
 #include "quorad.h"
+#include "simd/routines.h"
 
 /* Anything above 2^32 only means "too many". */
 static uint64_t binomial(uint64_t n, uint64_t r) {
@@ -52,48 +50,8 @@ bool quorad_codebook_init(quorad_codebook *book, uint32_t classes, uint32_t bits
     return true;
 }
 
-/* Rounding down and giving the pulses left over to the largest remainders finds the nearest point
- * of the lattice, with no search. Ties go to the earlier class. */
-static bool quantise(const quorad_codebook *book, const double *p, uint32_t *pulses) {
-    double sum = 0, remainders[QUORAD_MAX_CLASSES];
-    bool negative = false;
-    for (uint32_t c = 0; c < book->classes; c++) {
-        sum += p[c];
-        negative |= p[c] < 0;
-    }
-    if (negative || !within(sum, DBL_MIN, DBL_MAX))
-        return false;
-    uint32_t left = book->k;
-    for (uint32_t c = 0; c < book->classes; c++) {
-        double share = p[c] / sum * book->k;
-        pulses[c] = (uint32_t)share;
-        remainders[c] = share - pulses[c];
-        left -= pulses[c];
-    }
-    for (uint32_t c = 0; c < book->classes; c++) {
-        uint32_t ahead = 0;
-        for (uint32_t other = 0; other < c; other++)
-            ahead += remainders[other] >= remainders[c];
-        for (uint32_t other = c + 1; other < book->classes; other++)
-            ahead += remainders[other] > remainders[c];
-        pulses[c] += ahead < left;
-    }
-    return true;
-}
-
 bool quorad_encode(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices) {
-    for (size_t row = 0; row < count; row++) {
-        uint32_t pulses[QUORAD_MAX_CLASSES];
-        if (!quantise(book, p + row * book->classes, pulses))
-            return false;
-        uint64_t index = 0, before_bar = 0;
-        for (uint32_t bar = 1; bar < book->classes; bar++) {
-            before_bar += pulses[bar - 1];
-            index += binomial(before_bar + bar - 1, bar);
-        }
-        indices[row] = (uint32_t)index;
-    }
-    return true;
+    return quorad_routines(quorad_simd_best())->encode(book, p, count, indices);
 }
 
 bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t count, double *p) {

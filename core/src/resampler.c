@@ -6,7 +6,7 @@
 #include "lowpass.h"
 #include "quorad.h"
 
-enum { TABLE_STEPS = 64, TABLE_SIZE = LOWPASS_SPAN / 2 * TABLE_STEPS + 2, RING = 64, BATCH = 32 };
+enum { TABLE_STEPS = 64, TABLE_SIZE = LOWPASS_SPAN / 2 * TABLE_STEPS + 2, RING = 64, BATCH = 96 };
 
 struct quorad_resampler {
     quorad_decimator *decimator; /* NULL at a factor of 1 */

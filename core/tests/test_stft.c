@@ -99,6 +99,9 @@ static void bad_framings_are_refused(void) {
 }
 
 int main(void) {
+#if defined(__aarch64__) || defined(__arm__)
+    CHECK(quorad_simd_best() == QUORAD_NEON); /* or the emulated runs would prove nothing of it */
+#endif
     const uint32_t large[] = {96, 127, 128, 250, 256, 509, 1000, 1024, 2048, 4093, 4096};
 #ifdef __aarch64__
     CHECK(quorad_simd_best() == QUORAD_NEON);

@@ -14,9 +14,10 @@ import numpy as np
 
 from quorad.core.native import IQ
 from quorad.drift import FEWEST, RECENT
-from quorad.listening import Chunk, MotionFinder
+from quorad.listening import Chunk
 from quorad.model import Model, Motion, RadarModel
 from quorad.protocol import Timing
+from quorad.radar import Listener
 from quorad.stamps import motion_stamp, take_stamp
 from quorad_edge.previews import preview_of
 from quorad_edge.sources import Source, sleep_until
@@ -41,7 +42,7 @@ class StreamAgent:
     ) -> None:
         self._name, self._source, self._uplink, self._taps = name, source, uplink, taps
         self._rate = source.signal.rate
-        self._finder: MotionFinder | None = None
+        self._listener: Listener | None = None
         self._radar: RadarModel | None = None
         self._previews = previews
         self._peaks = deque[float](maxlen=RECENT)
@@ -58,8 +59,8 @@ class StreamAgent:
             warnings.append(f"the model gives {self._name} no bits, so it will not vote")
         for warning in warnings:
             log.warning("%s", warning)
-        self._radar, self._finder = radar, MotionFinder(radar, self._rate)
-        self._finder.skip(self._samples)
+        self._radar, self._listener = radar, radar.listen(self._rate)
+        self._listener.skip(self._samples)
         self._uplink.use(model, "; ".join(warnings))
 
     def run(self, wait: float, reloaded: Callable[[], Model | None]) -> None:
@@ -73,8 +74,8 @@ class StreamAgent:
             self._hear(chunk)
             for tap in self._taps:
                 tap(chunk)
-        if self._finder:
-            self._send(self._finder.finish())
+        if self._listener:
+            self._send(self._listener.flush())
 
     def _hear(self, chunk: Chunk) -> None:
         if self._live and chunk.taken is None:
@@ -85,8 +86,8 @@ class StreamAgent:
             self._samples += chunk.gap
             self._gaps += 1
             self._uplink.note(gaps=self._gaps)
-            if self._finder:  # before the origin moves: these motions are from before the gap
-                self._send(self._finder.skip(chunk.gap, self._live))
+            if self._listener:  # before the origin moves: these motions are from before the gap
+                self._send(self._listener.skip(chunk.gap, keep_floor=self._live))
         if not len(chunk.samples):
             return
         self._samples += len(chunk.samples)
@@ -95,8 +96,8 @@ class StreamAgent:
             self._note_level(chunk.samples)
         if chunk.taken is not None:
             self._origin = self._uplink.clock_at(chunk.taken) - self._samples / self._rate
-        if self._finder:
-            self._send(self._finder.feed(Chunk(chunk.samples)))
+        if self._listener:
+            self._send(self._listener.feed(chunk.samples))
         if not self._live:
             self._uplink.reach(self._samples / self._rate)
 

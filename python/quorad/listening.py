@@ -17,32 +17,6 @@ class Chunk(NamedTuple):
     gap: int | None = None  # samples lost before these; 0 if some were, but not how many
 
 
-class MotionFinder:
-    """Votes on the motions in one radar's chunks. No motion spans a gap."""
-
-    def __init__(self, radar: RadarModel, rate: float) -> None:
-        self._listener = radar.listen(rate)
-        header = radar.block.header
-        self._window = header.framing.window / header.rate
-
-    def feed(self, chunk: Chunk) -> list[Motion]:
-        motions = [] if chunk.gap is None else self.skip(chunk.gap)
-        return motions + self._listener.feed(chunk.samples)
-
-    def skip(self, samples: int, live: bool = False) -> list[Motion]:
-        """A motion that was seen to end keeps its vote; one that the gap cuts short has none.
-
-        A live radar goes on with the floor that it had. A file's next capture may be from any room.
-        """
-        ended = self._listener.flush(keep_floor=live)
-        motions = [m for m in ended if m.emitted - m.stop >= self._window]
-        self._listener.skip(samples)
-        return motions
-
-    def finish(self) -> list[Motion]:
-        return self._listener.flush()
-
-
 def chunks_of(recording: Recording) -> Iterator[Chunk]:
     """Reads one chunk ahead on another thread, while C works on the last."""
     chunks = _read_chunks(recording)
@@ -63,12 +37,14 @@ def find_motions(radar: RadarModel, recording: Recording) -> Iterator[Motion]:
     """Refuses an unfit recording at once, then reads it only as motions are asked for."""
     recording.check_readable()
     radar.check_signal(str(recording.path), recording.complex, recording.carrier)
-    finder = MotionFinder(radar, recording.rate)
+    listener = radar.listen(recording.rate)
 
     def motions() -> Iterator[Motion]:
         for chunk in chunks_of(recording):
-            yield from finder.feed(chunk)
-        yield from finder.finish()
+            if chunk.gap is not None:  # the next capture may be of another room
+                yield from listener.skip(chunk.gap, keep_floor=False)
+            yield from listener.feed(chunk.samples)
+        yield from listener.flush()
 
     return motions()
 

@@ -122,13 +122,13 @@ class Listener:
     def feed(self, iq: ArrayLike) -> list[Motion]:
         return [self._vote(event) for event in self._detector.feed(iq)]
 
-    def skip(self, samples: int) -> None:
+    def skip(self, samples: int, keep_floor: bool = True) -> list[Motion]:
         """A gap in the stream, which no motion spans."""
-        self._detector.skip(samples)
+        return [self._vote(event) for event in self._detector.skip(samples, keep_floor)]
 
-    def flush(self, keep_floor: bool = False) -> list[Motion]:
+    def flush(self) -> list[Motion]:
         """The end of the stream."""
-        return [self._vote(event) for event in self._detector.flush(keep_floor)]
+        return [self._vote(event) for event in self._detector.flush()]
 
     def _vote(self, event: Event) -> Motion:
         vote = self._radar.block.vote_on_samples(event.iq, f"a motion at {self._radar.name}")

@@ -1,12 +1,19 @@
 #include "routines.h"
 
+#if defined(QUORAD_HAS_NEON) && !defined(__aarch64__)
+#include <sys/auxv.h>
+#define NEON_RUNS (getauxval(AT_HWCAP) & HWCAP_ARM_NEON && getauxval(AT_HWCAP) & HWCAP_ARM_VFPv4)
+#else
+#define NEON_RUNS true
+#endif
+
 const routines *quorad_routines(quorad_simd simd) {
     switch (simd) {
     case QUORAD_SCALAR:
         return &quorad_routines_scalar;
 #ifdef QUORAD_HAS_NEON
     case QUORAD_NEON:
-        return &quorad_routines_neon;
+        return NEON_RUNS ? &quorad_routines_neon : NULL;
 #endif
 #ifdef QUORAD_HAS_AVX512
     case QUORAD_AVX2:

@@ -1,20 +1,49 @@
 /* Built once for each instruction set, with LANES and ROUTINES defined by the build. */
 #include "routines.h"
 
+#include "lattice.h"
 #include "sliding.h"
 
-static void filter(const float *iq, const float *re, const float *im, size_t count, float *out) {
-    vec ii = {0}, qq = {0}, iq_sum = {0}, qi = {0};
-    for (size_t n = 0; n < count; n += LANES) {
-        vec a = load(iq + 2 * n), b = load(iq + 2 * n + LANES);
-        vec i = evens(a, b), q = odds(a, b), real = load(re + n), imaginary = load(im + n);
-        ii += i * real;
-        qq += q * imaginary;
-        iq_sum += i * imaginary;
-        qi += q * real;
+/* Several outputs share each load of the taps. Each is summed in the same order however many there
+ * are, so that chunks never change the samples. */
+INLINE void filter_some(size_t outputs, bool shifts, const filter_taps *taps, const float *iq,
+                        float *out) {
+    enum { MOST = 4 };
+    vec by_re[MOST][2] = {0}, by_im[MOST][2] = {0};
+    size_t stride = 2 * taps->factor;
+    for (size_t n = 0; n < 2 * taps->count;) {
+        UNROLLED
+        for (size_t half = 0; half < 2; half++, n += LANES) {
+            UNROLLED
+            for (size_t o = 0; o < outputs; o++) {
+                vec x = load(iq + o * stride + n);
+                by_re[o][half] += x * load(taps->re + n);
+                if (shifts)
+                    by_im[o][half] += x * load(taps->im + n);
+            }
+        }
     }
-    out[0] = total(ii - qq);
-    out[1] = total(iq_sum + qi);
+    UNROLLED
+    for (size_t o = 0; o < outputs; o++) {
+        out[2 * o] = total(evens(by_re[o][0], by_re[o][1]) - odds(by_im[o][0], by_im[o][1]));
+        out[2 * o + 1] = total(odds(by_re[o][0], by_re[o][1]) + evens(by_im[o][0], by_im[o][1]));
+    }
+}
+
+INLINE void filter_all(bool shifts, const filter_taps *taps, const float *iq, size_t outputs,
+                       float *out) {
+    size_t together = shifts ? 3 : 4, o = 0; /* as many as 16 registers hold */
+    for (; o + together <= outputs; o += together)
+        filter_some(together, shifts, taps, iq + 2 * o * taps->factor, out + 2 * o);
+    for (; o < outputs; o++)
+        filter_some(1, shifts, taps, iq + 2 * o * taps->factor, out + 2 * o);
+}
+
+static void filter(const filter_taps *taps, const float *iq, size_t outputs, float *out) {
+    if (taps->shifts)
+        filter_all(true, taps, iq, outputs, out);
+    else
+        filter_all(false, taps, iq, outputs, out);
 }
 
 static float dot(const float *a, const float *b, size_t count) {
@@ -137,4 +166,4 @@ static void convolve(const quorad_kernel *kernels, size_t count, const float *ch
     }
 }
 
-const routines ROUTINES = {filter, dot, transform, spectrogram, project, convolve};
+const routines ROUTINES = {filter, dot, transform, spectrogram, project, convolve, encode};

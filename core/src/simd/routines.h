@@ -15,8 +15,15 @@ enum { WIDEST_LANES = 1 };
 #endif
 
 typedef struct {
-    /* The sum of iq[n] * (re[n] + j im[n]); `count` is a multiple of 16. */
-    void (*filter)(const float *iq, const float *re, const float *im, size_t count, float *out);
+    size_t count;   /* a multiple of 16 */
+    size_t factor;  /* samples between outputs */
+    float *re, *im; /* oldest first, each twice: for I and for Q */
+    bool shifts;    /* false if `im` is all zeros */
+} filter_taps;
+
+typedef struct {
+    /* out[o] = the sum of iq[o * factor + n] * (re[n] + j im[n]) */
+    void (*filter)(const filter_taps *taps, const float *iq, size_t outputs, float *out);
     float (*dot)(const float *a, const float *b, size_t count);
     /* In place, on complex [size][lanes]; the output is in the plan's own order. */
     void (*transform)(const fft_plan *plan, float *work);
@@ -26,6 +33,7 @@ typedef struct {
     /* Two features a kernel, from channels `stride` floats apart whose ends are padded. */
     void (*convolve)(const quorad_kernel *kernels, size_t count, const float *channels,
                      size_t stride, size_t times, float *features);
+    bool (*encode)(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices);
 } routines;
 
 extern const routines quorad_routines_scalar, quorad_routines_neon, quorad_routines_avx2,

@@ -42,8 +42,18 @@ typedef int32_t lane_mask __attribute__((vector_size(4 * LANES)));
 #define EVEN_LANES 0, 2, 4, 6
 #define ODD_LANES 1, 3, 5, 7
 #define IN_QUADS(...) __VA_ARGS__
-#define root vsqrtq_f32
 #define positive_part(v) vmaxq_f32(v, vdupq_n_f32(0))
+#ifdef __aarch64__
+#define root vsqrtq_f32
+#else
+/* ARMv7 has no vector root, and flushes denormals. Two steps refine its estimate to a float's. */
+INLINE vec root(vec power) {
+    vec safe = vmaxq_f32(power, vdupq_n_f32(FLT_MIN)), inverse = vrsqrteq_f32(safe);
+    inverse *= vrsqrtsq_f32(safe * inverse, inverse);
+    inverse *= vrsqrtsq_f32(safe * inverse, inverse);
+    return power * inverse;
+}
+#endif
 #else
 #define root sqrtf
 #define positive_part(v) ((v) > 0 ? (v) : 0)

@@ -33,6 +33,7 @@ class Detector:
     ) -> None:
         check_rates(rate, working_rate)
         self._rate = rate
+        self._window = framing.window / working_rate
         self._settings = (
             to_struct("quorad_framing", framing),
             to_struct("quorad_detection", detection),
@@ -60,24 +61,25 @@ class Detector:
             if good:
                 events += self._write(run)
             else:
-                self.skip(len(run))
+                events += self.skip(len(run))
         return events
 
-    def skip(self, samples: int) -> None:
-        """A gap: a motion in progress is dropped."""
-        self._position += samples
-        self._origin = self._position
-        if self._native:
-            lib.quorad_detector_resume(self._native.pointer)
+    def skip(self, samples: int, keep_floor: bool = True) -> list[Event]:
+        """A gap. A motion that was seen to end is given; one that the gap cuts short is dropped."""
+        native, events = self._native, self.flush()
+        if native and keep_floor:
+            lib.quorad_detector_resume(native.pointer)
+            self._native = native
+        self._origin = self._position = self._position + samples
+        return [event for event in events if event.emitted - event.stop >= self._window]
 
-    def flush(self, keep_floor: bool = False) -> list[Event]:
+    def flush(self) -> list[Event]:
         """The end of the input: a motion in progress ends here."""
         if self._native is None:
             return []
         lib.quorad_detector_finish(self._native.pointer)
         events = list(self._drain(self._native))
-        self._native = self._native if keep_floor else None
-        self.skip(0)
+        self._native, self._origin = None, self._position
         return events
 
     def _write(self, samples: IQ) -> Iterator[Event]:

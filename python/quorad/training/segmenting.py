@@ -8,11 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quorad.core.detector import Detector, Event
-from quorad.core.native import IQ
-from quorad.core.rates import Decimator
 from quorad.core.settings import Detection, Framing
-from quorad.datasets import Samples
-from quorad.inspecting.faults import centred
 from quorad.limits import MIN_WINDOW
 from quorad.listening import chunks_of
 from quorad.recordings import Recording
@@ -71,11 +67,7 @@ class Segmenter:
             if skipped := min(silence, len(chunk.samples)):
                 detector.skip(skipped)
                 silence -= skipped
-            for run, usable in _runs(chunk.samples[skipped:]):
-                # Left to itself, the detector would drop what it had yet to report.
-                yield from detector.feed(run) if usable else detector.flush(keep_floor=True)
-                if not usable:
-                    detector.skip(len(run))
+            yield from detector.feed(chunk.samples[skipped:])
         yield from detector.flush()
 
 
@@ -87,39 +79,6 @@ def _onset(recording: Recording) -> int:
             return zeros + int((chunk != 0).argmax())
         zeros += len(chunk)
     return zeros
-
-
-def _runs(samples: IQ) -> Iterator[tuple[IQ, bool]]:
-    """Stretches of numbers, and of NaN or infinity."""
-    if np.isfinite(np.vdot(samples, samples)):
-        yield samples, True
-        return
-    finite = np.isfinite(samples)
-    for run in np.split(samples, np.flatnonzero(finite[1:] != finite[:-1]) + 1):
-        yield run, bool(np.isfinite(run[0]))
-
-
-class _Slice(Samples):
-    """Seconds of a recording in little memory at any rate, and with silence in place of NaN."""
-
-    @property
-    def _factor(self) -> int:
-        return max(int(self.recording.rate // _SLICE_RATE), 1)
-
-    @property
-    def rate(self) -> float:
-        return self.recording.rate / self._factor
-
-    @property
-    def seconds(self) -> float:
-        return (self.stop - self.start) / self.recording.rate
-
-    def read(self, margin: float = 0.0) -> IQ:
-        if self._factor == 1:
-            return centred(self.recording.read(self.start, self.stop))
-        slow = Decimator(self.recording.rate, self._factor)
-        chunks = self.recording.chunks(self.start, self.stop)
-        return centred(np.concatenate([slow(chunk) for chunk in chunks])[_SETTLING:])
 
 
 def _slices(recording: Recording, onset: int) -> Corpus:
