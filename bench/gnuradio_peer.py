@@ -1,4 +1,4 @@
-"""Run by the system's Python, which has GNU Radio: prints the best seconds for a file of samples."""
+"""Run by the Python that has GNU Radio: prints its best time for so many samples."""
 
 import sys
 import time

@@ -1,7 +1,6 @@
 """From samples to motions and decisions: the one path of the agent, `classify` and `evaluate`."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,16 +17,6 @@ class Chunk(NamedTuple):
 
 
 def chunks_of(recording: Recording) -> Iterator[Chunk]:
-    """Reads one chunk ahead on another thread, while C works on the last."""
-    chunks = _read_chunks(recording)
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, chunks, None)
-        while chunk := coming.result():
-            coming = reader.submit(next, chunks, None)
-            yield chunk
-
-
-def _read_chunks(recording: Recording) -> Iterator[Chunk]:
     for start, stop in pairwise((0, *recording.breaks, recording.samples)):
         for number, samples in enumerate(recording.chunks(start, stop)):
             yield Chunk(samples, gap=0 if start and not number else None)

@@ -14,7 +14,7 @@ from quorad.limits import MAX_CHANNELS
 from quorad.recordings.options import ReadOptions
 from quorad.recordings.sample_type import SampleType
 
-CHUNK_VALUES = 1 << 17
+CHUNK_VALUES = 1 << 19
 
 
 class Annotation(NamedTuple):

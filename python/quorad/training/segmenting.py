@@ -8,7 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from quorad.core.detector import Detector, Event
+from quorad.core.native import IQ
+from quorad.core.rates import Decimator
 from quorad.core.settings import Detection, Framing
+from quorad.datasets import Samples
+from quorad.inspecting.faults import centred
 from quorad.limits import MIN_WINDOW
 from quorad.listening import chunks_of
 from quorad.recordings import Recording
@@ -79,6 +83,29 @@ def _onset(recording: Recording) -> int:
             return zeros + int((chunk != 0).argmax())
         zeros += len(chunk)
     return zeros
+
+
+class _Slice(Samples):
+    """Seconds of a recording in little memory at any rate, and with silence in place of NaN."""
+
+    @property
+    def _factor(self) -> int:
+        return max(int(self.recording.rate // _SLICE_RATE), 1)
+
+    @property
+    def rate(self) -> float:
+        return self.recording.rate / self._factor
+
+    @property
+    def seconds(self) -> float:
+        return (self.stop - self.start) / self.recording.rate
+
+    def read(self, margin: float = 0.0) -> IQ:
+        if self._factor == 1:
+            return centred(self.recording.read(self.start, self.stop))
+        slow = Decimator(self.recording.rate, self._factor)
+        chunks = self.recording.chunks(self.start, self.stop)
+        return centred(np.concatenate([slow(chunk) for chunk in chunks])[_SETTLING:])
 
 
 def _slices(recording: Recording, onset: int) -> Corpus:
