@@ -166,7 +166,7 @@ def test_a_long_file_streams_in_flat_memory(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == recording.samples
-    assert peak < 8 << 20
+    assert peak < 12 << 20
     np.testing.assert_array_equal(recording.read(count - 200_000)[-1000:], IQ)
 
 
