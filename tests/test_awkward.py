@@ -10,6 +10,8 @@ from quorad.datasets import load_dataset, save_takes, sheet
 from quorad.errors import InputError
 from quorad.evaluation import judge_take
 from quorad.recordings import ReadOptions
+from quorad.reports.evidence import Evidence
+from quorad.tables import expectation
 from quorad.training import Trainer, TrainSettings
 
 COLUMNS = ["file", "label", "radar", "take", "person", "rate"]
@@ -68,6 +70,22 @@ def test_it_trains(tmp_path, rows, case):
     assert [judge_take(model, take).verdict.label for take in dataset.takes] == [
         take.label for take in dataset.takes
     ]
+
+
+def test_a_radar_sits_out_the_fold_in_which_it_is_silent(tmp_path, rows):
+    change([r for r in rows if (r["radar"], r["person"]) == ("e", "p")], iq=np.zeros(400, complex))
+    outcomes = Trainer(written(tmp_path, rows), TrainSettings()).validate()
+    radars = {outcome.take.person: set(outcome.model.radars) for outcome in outcomes}
+    assert radars == {"p": {"e", "w"}, "q": {"w"}}
+
+
+@pytest.mark.parametrize("people", [2, 4])
+def test_one_class_a_person_gets_no_score_and_the_cause(tmp_path, rows, people):
+    for row in rows:
+        row["label"] = row["person"] = row["take"][: people // 2]
+    trainer = Trainer(written(tmp_path, rows), TrainSettings())
+    evidence = Evidence(trainer.dataset, trainer.fit(), trainer.validate(), trainer.left_out)
+    assert "every class with more than one person" in expectation(evidence.scores)
 
 
 REFUSED = {

@@ -49,6 +49,15 @@ def test_train_then_evaluate(folder, tmp_path):
     assert "100.0%" in quorad("evaluate", tmp_path / "m", folder).stdout
 
 
+def test_train_says_what_a_limit_on_size_costs(folder, tmp_path):
+    result = quorad("train", folder, "-o", tmp_path / "m", "--max-model-kb", 6, "--json")
+    trained = json.loads(result.stdout)
+    limited, free = trained["size_limit"]["with"], trained["size_limit"]["without"]
+    assert max(limited["bytes"].values()) <= 6 * 1024 < max(free["bytes"].values())
+    assert limited["accuracy"] == trained["accuracy"]
+    assert free["accuracy"] > 0.5
+
+
 def test_train_never_overwrites_a_recording(folder):
     recording = next(folder.rglob("*.sigmf-data"))
     before = recording.read_bytes()

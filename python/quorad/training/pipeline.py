@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_limits
 
 from quorad.datasets import Dataset, Samples
 from quorad.evaluation import Outcome, judge_take
@@ -16,7 +18,7 @@ from quorad.model import Model
 from quorad.radar import RadarModel
 from quorad.rules import Labels
 from quorad.training.checks import FEWEST_TAKES, check_trainable, is_silent
-from quorad.training.corpus import Corpus
+from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.detection import fit_detectors
 from quorad.training.folds import learnable, share_rare_classes, take_folds
 from quorad.training.front_ends import choose_front_ends
@@ -27,6 +29,8 @@ from quorad.training.rejection import with_quorums
 from quorad.training.settings import TrainSettings
 
 Progress = Callable[[str], None]
+
+_MOST_THREADS = 4  # each holds one radar's features
 
 
 def train(
@@ -77,15 +81,30 @@ class Trainer:
         return outcomes
 
     def _fit(self, dataset: Dataset) -> Model:
+        # BLAS threads spin while they wait, which makes these small products crawl on a busy core.
+        with threadpool_limits(1):
+            return self._fit_site(dataset)
+
+    def _fit_radars(
+        self, corpora: dict[str, Corpus], fronts: dict[str, FrontEnd], classes: int
+    ) -> list[RadarFit]:
+        for name, corpus in corpora.items():
+            corpus.frames(fronts[name])  # reads the takes on one thread, as radars may share a file
+        threads = Parallel(min(len(corpora), cpu_count(), _MOST_THREADS), require="sharedmem")
+        return list(
+            threads(
+                delayed(fit_radar)(corpus, fronts[name], classes, self.settings, seed)
+                for seed, (name, corpus) in enumerate(corpora.items())
+            )
+        )
+
+    def _fit_site(self, dataset: Dataset) -> Model:
         settings, classes = self.settings, len(dataset.classes)
         labels = _labels(dataset)
         folds, _ = take_folds(dataset.takes, labels)
         corpora = self._corpora(dataset, labels, folds)
         fronts = choose_front_ends(corpora, settings)
-        fits = [
-            fit_radar(corpus, fronts[name], classes, settings, seed)
-            for seed, (name, corpus) in enumerate(corpora.items())
-        ]
+        fits = self._fit_radars(corpora, fronts, classes)
         if len(fits) == 1:
             fits = [fits[0].without_doubt()]
         timing = fit_detectors(corpora, fronts, classes, settings.paper)

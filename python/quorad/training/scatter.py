@@ -25,7 +25,8 @@ class Centred:
     def combine(self, coefficients: Doubles) -> Doubles:
         """[output, feature], from coefficients [take, output]."""
         rows = coefficients.T.astype(self._features.dtype)
-        return np.hstack([rows @ block for block in self._blocks()])
+        # A sum, unlike a square, loses no more to a large mean than the features themselves have.
+        return np.asarray(rows @ self._features - np.outer(rows.sum(1), self.mean))
 
     def _blocks(self) -> Iterator[Doubles]:
         count, features = self._features.shape

@@ -1,0 +1,82 @@
+"""`quorad train` on Soli, as a whole process on one core, against the minute that it may take.
+
+`python -m bench.work.train` also trains on ten times the takes, which is too slow for the table.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import numpy as np
+
+from bench.measure import Row
+
+SOLI = Path(__file__).parents[3] / "shared/data/soli/soli.npz"
+MOST_SECONDS = 60.0
+MOST_GIGABYTES = 2.0
+MOST_GROWTH = 15
+COPIES = 10
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+    accuracy: float
+
+
+def _train(dataset: Path) -> Run:
+    core = str(max(os.sched_getaffinity(0)))
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["taskset", "-c", core, sys.executable, "-m", "quorad", "train", str(dataset)]
+        began = time.perf_counter()
+        with subprocess.Popen(
+            [*command, "-o", f"{folder}/model", "--json"], stdout=subprocess.PIPE
+        ) as process:
+            assert process.stdout
+            accuracy = json.load(process.stdout)["accuracy"]
+            usage = os.wait4(process.pid, 0)[2]
+        seconds = time.perf_counter() - began
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, accuracy)
+
+
+def rows() -> Iterator[Row]:
+    if SOLI.exists():
+        run = _train(SOLI)
+        memory = f"{run.gigabytes:.2f} of {MOST_GIGABYTES:g} GB"
+        memory += ": missed" if run.gigabytes > MOST_GIGABYTES else ""
+        yield Row(f"train: Soli ({run.accuracy:.1%}, {memory})", run.seconds, MOST_SECONDS, 1)
+
+
+def _write_perturbed(path: Path) -> None:
+    """Each take several times, with every value changed by up to a fifth."""
+    rng = np.random.default_rng(0)
+    with np.load(SOLI) as soli:
+        maps = soli["maps"]
+        copies = [(maps * rng.uniform(0.8, 1.2, maps.shape)).astype("f2") for _ in range(COPIES)]
+        columns = {key: np.tile(soli[key], COPIES) for key in ("label", "person")}
+        np.savez(path, maps=np.concatenate(copies), class_names=soli["class_names"], **columns)
+
+
+@click.command()
+def main() -> None:
+    """Trains on Soli, and on ten times its takes."""
+    with tempfile.TemporaryDirectory() as folder:
+        larger = Path(folder, "larger.npz")
+        runs = [_train(SOLI)]
+        click.echo(f"Soli: {runs[0]}")
+        _write_perturbed(larger)
+        runs.append(_train(larger))
+    click.echo(f"{COPIES} times the takes: {runs[1]}")
+    click.echo(f"{runs[1].seconds / runs[0].seconds:.1f} times the time, at most {MOST_GROWTH}")
+
+
+if __name__ == "__main__":
+    main()
