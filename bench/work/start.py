@@ -13,10 +13,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from bench.agent import Mosquitto, trained_model
+from bench.agent import trained_model
 from bench.measure import Row
 from quorad.mqtt import Broker, Link
 from quorad.protocol import Message, Topics
+
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
+
+from brokers import Mosquitto
 
 _ROUNDS = 12
 _PATIENCE = 30  # seconds

@@ -61,8 +61,9 @@ def _write_perturbed(path: Path) -> None:
     with np.load(SOLI) as soli:
         maps = soli["maps"]
         copies = [(maps * rng.uniform(0.8, 1.2, maps.shape)).astype("f2") for _ in range(COPIES)]
-        columns = {key: np.tile(soli[key], COPIES) for key in ("label", "person")}
-        np.savez(path, maps=np.concatenate(copies), class_names=soli["class_names"], **columns)
+        label, person = (np.tile(soli[key], COPIES) for key in ("label", "person"))
+        names = soli["class_names"]
+    np.savez(path, maps=np.concatenate(copies), label=label, person=person, class_names=names)
 
 
 @click.command()
