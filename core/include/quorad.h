@@ -125,7 +125,8 @@ quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framin
                                       const quorad_detection *detection, double working_rate,
                                       double input_rate, quorad_simd simd);
 /* The most samples that one motion can hold. */
-size_t quorad_detector_capacity(const quorad_detector *detector);
+size_t quorad_longest_motion(const quorad_framing *framing, const quorad_detection *detection,
+                             double working_rate);
 /* Takes some of the samples, which must be finite, and returns how many. Call quorad_detector_next
  * until it returns false before writing more. Any chunking gives the same motions. */
 size_t quorad_detector_write(quorad_detector *detector, const float *iq, size_t count);

@@ -9,6 +9,10 @@
 
 enum { REFRESHES = 16, SPELLS = 8 }; /* in one memory */
 
+/* The history keeps a byte a bin. A float's bits are nearly its logarithm, so dropping the low 19
+ * leaves steps of 0.4 dB, far finer than noise, that reach 96 dB under the frame's top. */
+enum { STEP_BITS = 19 };
+
 /* Estimates within this factor of the floor are averaged in; beyond it the room has changed. */
 static const float JUMP = 2.5f;
 static const float BLEND = 0.125f;
@@ -22,7 +26,8 @@ static const float ALIKE = 1.25f;
 static const float RECURRING_SHARE = 0.6f;
 
 void quorad_activity_lay_out(activity *a, arena *memory) {
-    a->history = arena_floats(memory, (uint64_t)a->memory * a->window);
+    a->history = arena_take(memory, (uint64_t)a->memory * a->window);
+    a->tops = arena_take(memory, a->memory * sizeof *a->tops);
     a->levels = arena_floats(memory, a->memory);
     a->ranking = arena_floats(memory, a->memory);
     a->scratch = arena_floats(memory, a->memory);
@@ -30,16 +35,48 @@ void quorad_activity_lay_out(activity *a, arena *memory) {
     a->peak = arena_floats(memory, a->window);
     a->last_peak = arena_floats(memory, a->window);
     a->recurring = arena_floats(memory, a->window);
-    a->estimate = arena_floats(memory, a->window);
+    a->row = arena_floats(memory, a->window);
     a->power = arena_floats(memory, a->window);
     a->ratios = arena_floats(memory, a->window);
+}
+
+typedef union {
+    float value;
+    int32_t bits;
+} magnitude;
+
+/* Returns the top. */
+static int32_t pack(const float *restrict frame, size_t bins, uint8_t *restrict steps) {
+    int32_t top = 0;
+    for (size_t bin = 0; bin < bins; bin++) {
+        int32_t bits = (magnitude){frame[bin]}.bits;
+        top = bits > top ? bits : top;
+    }
+    for (size_t bin = 0; bin < bins; bin++) {
+        uint32_t below = (uint32_t)top - (uint32_t)(magnitude){frame[bin]}.bits;
+        uint32_t step = (below + (1 << (STEP_BITS - 1))) >> STEP_BITS;
+        steps[bin] = (uint8_t)(step < UINT8_MAX ? step : UINT8_MAX);
+    }
+    return top;
+}
+
+static const float *unpack(const void *owner, size_t slot) {
+    const activity *a = owner;
+    const uint8_t *restrict steps = a->history + slot * a->window;
+    float *restrict row = a->row;
+    int32_t top = a->tops[slot];
+    for (size_t bin = 0, bins = a->window; bin < bins; bin++) {
+        int32_t bits = top - (steps[bin] << STEP_BITS);
+        row[bin] = (magnitude){.bits = bits > 0 ? bits : 0}.value;
+    }
+    return row;
 }
 
 void quorad_activity_store(activity *a, const float *frame) {
     for (size_t bin = 0; a->stored == 0 && bin < a->window; bin++)
         a->peak[bin] = a->last_peak[bin] = a->recurring[bin] = 0;
     size_t slot = (size_t)(a->stored++ % a->memory);
-    memcpy(a->history + slot * a->window, frame, a->window * sizeof *frame);
+    a->tops[slot] = pack(frame, a->window, a->history + slot * a->window);
     a->levels[slot] = sum_of(frame, a->window);
 }
 
@@ -55,17 +92,18 @@ static void rank_frames(activity *a, size_t frames) {
 static void refresh_floor(activity *a) {
     size_t frames = a->stored < a->memory ? (size_t)a->stored : a->memory;
     rank_frames(a, frames);
-    quorad_quiet_floor(a->history, a->ranking, frames, a->window, a->scratch, a->estimate);
-    float least = larger(DYNAMIC_RANGE * sum_of(a->estimate, a->window), 1e-15f);
+    float *estimate = a->power;
+    quorad_quiet_floor((map_rows){unpack, a}, a->ranking, frames, a->window, a->scratch, estimate);
+    float least = larger(DYNAMIC_RANGE * sum_of(estimate, a->window), 1e-15f);
     for (size_t bin = 0; bin < a->window; bin++) {
-        float new = larger(a->estimate[bin], least), old = a->next_refresh ? a->floor[bin] : new;
+        float new = larger(estimate[bin], least), old = a->next_refresh ? a->floor[bin] : new;
         a->floor[bin] = new > JUMP * old || JUMP * new < old ? new : old + BLEND * (new - old);
     }
     a->next_refresh = a->stored + a->memory / REFRESHES;
 }
 
 static void follow_recurring(activity *a, uint64_t frame) {
-    const float *row = a->history + (size_t)(frame % a->memory) * a->window;
+    const float *row = unpack(a, (size_t)(frame % a->memory));
     size_t spell = a->memory / SPELLS, age = (size_t)(frame % spell);
     for (size_t bin = 0; bin < a->window; bin++)
         a->peak[bin] = age ? larger(a->peak[bin], row[bin]) : row[bin];
@@ -83,7 +121,7 @@ static void fill_ratios(activity *a, uint64_t frame) {
     size_t window = a->window, count = frame < a->smoothed ? (size_t)frame + 1 : a->smoothed;
     memset(a->power, 0, window * sizeof *a->power);
     for (size_t age = 0; age < count; age++) {
-        const float *row = a->history + (size_t)((frame - age) % a->memory) * window;
+        const float *row = unpack(a, (size_t)((frame - age) % a->memory));
         for (size_t bin = 0; bin < window; bin++)
             a->power[bin] += row[bin] * row[bin];
     }

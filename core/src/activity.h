@@ -6,15 +6,16 @@
 #include "quorad.h"
 
 typedef struct {
-    size_t window;                            /* bins in a frame, from -window / 2 upwards */
-    size_t first_bin, bins;                   /* the Doppler band */
-    size_t breadth;                           /* in bins */
-    size_t memory, smoothed;                  /* in frames */
-    float *history;                           /* [memory][window], a ring */
-    float *levels;                            /* [memory], each frame's sum */
-    float *floor, *estimate, *power, *ratios; /* [window] */
-    float *peak, *last_peak, *recurring;      /* [window] */
-    float *ranking, *scratch;                 /* [memory] */
+    size_t window;           /* bins in a frame, from -window / 2 upwards */
+    size_t first_bin, bins;  /* the Doppler band */
+    size_t breadth;          /* in bins */
+    size_t memory, smoothed; /* in frames */
+    uint8_t *history;        /* [memory][window], a ring of steps below each frame's top */
+    int32_t *tops;           /* [memory], the bits of each frame's largest float */
+    float *levels;           /* [memory], each frame's sum */
+    float *floor, *row, *power, *ratios; /* [window] */
+    float *peak, *last_peak, *recurring; /* [window] */
+    float *ranking, *scratch;            /* [memory] */
     uint64_t stored;
     uint64_t next_refresh;
 } activity;

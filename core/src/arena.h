@@ -6,7 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { CACHE_LINE = 64 };
+/* A build for a microcontroller gives up speed for memory, and computes the same numbers. */
+#ifdef QUORAD_FRUGAL
+enum { FRUGAL = 1, CACHE_LINE = 8 };
+#else
+enum { FRUGAL = 0, CACHE_LINE = 64 };
+#endif
 
 typedef struct {
     char *base;

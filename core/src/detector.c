@@ -7,7 +7,7 @@
 #include "fft_plan.h"
 #include "numbers.h"
 
-enum { MIN_MEMORY = 16, MAX_HISTORY = 1 << 24, MIN_BATCH = 128 };
+enum { MIN_MEMORY = 16, MAX_HISTORY = 1 << 24 };
 
 struct quorad_detector {
     quorad_framing framing; /* the detector's own: all bins, and at most four frames a window */
@@ -23,6 +23,7 @@ struct quorad_detector {
 
     float *samples;
     size_t capacity, kept, held; /* `kept` samples survive when the buffer is shifted */
+    size_t batch;                /* the least room that a write needs */
     uint64_t dropped;
     float *ahead; /* [TILE][window]: frames transformed but not yet stored */
     size_t ahead_count, ahead_used;
@@ -90,7 +91,8 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
     if (kept > MAX_HISTORY || (uint64_t)d->activity.memory * window > MAX_HISTORY)
         return false;
     d->kept = (size_t)kept;
-    d->capacity = d->kept + d->kept / 4 + 2 * MIN_BATCH;
+    d->batch = FRUGAL ? 16 + (size_t)(2 / d->ratio) : 128;
+    d->capacity = d->kept + (FRUGAL ? 0 : d->kept / 4) + 2 * d->batch;
     return true;
 }
 
@@ -130,12 +132,14 @@ quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framin
     return home;
 }
 
-size_t quorad_detector_capacity(const quorad_detector *d) {
-    return d->kept;
+size_t quorad_longest_motion(const quorad_framing *framing, const quorad_detection *detection,
+                             double working_rate) {
+    quorad_detector d;
+    return configure(&d, framing, detection, working_rate, working_rate) ? d.kept : 0;
 }
 
 size_t quorad_detector_write(quorad_detector *d, const float *iq, size_t count) {
-    if (d->capacity - d->held < MIN_BATCH) {
+    if (d->capacity - d->held < d->batch) {
         size_t surplus = d->held - d->kept;
         memmove(d->samples, d->samples + 2 * surplus, 2 * d->kept * sizeof *d->samples);
         d->dropped += surplus;

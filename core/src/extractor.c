@@ -37,7 +37,8 @@ static uint64_t plain_samples(const quorad_framing *framing, const quorad_recipe
 
 static uint64_t unlimited_count(const quorad_framing *framing, const quorad_recipe *r) {
     if (r->kind == QUORAD_PLAIN)
-        return ((uint64_t)r->planes * r->times + TILE - 1) / TILE * TILE * framing->bins;
+        return FRUGAL ? 0
+                      : ((uint64_t)r->planes * r->times + TILE - 1) / TILE * TILE * framing->bins;
     if (!within(r->times, 1, MAX_GRID_SIDE) || !within(r->bands, 1, MAX_GRID_SIDE))
         return 0;
     if (r->kind == QUORAD_MAP)
@@ -171,13 +172,7 @@ static void pool_kernels(const quorad_extractor *e, float log_duration, float *f
     e->run->convolve(e->kernels, e->recipe.kernels, e->channels + PADDING, stride, times, features);
 }
 
-bool quorad_extract_features(quorad_extractor *e, const float *map, size_t frames,
-                             float *features) {
-    if (e->recipe.kind == QUORAD_PLAIN) {
-        if (frames == e->recipe.times)
-            quorad_tile(map, e->recipe.planes * frames, e->framing.bins, features);
-        return frames == e->recipe.times;
-    }
+static bool extract(quorad_extractor *e, map_rows map, size_t frames, float *features) {
     if (frames == 0 || frames > e->max_frames)
         return false;
     quorad_normalise(&e->normaliser, map, frames);
@@ -190,4 +185,37 @@ bool quorad_extract_features(quorad_extractor *e, const float *map, size_t frame
     else
         pool_kernels(e, log_duration, features);
     return true;
+}
+
+typedef struct {
+    const quorad_extractor *extractor;
+    const float *values; /* a map, or samples */
+    float *row;
+} source;
+
+static const float *stored_row(const void *owner, size_t frame) {
+    const source *map = owner;
+    return map->values + frame * map->extractor->framing.bins;
+}
+
+static const float *fresh_row(const void *owner, size_t frame) {
+    const source *iq = owner;
+    const quorad_extractor *e = iq->extractor;
+    quorad_spectrogram(e->stft, iq->values + 2 * frame * e->framing.hop, 1, iq->row);
+    return iq->row;
+}
+
+bool quorad_extract_features(quorad_extractor *e, const float *map, size_t frames,
+                             float *features) {
+    if (e->recipe.kind == QUORAD_PLAIN) {
+        if (frames == e->recipe.times)
+            quorad_tile(map, e->recipe.planes * frames, e->framing.bins, features);
+        return frames == e->recipe.times;
+    }
+    return extract(e, (map_rows){stored_row, &(source){e, map, NULL}}, frames, features);
+}
+
+bool quorad_extract_unstored(quorad_extractor *e, const float *iq, size_t frames, float *row,
+                             float *features) {
+    return extract(e, (map_rows){fresh_row, &(source){e, iq, row}}, frames, features);
 }

@@ -44,7 +44,8 @@ void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *me
     plan->first_taper = arena_floats(memory, window);
     plan->rows = arena_take(memory, plan->size * sizeof(uint16_t));
     plan->work = arena_floats(memory, 2 * plan->size * WIDEST_LANES);
-    plan->split = arena_floats(memory, 2 * fft_split_length(window));
+    if (framing->hop == 1)
+        plan->split = arena_floats(memory, 2 * fft_split_length(window));
     plan->tile = arena_floats(memory, (window + 1) * TILE);
     if (framing->hop == 1 && !framing->detrend && plan->size == window) {
         plan->turns = arena_floats(memory, 2 * window);

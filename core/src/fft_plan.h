@@ -6,8 +6,9 @@
 #include "arena.h"
 #include "quorad.h"
 
-/* Frames in a tile, on every instruction set: model files depend on it. */
-enum { TILE = 16, MAX_PASSES = 9, SLIDES = 64 };
+/* Frames in a tile, on every instruction set: the weights of plain features depend on it. A frugal
+ * build takes no plain features, so it can work a frame at a time. */
+enum { TILE = FRUGAL ? 1 : 16, MAX_PASSES = 9, SLIDES = 64 };
 
 typedef struct {
     uint32_t radix;

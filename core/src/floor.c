@@ -26,7 +26,7 @@ float quorad_select(float *values, size_t count, size_t rank) {
     return values[rank];
 }
 
-void quorad_quiet_floor(const float *map, const float *levels, size_t frames, size_t bins,
+void quorad_quiet_floor(map_rows map, const float *levels, size_t frames, size_t bins,
                         float *scratch, float *floor) {
     memcpy(scratch, levels, frames * sizeof *levels);
     float limit = quorad_select(scratch, frames, frames / 8), quiet = 0;
@@ -34,8 +34,9 @@ void quorad_quiet_floor(const float *map, const float *levels, size_t frames, si
     for (size_t frame = 0; frame < frames; frame++) {
         if (levels[frame] > limit)
             continue;
+        const float *row = row_of(map, frame);
         for (size_t bin = 0; bin < bins; bin++)
-            floor[bin] += map[frame * bins + bin];
+            floor[bin] += row[bin];
         quiet++;
     }
     for (size_t bin = 0; bin < bins; bin++)

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "floor.h"
 #include "numbers.h"
 
 /* Noise passes twice its own mean in only 4% of the cells. */
@@ -27,19 +26,22 @@ void quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_
     n->grid = arena_floats(memory, recipe->planes * recipe->times * recipe->bands);
 }
 
-static void measure_floor(normaliser *n, const float *map, size_t frames) {
+static void measure_floor(normaliser *n, map_rows map, size_t frames) {
     for (size_t frame = 0; frame < frames; frame++)
-        n->levels[frame] = sum_of(map + frame * n->bins, n->bins);
+        n->levels[frame] = sum_of(row_of(map, frame), n->bins);
     quorad_quiet_floor(map, n->levels, frames, n->bins, n->scratch, n->floor);
     for (size_t bin = 0; bin < n->bins; bin++)
         n->floor[bin] *= FLOOR_FACTOR;
 }
 
 /* Ready-made maps may be in decibels: lift their lowest value to zero. */
-static void lift_negatives(normaliser *n, const float *map, size_t frames) {
+static void lift_negatives(normaliser *n, map_rows map, size_t frames) {
     float lowest = 0;
-    for (size_t i = 0; i < frames * n->bins; i++)
-        lowest = smaller(lowest, map[i]);
+    for (size_t frame = 0; frame < frames; frame++) {
+        const float *row = row_of(map, frame);
+        for (size_t bin = 0; bin < n->bins; bin++)
+            lowest = smaller(lowest, row[bin]);
+    }
     for (size_t bin = 0; bin < n->bins; bin++)
         n->floor[bin] = lowest;
 }
@@ -54,12 +56,13 @@ static float reaching(const float *levels, size_t frames, float target) {
     return (float)frames;
 }
 
-static span find_motion(normaliser *n, const float *map, size_t frames) {
+static span find_motion(normaliser *n, map_rows map, size_t frames) {
     float peak = 0;
     for (size_t frame = 0; frame < frames; frame++) {
+        const float *row = row_of(map, frame);
         float power = 0;
         for (size_t bin = 0; bin < n->bins; bin++) {
-            float excess = larger(map[frame * n->bins + bin] - n->floor[bin], 0);
+            float excess = larger(row[bin] - n->floor[bin], 0);
             power += excess * excess;
         }
         n->levels[frame] = sqrtf(power);
@@ -88,15 +91,16 @@ static float weight_in(span part, size_t cell) {
     return overlap / (part.stop - part.start);
 }
 
-static void stretch(normaliser *n, const float *map, size_t frames, span motion, float *grid) {
+static void stretch(normaliser *n, map_rows map, size_t frames, span motion, float *grid) {
     size_t bins = n->bins, times = n->recipe.times, bands = n->recipe.bands;
     for (size_t t = 0; t < times; t++) {
         span when = share_of(motion, t, times, frames);
         memset(n->row, 0, bins * sizeof *n->row);
         for (size_t frame = (size_t)when.start; (float)frame < when.stop; frame++) {
+            const float *row = row_of(map, frame);
             float weight = weight_in(when, frame);
             for (size_t bin = 0; bin < bins; bin++)
-                n->row[bin] += weight * larger(map[frame * bins + bin] - n->floor[bin], 0);
+                n->row[bin] += weight * larger(row[bin] - n->floor[bin], 0);
         }
         for (size_t band = 0; band < bands; band++) {
             span where = share_of((span){0, (float)bins}, band, bands, bins);
@@ -108,9 +112,20 @@ static void stretch(normaliser *n, const float *map, size_t frames, span motion,
     }
 }
 
-void quorad_normalise(normaliser *n, const float *map, size_t frames) {
+typedef struct {
+    map_rows planes;
+    size_t first;
+} one_plane;
+
+static const float *row_in_plane(const void *owner, size_t frame) {
+    const one_plane *plane = owner;
+    return row_of(plane->planes, plane->first + frame);
+}
+
+void quorad_normalise(normaliser *n, map_rows planes, size_t frames) {
     span motion = {0, (float)frames};
-    for (size_t plane = 0; plane < n->recipe.planes; plane++, map += frames * n->bins) {
+    for (size_t plane = 0; plane < n->recipe.planes; plane++) {
+        map_rows map = {row_in_plane, &(one_plane){planes, plane * frames}};
         if (n->recipe.isolate) {
             measure_floor(n, map, frames);
             if (plane == 0)

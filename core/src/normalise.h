@@ -3,6 +3,7 @@
 #define QUORAD_NORMALISE_H
 
 #include "arena.h"
+#include "floor.h"
 #include "quorad.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
 
 void quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
                                size_t max_frames, arena *memory);
-void quorad_normalise(normaliser *n, const float *map, size_t frames);
+/* The rows of each plane follow those of the last. */
+void quorad_normalise(normaliser *n, map_rows map, size_t frames);
 
 #endif

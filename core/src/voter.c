@@ -9,8 +9,8 @@ struct quorad_voter {
     const routines *run;
     quorad_model model;
     quorad_extractor *extractor;
-    float *map; /* NULL where samples need none, or the model takes no samples */
-    float *features, *deviation;
+    float *map; /* NULL where samples need none, or the model takes none; one row if frugal */
+    float *features;
 };
 
 /* Telling a known motion needs the features themselves, not only their projection. */
@@ -23,9 +23,8 @@ static quorad_voter *lay_out(quorad_voter *v, size_t max_frames, arena *memory) 
     quorad_voter *home = arena_take(memory, sizeof *v);
     v->extractor = arena_take(memory, quorad_extractor_size(&h->framing, &h->recipe, max_frames));
     if (h->framing.window && !one_pass(h))
-        v->map = arena_floats(memory, (uint64_t)max_frames * h->framing.bins);
+        v->map = arena_floats(memory, (uint64_t)(FRUGAL ? 1 : max_frames) * h->framing.bins);
     v->features = arena_floats(memory, v->model.features);
-    v->deviation = arena_floats(memory, h->voting.spare * v->model.features);
     return home;
 }
 
@@ -81,11 +80,12 @@ static float novelty(const quorad_voter *v, const float *features, size_t class,
     const quorad_voting *voting = &model->header->voting;
     size_t count = model->features;
     const float *mean = model->shapes + class * (1 + voting->axes) * count;
+    float *deviation = v->features; /* nothing reads them after this */
     for (size_t i = 0; i < count; i++)
-        v->deviation[i] = model->scale[i] * features[i] - mean[i];
-    float residual = v->run->dot(v->deviation, v->deviation, count);
+        deviation[i] = model->scale[i] * features[i] - mean[i];
+    float residual = v->run->dot(deviation, deviation, count);
     for (size_t axis = 1; axis <= voting->axes; axis++) {
-        float along = v->run->dot(v->deviation, mean + axis * count, count);
+        float along = v->run->dot(deviation, mean + axis * count, count);
         residual -= along * along;
     }
     return voting->distance_weight * logf(distance / model->usual[class] + FLT_MIN) +
@@ -143,6 +143,9 @@ bool quorad_vote_on_samples(quorad_voter *v, const float *iq, size_t count, quor
     size_t frames = quorad_map_frames(&h->framing, &h->recipe, count);
     if (frames == 0)
         return false;
+    if (FRUGAL)
+        return quorad_extract_unstored(v->extractor, iq, frames, v->map, v->features) &&
+               quorad_judge(v, v->features, vote);
     if (!one_pass(h))
         return quorad_extract_map(v->extractor, iq, count, v->map) &&
                quorad_vote_on_map(v, v->map, frames, vote);

@@ -117,7 +117,7 @@ static inline void use_model(const quorad_model *model, const float *iq) {
         quorad_detector_write(detector, iq, TRIED_SAMPLES);
         quorad_detector_finish(detector);
         while (quorad_detector_next(detector, &motion))
-            CHECK(motion.count <= quorad_detector_capacity(detector));
+            CHECK(motion.count <= quorad_longest_motion(&h->framing, &h->detection, h->rate));
     }
     while (held_count > before)
         free(held[--held_count]);

@@ -31,7 +31,8 @@ static float *stream(double rate) {
 static void drain(quorad_detector *detector, findings *found) {
     quorad_motion motion;
     while (quorad_detector_next(detector, &motion)) {
-        CHECK(found->count < MOST && motion.count <= quorad_detector_capacity(detector));
+        CHECK(found->count < MOST);
+        CHECK(motion.count <= quorad_longest_motion(&FRAMING, &DETECTION, WORKING_RATE));
         motion.iq = memcpy(floats(2 * motion.count), motion.iq, 2 * motion.count * sizeof(float));
         found->motions[found->count++] = motion;
     }
