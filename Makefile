@@ -9,7 +9,7 @@ BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: demo test bench lint test-core test-arm fuzz clean
+.PHONY: demo test bench lint test-core test-arm firmware fuzz clean
 # Two pips must not write to one environment.
 .NOTPARALLEL:
 
@@ -27,7 +27,7 @@ lint: $(VENV)/built $(VENV)/with-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES) $(shell find firmware -name '*.[ch]')
 
 # The core alone, without Python: warnings are errors, and the tests run under ASan and UBSan.
 test-core: $(VENV)/with-dev
@@ -56,6 +56,16 @@ emulate-%: $(VENV)/with-dev
 		-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-$(firstword $(subst -, ,$(TRIPLE)))
 	$(BIN)/cmake --build build/$*
 	$(BIN)/ctest --test-dir build/$* --output-on-failure -j 2
+
+# One radar of the demo's model on an emulated Cortex-M4F; docs/firmware.md names the packages.
+BOARD := build/firmware
+firmware: $(VENV)/built
+	rm -rf $(BOARD)
+	$(BIN)/quorad simulate $(BOARD)/takes
+	$(BIN)/quorad simulate $(BOARD)/stream --continuous 60
+	$(BIN)/quorad train $(BOARD)/takes --max-model-kb 80 -o $(BOARD)/room.quorad
+	$(BIN)/quorad export $(BOARD)/room.quorad --radar radar1 -o $(BOARD)
+	$(MAKE) -s -f firmware/Makefile DIR=$(BOARD) RATE=2000 run SAMPLES=$(BOARD)/stream/radar1.sigmf-data
 
 clean:
 	rm -rf $(VENV) build

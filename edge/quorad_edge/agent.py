@@ -5,15 +5,12 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from statistics import median
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quorad.core.native import IQ
-from quorad.drift import FEWEST, RECENT
 from quorad.listening import Chunk
 from quorad.model import Model, Motion, RadarModel
 from quorad.protocol import Timing
@@ -45,7 +42,6 @@ class StreamAgent:
         self._listener: Listener | None = None
         self._radar: RadarModel | None = None
         self._previews = previews
-        self._peaks = deque[float](maxlen=RECENT)
         self._live = True
         self._samples = self._gaps = self._next_reading = 0
         signal = source.signal
@@ -107,9 +103,7 @@ class StreamAgent:
                 self._uplink.reach(motion.emitted, at_once=True)
             stamp = motion_stamp(self._origin + motion.middle, motion.continues)
             self._uplink.vote(stamp, motion.vote)
-            self._peaks.append(motion.peak)
-            if len(self._peaks) >= FEWEST and math.isfinite(echo := median(self._peaks)):
-                self._uplink.note(echo=round(echo, 1))
+            self._uplink.note_peak(motion.peak)
             if self._previews and self._radar:
                 self._uplink.show(preview_of(motion.iq, self._radar.block.header))
 

@@ -15,12 +15,13 @@ from quorad_edge.sources import Finding, Source
 def check_up(
     name: str, source: Source, load: Callable[[], Model] | None, broker: Broker, topics: Topics
 ) -> None:
+    parts = {"model": _model(name, source, load), "source": source.check()}
+    report(name, parts, broker, topics)
+
+
+def report(name: str, parts: dict[str, Iterator[Finding]], broker: Broker, topics: Topics) -> None:
     """Goes on after a failure, so that one run shows all that needs fixing."""
-    parts = {
-        "model": _model(name, source, load),
-        "source": source.check(),
-        "broker": _broker(name, broker, topics),
-    }
+    parts = parts | {"broker": _broker(name, broker, topics)}
     failed = []
     for part, findings in parts.items():
         for ok, text in _whatever_happens(findings):

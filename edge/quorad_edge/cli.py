@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     "--source",
     type=click.Path(readable=False),
     required=True,
-    help="usrp:addr=ADDRESS, a recording, a data set of takes, or - for standard input.",
+    help="usrp:addr=ADDRESS, serial:PORT, a recording, a data set, or - for standard input.",
 )
 @click.option(
     "--speed",
@@ -85,6 +85,14 @@ def command(
     if not (model_path or captures):
         raise InputError("give --model FILE to vote, or --captures to serve record and scope")
     with until_stopped(), ExitStack() as stack:
+        if source.startswith("serial:"):
+            if captures or previews or speed is not None:
+                raise InputError(
+                    "a board sends only votes, at its own pace; "
+                    "leave out --captures, --previews and --speed"
+                )
+            _relay(name, source, model_path, wait, check, broker, topics)
+            return
         if _is_dataset(source):
             if check or captures:
                 raise InputError(f"{source} is a data set; --check and --captures need a stream")
@@ -123,6 +131,33 @@ def command(
         with uplink, closing(stream):
             notifier.ready()
             agent.run(wait, file.reloaded)
+
+
+def _relay(
+    name: str,
+    source: str,
+    model_path: Path | None,
+    wait: float,
+    check: bool,
+    broker: Broker,
+    topics: Topics,
+) -> None:
+    from quorad_edge.checkup import report
+    from quorad_edge.relay import Relay
+    from quorad_edge.serial_line import SerialLine
+
+    def check_model(model: Model) -> None:
+        model.radar(name)
+
+    file, notifier = ModelFile(model_path, check_model), Notifier()
+    with closing(SerialLine(source)) as line:
+        relay = Relay(name, line, file.load())
+        if check:
+            report(name, {"source": relay.check()}, broker, topics)
+            return
+        with Uplink(name, broker, topics, relay.fault) as uplink:
+            notifier.ready()
+            relay.run(uplink, wait, file.reloaded, notifier.alive)
 
 
 def _is_dataset(source: str) -> bool:

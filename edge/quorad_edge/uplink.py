@@ -1,13 +1,17 @@
 """All that an agent says to the site: its status, as a heartbeat, and its votes."""
 
 import logging
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from statistics import median
 from typing import Any, Self
 
+from quorad.drift import FEWEST, RECENT
 from quorad.model import Model, Vote
 from quorad.mqtt import FAREWELL, Broker, Link
 from quorad.protocol import (
@@ -48,6 +52,7 @@ class Uplink:
         self._status_topic = topics.radar(radar, "status")
         self._status = RadarStatus(False, model="", boot=new_boot_id())
         self._twin = ""
+        self._peaks = deque[float](maxlen=RECENT)
         self._began = time.monotonic()
         self._beaten = 0.0
         self._in_order = threading.RLock()
@@ -79,6 +84,15 @@ class Uplink:
         with self._in_order:
             self._update(**readings)
 
+    def note_peak(self, peak: float) -> None:
+        """A motion's strength, in dB above the floor."""
+        self._peaks.append(peak)
+        if len(self._peaks) >= FEWEST and math.isfinite(echo := median(self._peaks)):
+            self.note(echo=round(echo, 1))
+
+    def beat_soon(self) -> None:
+        self._beat_now.set()
+
     def show(self, preview: Preview) -> None:
         self._link.publish(self._topics.radar(self._radar, "preview"), preview.encode())
 
@@ -105,9 +119,15 @@ class Uplink:
 
     def vote(self, stamp: int, vote: Vote) -> None:
         model = self._model
-        if not model or self._radar not in model.voters:
-            return
-        payload = model.radar(self._radar).pack(model.tag, stamp, vote)
+        if model and self._radar in model.voters:
+            self._cast(model, model.radar(self._radar).pack(model.tag, stamp, vote))
+
+    def relay(self, stamp: int, message: bytes) -> None:
+        """A vote that a board has packed, all but its stamp."""
+        if self._model:
+            self._cast(self._model, message[:1] + stamp.to_bytes(2, "little") + message[3:])
+
+    def _cast(self, model: Model, payload: bytes) -> None:
         topic = self._topics.radar(self._radar, VOTE_KINDS[model.strategy])
         with self._in_order:
             if self._status.fault:

@@ -1,0 +1,138 @@
+"""Speaks for a board that casts its own votes."""
+
+import logging
+import math
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from quorad.errors import RunError
+from quorad.model import Model
+from quorad.protocol import Timing
+from quorad.stamps import motion_stamp
+from quorad_edge.frames import MOTION, SHORTAGE, Frame, Kind
+from quorad_edge.serial_line import SerialLine
+from quorad_edge.sources import SILENT_AFTER, Finding
+from quorad_edge.uplink import Uplink
+
+RECENT_FRAMES = 8  # two seconds of heartbeats
+STALLED = 1.0  # seconds of silence, in which the board's clock may have stood still
+
+log = logging.getLogger(__name__)
+
+
+class Relay:
+    def __init__(self, name: str, line: SerialLine, model: Model) -> None:
+        self._name, self._line, self._model = name, line, model
+        self._last: Frame | None = None
+        self._waiting_since = math.inf  # time spent on the broker is no silence of the board
+        self._offsets = deque[float](maxlen=RECENT_FRAMES)  # our clock minus a live board's
+        self._played = 0.0  # seconds of a recording, before the board's last reset
+        self._timing: Timing | None = None
+        self._gaps = 0
+
+    def fault(self) -> str:
+        """What keeps the radar from voting, if anything. Called from another thread."""
+        last, line = self._last, self._line
+        if line.trouble:
+            return line.trouble
+        if last is None or time.monotonic() - self._waiting_since > SILENT_AFTER:
+            return f"no word from the board on {line.name}; check its power and the baud rate"
+        return self._objection(last)
+
+    def check(self) -> Iterator[Finding]:
+        deadline = time.monotonic() + SILENT_AFTER
+        while self._last is None and time.monotonic() < deadline:
+            self._last = next(iter(self._line.read()), None)
+        fault = self.fault()
+        yield Finding(not fault, fault or f"the board on {self._line.name} holds this model")
+
+    def run(
+        self,
+        uplink: Uplink,
+        wait: float,
+        reloaded: Callable[[], Model | None],
+        alive: Callable[[], None],
+    ) -> None:
+        """Returns only when the board has finished a recording."""
+        uplink.use(self._model)
+        frames = self._line.read()
+        if not frames:
+            uplink.begin(Timing.LIVE)  # so that the site can see why nothing comes
+        logged = ""
+        while True:
+            alive()
+            if model := reloaded():
+                self._model = model
+                uplink.use(model)
+            for frame in frames:
+                self._take(frame, uplink, wait)
+                if frame.kind == Kind.FINISHED and frame.recorded:
+                    if objection := self._objection(frame):
+                        raise RunError(objection)
+                    return
+            self._waiting_since = min(self._waiting_since, time.monotonic())
+            starting = self._last is None and time.monotonic() - self._waiting_since < SILENT_AFTER
+            if not starting and (fault := self.fault()) != logged:
+                log.warning("%s", fault or "the board is voting")
+                uplink.beat_soon()
+                logged = fault
+            frames = self._line.read()
+
+    def _objection(self, frame: Frame) -> str:
+        again = f"run quorad export --radar {self._name} and flash it again"
+        if frame.model != self._model.id:
+            return f"the board holds model {frame.model}, not {self._model.id}; {again}"
+        if frame.radar != zlib.crc32(self._name.encode()):
+            return f"the board holds another radar than {self._name}; check the port, or {again}"
+        if frame.kind != Kind.UNFIT:
+            return ""
+        needed, there = SHORTAGE.unpack_from(frame.body)
+        if needed > there:
+            return f"the model needs {needed} bytes of RAM, and the board has {there} to spare"
+        return "the board cannot run the model; check its sample rate, and build it again"
+
+    def _take(self, frame: Frame, uplink: Uplink, wait: float) -> None:
+        arrived = uplink.clock_at(time.monotonic())
+        self._follow(frame, uplink)
+        self._last, self._waiting_since = frame, math.inf
+        if self._objection(frame):
+            if self._timing is None:
+                self._timing = Timing.LIVE
+                uplink.begin(Timing.LIVE)
+            return
+        timing = Timing.REPLAY if frame.recorded else Timing.LIVE
+        if timing != self._timing:
+            self._timing = timing
+            uplink.begin(timing, wait if frame.recorded else 0.0)
+        if frame.recorded:
+            uplink.reach(self._played + frame.clock, at_once=frame.kind == Kind.VOTE)
+        self._offsets.append(arrived - frame.clock)
+        if frame.kind == Kind.VOTE:
+            start, stop, peak, continues = MOTION.unpack_from(frame.body)
+            # The frame that was delayed least tells the time best.
+            origin = self._played if frame.recorded else min(self._offsets)
+            stamp = motion_stamp(origin + (start + stop) / 2, continues)
+            uplink.relay(stamp, frame.body[MOTION.size :])
+            uplink.note_peak(peak)
+
+    def _follow(self, frame: Frame, uplink: Uplink) -> None:
+        """Notices a reset of the board, and votes that the line has lost."""
+        last = self._last
+        if last is None:
+            return
+        if time.monotonic() - self._waiting_since > STALLED:
+            self._offsets.clear()
+        lost = frame.votes - last.votes - (frame.kind == Kind.VOTE)
+        # A vote's clock is when its motion became known, which may be just before the last beat.
+        if lost < 0 or (frame.kind != Kind.VOTE and frame.clock < last.clock):
+            log.warning("the board has started again")
+            self._played += last.clock if last.recorded else 0
+            self._offsets.clear()
+        elif lost:
+            log.warning("votes lost on the serial line: %d", lost)
+        else:
+            return
+        self._gaps += 1
+        uplink.note(gaps=self._gaps)
