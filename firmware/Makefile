@@ -6,6 +6,7 @@ $(if $(and $(DIR),$(RATE)),,$(error give DIR, the folder of the export, and RATE
 PORT ?= $(HERE)mps2-an386
 FLASH_KB ?= 128
 RAM_KB ?= 48
+STACK ?= 3328
 SERIAL ?= file:$(DIR)/uart.bin
 
 CC := arm-none-eabi-gcc
@@ -23,7 +24,8 @@ vpath %.c $(sort $(dir $(SOURCES)))
 image: $(OBJECTS)
 	$(CC) $(CFLAGS) -DRATE=$(RATE) $(PORT)/*.c $(DIR)/quorad_model.c $^ -lm -o $(DIR)/quorad.elf \
 		-nostartfiles --specs=nano.specs -Wl,--gc-sections,--print-memory-usage \
-		-Wl,--defsym=FLASH_KB=$(FLASH_KB),--defsym=RAM_KB=$(RAM_KB) -T $(PORT)/link.ld
+		-Wl,--defsym=FLASH_KB=$(FLASH_KB),--defsym=RAM_KB=$(RAM_KB),--defsym=STACK=$(STACK) \
+		-T $(PORT)/link.ld
 
 run: image
 	qemu-system-arm -machine mps2-an386 -display none -monitor none -icount shift=0 \

@@ -13,16 +13,16 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from bench.recognition import score_scene
 from brokers import PATIENCE, lack, wait_until
+from builders import as_dataset
 from quorad import load_model
 from quorad.commands.export import command as export_command
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
+from quorad.evaluation import judge_take
 from quorad.exporting import export
 from quorad.gathering import decide_recorded
-from quorad.matching import StreamScore
-from quorad.simulation import GESTURES, Person, Room, Scene, write_scene
+from quorad.simulation import GESTURES, Person, Room, Scene, takes, write_scene
 from quorad.stamps import read_motion_stamp
 from quorad.training import TrainSettings, train
 from quorad_edge.frames import MOTION, Deframer, Kind
@@ -137,6 +137,11 @@ def test_the_board_votes_as_the_host_does_within_its_budgets(model, emulate):
     assert len(steps) >= 100 and max(steps) <= 1 and steps.count(0) >= 0.99 * len(steps)
 
 
+def test_a_stack_overflow_stops_the_board(emulate, short):
+    with pytest.raises(AssertionError, match="hard fault"):
+        emulate(short[1][RADAR], "STACK=2560")
+
+
 def test_lost_samples_are_a_gap(model, emulate, short):
     samples = short[1][RADAR].copy()
     samples[7001:7300] = np.nan
@@ -145,11 +150,12 @@ def test_lost_samples_are_a_gap(model, emulate, short):
 
 
 def test_the_small_model_is_nearly_as_accurate(model, room_model):
-    def right(model):
-        scores = (score_scene(model, scene_of(seed, GESTURES * 2)) for seed in range(710, 730))
-        return sum(scores, StreamScore()).figures()["right"]
+    unseen = as_dataset(ROOM, takes(ROOM, people=25, repeats=1, seed=710)).takes
 
-    assert right(model) >= right(load_model(room_model)) - 0.02
+    def accuracy(model):
+        return np.mean([judge_take(model, take).verdict.label == take.label for take in unseen])
+
+    assert accuracy(model) >= accuracy(load_model(room_model)) - 0.02
 
 
 def test_noise_costs_only_the_frames_that_it_hits(live_line):
@@ -285,6 +291,14 @@ def test_a_board_short_of_memory_says_so(emulate, short, observer, relay, cable)
     relay()
     cable.send(run.line)
     await_fault(observer, r"needs \d+ bytes of RAM")
+
+
+def test_the_check_hears_the_board(live_line, mosquitto, spawn, model_path, cable):
+    own = ("--model", model_path, "--radar", RADAR, "--source", f"serial:{cable.path}", "--check")
+    agent = spawn("quorad_edge", "--broker", mosquitto.url, *own, stdout=subprocess.PIPE, text=True)
+    beat = live_line[: live_line.index(b"\xc0", 1) + 1]
+    wait_until(lambda: cable.send(beat) or time.sleep(0.2) or agent.poll() is not None, "the check")
+    assert "holds this model" in agent.communicate()[0] and agent.returncode == 0
 
 
 @pytest.mark.parametrize("source", ["serial:", "serial:/dev/x,9600", "serial:/dev/x,baud=0"])

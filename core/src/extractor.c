@@ -79,12 +79,16 @@ static quorad_extractor *lay_out(quorad_extractor *e, arena *memory) {
     const quorad_recipe *recipe = &e->recipe;
     if (e->framing.window)
         e->stft = arena_take(memory, quorad_stft_size(&e->framing));
+    arena shared = *memory;
     if (recipe->kind != QUORAD_PLAIN)
-        quorad_normaliser_lay_out(&e->normaliser, recipe, e->framing.bins, e->max_frames, memory);
+        shared = quorad_normaliser_lay_out(&e->normaliser, recipe, e->framing.bins, e->max_frames,
+                                           memory);
     else if (e->framing.window)
         e->extended = arena_floats(memory, 2 * plain_samples(&e->framing, recipe));
     if (recipe->kind == QUORAD_KERNELS)
-        e->channels = arena_floats(memory, channel_count(recipe) * (recipe->times + 2 * PADDING));
+        e->channels = arena_floats(&shared, channel_count(recipe) * (recipe->times + 2 * PADDING));
+    if (shared.used > memory->used)
+        *memory = shared;
     return home;
 }
 

@@ -16,14 +16,16 @@ typedef struct {
     float start, stop;
 } span;
 
-void quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
-                               size_t max_frames, arena *memory) {
+arena quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
+                                size_t max_frames, arena *memory) {
     *n = (normaliser){.recipe = *recipe, .bins = bins};
+    n->grid = arena_floats(memory, recipe->planes * recipe->times * recipe->bands);
+    arena scratch = *memory;
     n->floor = arena_floats(memory, bins);
     n->row = arena_floats(memory, bins);
     n->levels = arena_floats(memory, max_frames);
     n->scratch = arena_floats(memory, max_frames);
-    n->grid = arena_floats(memory, recipe->planes * recipe->times * recipe->bands);
+    return scratch;
 }
 
 static void measure_floor(normaliser *n, map_rows map, size_t frames) {

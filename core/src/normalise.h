@@ -15,8 +15,9 @@ typedef struct {
     float duration;          /* of what was kept, in frames */
 } normaliser;
 
-void quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
-                               size_t max_frames, arena *memory);
+/* Returns where its scratch begins, which others may use between calls. */
+arena quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size_t bins,
+                                size_t max_frames, arena *memory);
 /* The rows of each plane follow those of the last. */
 void quorad_normalise(normaliser *n, map_rows map, size_t frames);
 

@@ -8,8 +8,8 @@ ENTRY(reset)
 SECTIONS {
     .text : { KEEP(*(.vectors)) *(.text* .rodata*) } > FLASH
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
-    /* Lowest, so that an overflow leaves RAM and damages nothing. */
-    .stack (NOLOAD) : { ram_start = .; . += 2560; stack_top = .; } > RAM
+    /* Lowest, so that an overflow meets the guard that startup.c puts below RAM. */
+    .stack (NOLOAD) : { ram_start = .; . += STACK; stack_top = .; } > RAM
     .data : ALIGN(4) { data_start = .; *(.data*) data_end = .; } > RAM AT > FLASH
     .bss (NOLOAD) : { *(.bss* COMMON) . = ALIGN(8); free_start = .; } > RAM
     data_image = LOADADDR(.data);

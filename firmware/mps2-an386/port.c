@@ -63,9 +63,14 @@ static void print(const char *label, uint64_t number) {
     ask_host(PRINT, first);
 }
 
-void stop(bool failed) {
+void stop(int status) {
     for (;;)
-        ask_host(EXIT, (uintptr_t[]){APPLICATION_EXIT, failed});
+        ask_host(EXIT, (uintptr_t[]){APPLICATION_EXIT, (uintptr_t)status});
+}
+
+void crash(void) {
+    ask_host(PRINT, "hard fault; the stack may be too small\n");
+    stop(1);
 }
 
 int main(void) {

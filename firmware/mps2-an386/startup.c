@@ -6,6 +6,13 @@
 
 #define COPROCESSOR_ACCESS (*(volatile uint32_t *)0xE000ED88)
 
+typedef volatile struct {
+    uint32_t control, region, base, attributes;
+} protection_unit;
+
+#define MPU ((protection_unit *)0xE000ED94)
+
+enum { ENABLE = 1, DEFAULT_MAP = 4, GUARD_BITS = 16 };
 enum { FULL_FPU_ACCESS = 0xF << 20, PAINT = 0x5A, IN_USE_AT_RESET = 128 };
 
 extern char data_image[], data_start[], data_end[];
@@ -17,17 +24,27 @@ size_t stack_used(void) {
     return (size_t)(stack_top - deepest);
 }
 
+/* Unguarded, a stack that runs out of RAM loses its writes, and the votes are silently wrong. */
+static void guard_stack(void) {
+    MPU->region = 0;
+    MPU->base = (uintptr_t)ram_start - (1u << GUARD_BITS);
+    MPU->attributes = (GUARD_BITS - 1) << 1 | ENABLE; /* no access */
+    MPU->control = DEFAULT_MAP | ENABLE;
+}
+
 void reset(void) {
+    guard_stack();
     COPROCESSOR_ACCESS |= FULL_FPU_ACCESS;
     __asm__ volatile("dsb\n isb" ::: "memory");
     memset(ram_start, PAINT, (size_t)(stack_top - ram_start) - IN_USE_AT_RESET);
     memcpy(data_start, data_image, (size_t)(data_end - data_start));
     memset(data_end, 0, (size_t)(free_start - data_end));
-    stop(main() != 0);
+    stop(main());
 }
 
-static void fault(void) {
-    stop(true);
+/* The stack may be what failed, so this starts a new one. */
+__attribute__((naked)) static void fault(void) {
+    __asm__("ldr r0, =stack_top\n mov sp, r0\n b crash");
 }
 
 __attribute__((section(".vectors"), used)) static const struct {

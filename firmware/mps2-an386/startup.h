@@ -1,7 +1,6 @@
 #ifndef QUORAD_STARTUP_H
 #define QUORAD_STARTUP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* From link.ld. RAM holds the stack, then the variables, and the rest is free. */
@@ -12,6 +11,7 @@ size_t stack_used(void);
 
 /* The port supplies these. */
 int main(void);
-_Noreturn void stop(bool failed);
+_Noreturn void stop(int status);
+_Noreturn void crash(void);
 
 #endif
