@@ -1,0 +1,1 @@
+"""Activity recognition through a wall; see docs/wall.md."""
