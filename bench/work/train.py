@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -35,16 +34,12 @@ class Run(NamedTuple):
 def _train(dataset: Path) -> Run:
     core = str(max(os.sched_getaffinity(0)))
     with tempfile.TemporaryDirectory() as folder:
-        command = ["taskset", "-c", core, sys.executable, "-m", "quorad", "train", str(dataset)]
-        began = time.perf_counter()
-        with subprocess.Popen(
-            [*command, "-o", f"{folder}/model", "--json"], stdout=subprocess.PIPE
-        ) as process:
-            assert process.stdout
-            accuracy = json.load(process.stdout)["accuracy"]
-            usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - began
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, accuracy)
+        # A child of this process would inherit its peak of memory, so GNU time measures.
+        command = ["time", "-f", "%e %U %S %M", "-o", f"{folder}/usage", "taskset", "-c", core]
+        command += [sys.executable, "-m", "quorad", "train", str(dataset)]
+        scores = json.loads(subprocess.check_output([*command, "-o", f"{folder}/model", "--json"]))
+        seconds, user, system, kilobytes = map(float, Path(folder, "usage").read_text().split())
+    return Run(seconds, user + system, kilobytes * 1024 / 1e9, scores["accuracy"])
 
 
 def rows() -> Iterator[Row]:

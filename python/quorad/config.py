@@ -95,7 +95,7 @@ def _as_typed(value: Any, option: click.Parameter, folder: Path) -> str:
     text = str(value).strip()
     if not text:
         raise InputError("is empty; give a value or remove the line")
-    if not is_path or text == "-" or text.startswith("usrp:"):
+    if not is_path or text == "-" or text.startswith(("usrp:", "serial:")):
         return text
     if re.match(r"[A-Za-z]:[\\/]|\\\\", text):
         raise InputError(f"is a path on Windows; write it from {folder.absolute()}")

@@ -41,7 +41,7 @@ class File:
         return True
 
 
-def edge_files(name: str, site: str, pipe: str | None) -> list[File]:
+def edge_files(name: str, site: str, pipe: str | None, serial: bool = False) -> list[File]:
     _check_name("radar", name)
     if name in NOT_RADARS:
         raise InputError(f"{name} is another user of the broker; give the radar a different name")
@@ -49,6 +49,9 @@ def edge_files(name: str, site: str, pipe: str | None) -> list[File]:
     if pipe:
         text = _fill("edge", "pipe.conf", PROGRAM=_program("edge"), PIPE=_quote(pipe, "$%"))
         files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/pipe.conf", text, editable=False))
+    if serial:
+        text = "[Service]\nPrivateDevices=no\nSupplementaryGroups=dialout\n"
+        files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/serial.conf", text))
     return files
 
 

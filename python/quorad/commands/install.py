@@ -35,16 +35,18 @@ def command() -> None:
 @command.command()
 @click.argument("name")
 @click.option("--pipe", metavar="COMMAND", help="A shell command whose output is the samples.")
+@click.option("--serial", is_flag=True, help="Let it open serial ports, for a microcontroller.")
 @site_option
 @root_option
-def edge(name: str, pipe: str | None, site: str, root: Path) -> None:
+def edge(name: str, pipe: str | None, serial: bool, site: str, root: Path) -> None:
     """The agent of the radar NAME. A machine can run several.
 
     \b
     Example:
       sudo quorad install edge door --pipe 'arecord -q -D hw:1 -t raw -f S16_LE -r 8000'
     """
-    _install_service(installing.edge_files(name, site, pipe), root, f"quorad-edge@{name}")
+    files = installing.edge_files(name, site, pipe, serial)
+    _install_service(files, root, f"quorad-edge@{name}")
 
 
 @command.command()
