@@ -260,6 +260,18 @@ typedef struct {
 /* Checks a block from any source. Returns NULL, or a sentence that names what is wrong. */
 const char *quorad_model_open(quorad_model *model, const void *block, size_t size);
 
+/* ---- Empirical mode decomposition ---- */
+
+enum { QUORAD_MAX_EMD_LENGTH = 1048576 };
+
+/* How many floats of scratch a signal of `length` values needs. */
+size_t quorad_emd_scratch(size_t length);
+/* The fastest mode of each of `count` signals, after `sifts` siftings; zeros for a signal with
+ * under two maxima or minima. The next mode is the first of what remains. The arrays must not
+ * overlap. Returns false if `length` is over the limit. */
+bool quorad_emd_first_modes(const float *signals, size_t count, size_t length, unsigned sifts,
+                            float *scratch, float *modes);
+
 /* ---- Votes ---- */
 
 typedef struct {
