@@ -1,0 +1,29 @@
+"""Writing an .npz of sweeps a take at a time, so that memory does not grow with their number."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quorad.simulation.signals import Samples
+
+
+def write_archive(
+    path: Path, shape: tuple[int, ...], takes: Iterable[Samples], **arrays: Any
+) -> None:
+    """The file appears whole or not at all."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        draft = Path(scratch, "draft.npz")
+        np.savez(draft, **arrays)
+        with (
+            zipfile.ZipFile(draft, "a") as archive,
+            archive.open("sweeps.npy", "w", force_zip64=True) as member,
+        ):
+            header = {"descr": "<c8", "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(member, header)
+            for take in takes:
+                member.write(np.asarray(take, "<c8").tobytes())
+        draft.rename(path)
