@@ -79,7 +79,7 @@ def _sitting_to_walking(actor: Actor) -> None:
 
 
 def _walking_to_sitting(actor: Actor) -> None:
-    _walk_in(actor, 1.1, 1.7)
+    _walk_in(actor, 0.9, 1.4)
     actor.halt()
     actor.wait(-0.4, -0.2)
     actor.turn(actor.rng.choice((-1, 1)) * actor.rng.uniform(90, 180), 1.1)

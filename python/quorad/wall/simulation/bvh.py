@@ -103,7 +103,7 @@ def _motion(text: str, frames: int, width: int) -> Reals:
 
 def _places(joints: list[_Joint], motion: Reals) -> dict[str, Reals]:
     """Each joint's [frame, xyz], in the file's axes and units."""
-    if not all(np.isfinite(values).all() for values in (motion, *(j.offset for j in joints))):
+    if not (np.isfinite(motion).all() and np.isfinite([joint.offset for joint in joints]).all()):
         raise ValueError("it holds a number that is not finite")
     columns = iter(motion.T)
     places: list[Reals] = []
