@@ -1,0 +1,111 @@
+"""The maps of every take in a file: made from its sweeps or profiles, or read as saved."""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from quorad.core.native import Floats
+from quorad.datasets.naming import located
+from quorad.datasets.npz import _labels, _optional
+from quorad.errors import InputError
+from quorad.files import write_atomically
+from quorad.progress import steps
+from quorad.wall.arrays import Arrays, open_arrays
+from quorad.wall.corners import CORNERS
+from quorad.wall.maps import SIZE, process
+from quorad.wall.options import NO_OPTIONS, WallOptions
+from quorad.wall.takes import Takes, open_takes
+
+_SHAPES = ((2, SIZE, SIZE), (2 * CORNERS, 3), (2, SIZE, SIZE))
+_SAVED = ("squared", "cloud", "maps")
+_TAKES_A_WORKER = 60  # fewer do not repay its start
+_MOST_WORKERS = 8
+_REPORT_EVERY = 100
+
+
+class MapSet(NamedTuple):
+    """The arrays of `Maps`, stacked [take, ...]."""
+
+    squared: Floats
+    cloud: Floats
+    linear: Floats
+    labels: NDArray[np.intp] | None = None  # indices into class_names
+    class_names: tuple[str, ...] = ()
+    people: tuple[str, ...] | None = None  # "" for a take with no person
+
+
+def read_maps(path: Path | str, options: WallOptions = NO_OPTIONS) -> MapSet:
+    with located(path):
+        arrays = open_arrays(Path(path))
+        if holds_maps(arrays):
+            if options != NO_OPTIONS:
+                raise InputError("holds finished maps; leave out the options for reading sweeps")
+            squared, cloud, linear = _saved(arrays)
+            return MapSet(squared, cloud, linear, *_names(arrays, len(cloud)))
+        takes = open_takes(arrays, options)
+        names = _names(arrays, takes.size)
+        squared, cloud, linear = _made(takes, options)
+        return MapSet(squared, cloud, linear, *names)
+
+
+def holds_maps(arrays: Arrays) -> bool:
+    return all(name in arrays for name in _SAVED)
+
+
+def save_maps(path: Path, maps: MapSet) -> None:
+    arrays: dict[str, Any] = {
+        "squared": maps.squared,
+        "cloud": maps.cloud,
+        "maps": maps.linear[:, None],
+    }
+    if maps.labels is not None:
+        arrays |= {"label": maps.labels, "class_names": maps.class_names}
+    if maps.people is not None:
+        arrays["person"] = maps.people
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    write_atomically(path, [file.getvalue()])
+
+
+def _saved(arrays: Arrays) -> list[Floats]:
+    saved = [arrays[name]() for name in _SAVED]
+    takes = saved[0].shape[:1]
+    for name, values, shape in zip(_SAVED, saved, _SHAPES, strict=True):
+        wanted = (*takes, 1, *shape) if name == "maps" else (*takes, *shape)
+        usable = values.shape == wanted and values.size and values.dtype.kind == "f"
+        if not (usable and np.isfinite(values).all()):
+            raise InputError(f"{name!r} must be finite numbers, {wanted}; make the maps again")
+    return [np.asarray(values, np.float32) for values in (*saved[:2], saved[2][:, 0])]
+
+
+def _made(takes: Takes, options: WallOptions) -> list[Floats]:
+    stacks = [np.empty((takes.size, *shape), np.float32) for shape in _SHAPES]
+    workers = max(1, min(cpu_count(), _MOST_WORKERS, takes.size // _TAKES_A_WORKER))
+    jobs = (
+        delayed(process)(takes.read(number), options.max_range, options.max_doppler)
+        for number in range(takes.size)
+    )
+    with steps() as progress, threadpool_limits(1):
+        progress.expect(-(-takes.size // _REPORT_EVERY))
+        made = Parallel(workers, return_as="generator", max_nbytes=None)(jobs)
+        for number, maps in enumerate(made):
+            if takes.size > _REPORT_EVERY and number % _REPORT_EVERY == 0:
+                progress.begin(f"Making maps: {number} of {takes.size} takes")
+            for stack, values in zip(stacks, maps, strict=True):
+                stack[number] = values
+    return stacks
+
+
+def _names(
+    arrays: Arrays, count: int
+) -> tuple[NDArray[np.intp] | None, tuple[str, ...], tuple[str, ...] | None]:
+    texts = {name: arrays[name]() for name in ("label", "class_names", "person") if name in arrays}
+    people = tuple(person or "" for person in _optional(texts, "person", count))
+    labels, classes = _labels(texts, count) if "label" in texts else ([], ())
+    indices = np.array([classes.index(label) for label in labels]) if labels else None
+    return indices, classes, people if any(people) else None
