@@ -69,7 +69,7 @@ def stages(
     span = _span(profiles, max_range, max_doppler)
     moving = magnitudes(profiles._replace(values=_without_clutter(profiles)), span)
     normalised = _normalised(moving)
-    denoised = _normalised(np.maximum(normalised - first_modes(normalised), 0))
+    denoised = _normalised(_denoised(normalised))
     enhanced = np.stack([_equalised(picture) for picture in denoised])
     squared = square_axes(enhanced)
     return Stages(span, moving, normalised, denoised, enhanced, squared, point_cloud(squared))
@@ -159,6 +159,13 @@ def _normalised(maps: Floats) -> Floats:
     raised = maps - maps.min(axis=(1, 2), keepdims=True)
     peaks = raised.max(axis=(1, 2), keepdims=True)
     return np.asarray(raised / np.where(peaks > 0, peaks, 1), np.float32)
+
+
+def _denoised(maps: Floats) -> Floats:
+    """Less each column's first mode, up to the background's level: beyond that it is the person."""
+    background = np.median(maps, axis=(1, 2), keepdims=True)
+    noise = np.clip(first_modes(maps), -background, background)
+    return np.asarray(np.maximum(maps - noise, 0), np.float32)
 
 
 def _equalised(picture: Floats) -> Floats:
