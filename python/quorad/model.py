@@ -21,6 +21,7 @@ from quorad.rules import NO_CLASS, Polls, Rule, rule_from_parts, rule_parts
 
 __all__ = ["Ballot", "Model", "Motion", "RadarModel", "Verdict", "Vote", "load_model"]
 
+WALL_NETWORK = "wall network"  # the other kind of model that the container holds
 _OF_A_RADAR = ("name", "complex", "carrier", "rx_gain", "tx_gain")
 _RULES = ("rule", "unquantised_rule")
 
@@ -109,6 +110,11 @@ class Model:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     fields, arrays = read_container(Path(path))
+    if isinstance(fields, dict) and fields.get("kind") == WALL_NETWORK:
+        raise InputError(
+            f"{path}: a network for `quorad wall evaluate` and `classify`, which casts no votes; "
+            "for a site, train with `quorad wall train --method quorad`"
+        )
     try:
         model = _assemble(fields, arrays)
         check_model(model)

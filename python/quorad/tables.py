@@ -66,8 +66,12 @@ def print_scores(scores: Mapping[str, Any]) -> None:
     if scores["untrained_takes"]:
         details.append(("untrained takes called unknown", percent(scores["untrained_rejected"])))
     print_table(["takes", scores["takes"] + scores["untrained_takes"]], details)
+    print_confusion(classes, scores["confusion"])
+
+
+def print_confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> None:
     if len(classes) <= _WIDEST_CONFUSION:
-        numbered = list(enumerate(zip(classes, scores["confusion"], strict=True), 1))
+        numbered = list(enumerate(zip(classes, counts, strict=True), 1))
         print_table(
             ["truth \\ decision", *(number for number, _ in numbered), UNKNOWN],
             [(f"{number} {name}", *(n or "." for n in row)) for number, (name, row) in numbered],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -21,6 +21,8 @@ NOISES = (0.4, 0.8, 1.6, 2.4)
 MAX_NOISE = 100
 MAX_SEEDS = 100
 
+_Found = TypeVar("_Found")
+
 
 @click.group()
 def command() -> None:
@@ -32,7 +34,7 @@ def command() -> None:
     """
 
 
-def experiment_options(experiment: Callable[..., None]) -> Callable[..., Any]:
+def experiment_options(seeds: int = 5) -> Callable[[Callable[..., None]], Callable[..., Any]]:
     options = [
         click.option(
             "-o",
@@ -44,16 +46,20 @@ def experiment_options(experiment: Callable[..., None]) -> Callable[..., Any]:
         click.option(
             "--seeds",
             type=click.IntRange(1, MAX_SEEDS),
-            default=5,
+            default=seeds,
             show_default=True,
             help="How often to repeat it.",
         ),
         click.option("--quick", is_flag=True, help="Very few takes: only shows that it runs."),
         json_option,
     ]
-    for option in reversed(options):
-        experiment = option(experiment)
-    return experiment
+
+    def decorate(experiment: Callable[..., None]) -> Callable[..., Any]:
+        for option in reversed(options):
+            experiment = option(experiment)
+        return experiment
+
+    return decorate
 
 
 @command.command("mnist")
@@ -67,7 +73,7 @@ def experiment_options(experiment: Callable[..., None]) -> Callable[..., Any]:
     show_default=True,
     help="Its deviation, for pixels of 0 to 1. May be repeated.",
 )
-@experiment_options
+@experiment_options()
 def mnist_command(
     path: Path,
     noises: tuple[float, ...],
@@ -100,7 +106,7 @@ def mnist_command(
 
 
 @command.command("gestures")
-@experiment_options
+@experiment_options()
 def gestures_command(output: Path | None, seeds: int, quick: bool, as_json: bool) -> None:
     """Tables 1 and 2: three gestures, in simulated rooms.
 
@@ -120,8 +126,43 @@ def gestures_command(output: Path | None, seeds: int, quick: bool, as_json: bool
     )
 
 
+@command.command("through-wall")
+@experiment_options(seeds=3)
+def through_wall_command(output: Path | None, seeds: int, quick: bool, as_json: bool) -> None:
+    """Figures 3 and 4: trained at 1.8 m, tested on shorter people, behind a simulated wall.
+
+    \b
+    Example:
+      quorad reproduce through-wall -o results
+    """
+    from quorad.reproductions import through_wall
+    from quorad.reproductions import through_wall_report as report
+
+    def show(results: through_wall.Comparison) -> None:
+        if as_json:
+            for line in report.json_lines(results):
+                print_json(line)
+        else:
+            report.print_results(results)
+
+    _run_and_write(
+        lambda: through_wall.run(seeds, quick, _count),
+        show,
+        {
+            "through-wall.csv": report.as_csv,
+            "through-wall-figure-3.png": report.figure_3,
+            "through-wall-figure-4.png": report.figure_4,
+        },
+        output,
+    )
+
+
+def _count(what: str, done: int, total: int) -> None:
+    click.echo(f"{what} done: {done} of {total}", err=True)
+
+
 def _progress(done: int, total: int) -> None:
-    click.echo(f"Runs done: {done} of {total}", err=True)
+    _count("Runs", done, total)
 
 
 def _present(
@@ -132,18 +173,31 @@ def _present(
     folder: Path | None,
     as_json: bool,
 ) -> None:
-    from quorad.reproductions import output, report
+    from quorad.reproductions import report
+
+    def show(results: Results) -> None:
+        if as_json:
+            for line in report.json_lines(results, findings(results)):
+                print_json(line)
+        else:
+            report.print_results(results, findings(results))
+
+    _run_and_write(run, show, {table: report.as_csv, **drawings}, folder)
+
+
+def _run_and_write(
+    run: Callable[[], _Found],
+    show: Callable[[_Found], None],
+    files: Mapping[str, Callable[[_Found], bytes | Figure]],
+    folder: Path | None,
+) -> None:
+    from quorad.reproductions import output
 
     if folder:
-        output.claim_files(folder, [table, *drawings])
+        output.claim_files(folder, files)
     results = run()
-    if as_json:
-        for line in report.json_lines(results, findings(results)):
-            print_json(line)
-    else:
-        report.print_results(results, findings(results))
+    show(results)
     if folder:
-        output.save(folder / table, report.as_csv(results))
-        for name, draw in drawings.items():
-            output.save(folder / name, draw(results))
-        click.echo(f"Wrote {', '.join([table, *drawings])} to {plain(folder)}", err=True)
+        for name, make in files.items():
+            output.save(folder / name, make(results))
+        click.echo(f"Wrote {', '.join(files)} to {plain(folder)}", err=True)

@@ -94,11 +94,11 @@ def command(
     from quorad.training import Trainer
     from quorad.training.budget_cost import budget_cost, describe_cost
 
-    _check_output(output, "model", is_container)
+    check_output(output, "model", is_container)
     if report:
         from quorad.reports.page import is_report, write_report
 
-        _check_output(report, "report", is_report)
+        check_output(report, "report", is_report)
         if report.resolve() == output.resolve():
             raise InputError(f"{report} cannot be both the model and the report; name two files")
     takes = load_dataset(dataset, reading)
@@ -134,7 +134,7 @@ def command(
         click.echo(f"Wrote the report to {plain(report)}")
 
 
-def _check_output(path: Path, kind: str, is_one: Callable[[Path], bool]) -> None:
+def check_output(path: Path, kind: str, is_one: Callable[[Path], bool]) -> None:
     """Before the long part, so that a slip costs neither time nor a recording."""
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")

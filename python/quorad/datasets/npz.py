@@ -14,7 +14,7 @@ from quorad.datasets import naming
 from quorad.datasets.clips import OUT_OF_RANGE, Clip, Map, Samples, in_range
 from quorad.datasets.dataset import Dataset, Take
 from quorad.errors import InputError
-from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES
+from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
 from quorad.names import check_label
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
@@ -28,7 +28,13 @@ _KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names")
 
 def load_npz(path: Path, options: ReadOptions) -> Dataset:
     with naming.located(path):
-        arrays = _read(path)
+        arrays, members = _read(path)
+    if "sweeps.npy" in members and not {"iq", "maps"} & set(arrays):
+        arrays["maps"] = _maps_of_sweeps(path)
+    with naming.located(path):
+        # A through-wall radar's takes need no labels to be voted on.
+        if {"sweeps.npy", "cloud.npy"} & set(members) and "maps" in arrays:
+            arrays.setdefault("label", np.full(arrays["maps"].shape[:1], UNKNOWN))
         if "label" not in arrays or ("iq" in arrays) == ("maps" in arrays):
             raise InputError("a data set needs the array 'label', and either 'iq' or 'maps'")
         if options.format or options.variable or options.channels:
@@ -70,7 +76,19 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
     return Dataset(path, classes, radars, takes)
 
 
-def _read(path: Path) -> _Arrays:
+def _maps_of_sweeps(path: Path) -> NDArray[np.float32]:
+    try:
+        from quorad.wall.reading import read_maps
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{path}: sweeps need {error.name}; install quorad[workstation], "
+            "or give the output of `quorad wall maps`"
+        ) from None
+    return read_maps(path).linear[:, None]
+
+
+def _read(path: Path) -> tuple[_Arrays, list[str]]:
+    """The arrays of a data set, and the names of all the file's members."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = {
@@ -83,7 +101,8 @@ def _read(path: Path) -> _Arrays:
                     f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB; "
                     "use a folder of recordings, which has no limit"
                 )
-            return {key: _read_array(archive, member) for key, member in members.items()}
+            arrays = {key: _read_array(archive, member) for key, member in members.items()}
+            return arrays, archive.namelist()
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"not a whole .npz file ({error})") from None
 

@@ -66,24 +66,24 @@ def print_results(results: Results, findings: Iterable[Finding]) -> None:
             if results.has(condition, PAPER, scheme):
                 printed = f"{100 * published[scheme]:.2f}" if scheme in published else "-"
                 cells = (
-                    _spread(results.of(condition, method, scheme, figure))
+                    spread(results.of(condition, method, scheme, figure))
                     if results.has(condition, method, scheme)
                     else "-"
                     for method, figure in _COLUMNS.values()
                 )
                 rows.append([scheme, *[printed] * bool(published), *cells])
         print_table(["", *["published"] * bool(published), *_COLUMNS], rows)
-    _print_findings(findings)
+    print_findings(findings)
     for note in notes(results):
         click.echo(note)
 
 
-def _spread(shares: Doubles) -> str:
-    spread = deviation(shares)
-    return f"{100 * shares.mean():.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
+def spread(shares: Doubles) -> str:
+    width = deviation(shares)
+    return f"{100 * shares.mean():z.1f}" + ("" if width is None else f" ± {100 * width:.1f}")
 
 
-def _print_findings(findings: Iterable[Finding]) -> None:
+def print_findings(findings: Iterable[Finding]) -> None:
     click.echo("The paper's claims, on its own method: gain in points, with a 95% interval.")
     by_claim: dict[str, list[Finding]] = {}
     for finding in findings:

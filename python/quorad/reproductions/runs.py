@@ -46,6 +46,10 @@ class Results:
         return np.array([getattr(run[method, scheme], figure) for run in self.runs[condition]])
 
 
+def workers() -> Parallel:
+    return Parallel(min(cpu_count(), _MOST_WORKERS), return_as="generator")
+
+
 def repeat(
     run: Callable[[Condition, int], Scores],
     conditions: Iterable[Condition],
@@ -55,8 +59,7 @@ def repeat(
     runs: dict[Condition, list[Scores]] = {condition: [] for condition in conditions}
     jobs = [(condition, seed) for condition in runs for seed in range(seeds)]
     progress(0, len(jobs))
-    workers = Parallel(min(cpu_count(), _MOST_WORKERS), return_as="generator")
-    for done, scores in enumerate(workers(delayed(run)(*job) for job in jobs)):
+    for done, scores in enumerate(workers()(delayed(run)(*job) for job in jobs)):
         runs[jobs[done][0]].append(scores)
         progress(done + 1, len(jobs))
     return runs

@@ -1,0 +1,120 @@
+"""The three methods behind one door: the paper's network on maps or on corners, and ours."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quorad.container import read_container
+from quorad.core.native import Floats
+from quorad.datasets import Dataset, Map, Take, naming
+from quorad.errors import InputError
+from quorad.evaluation import confusion, judge_take
+from quorad.limits import UNKNOWN
+from quorad.model import WALL_NETWORK, Model, Verdict, load_model
+from quorad.names import fold
+from quorad.rules import Labels
+from quorad.wall.bound import gap
+from quorad.wall.maps import Maps
+from quorad.wall.network import Examples, Network, Watcher, fit_network, network_from_parts
+from quorad.wall.reading import MapSet
+
+OURS = "quorad"
+METHODS = ("maps", "corners", OURS)
+RADAR = naming.numbered_radar(0)
+
+Recogniser = Network | Model
+
+
+def inputs_of(method: str, takes: MapSet | Maps) -> Floats:
+    """[take, kind, row, column], from maps that are stacked by take."""
+    return {"maps": takes.squared, "corners": takes.cloud[:, None], OURS: takes.linear}[method]
+
+
+def method_of(model: Recogniser) -> str:
+    return model.method if isinstance(model, Network) else OURS
+
+
+def as_dataset(
+    path: Path, classes: Sequence[str], examples: Examples, people: Sequence[str | None] = ()
+) -> Dataset:
+    names = *classes, UNKNOWN
+    takes = tuple(
+        Take(f"{path} take {row}", names[label], person, None, {RADAR: Map(values)})
+        for row, (values, label, person) in enumerate(
+            zip(*examples, people or [None] * len(examples.labels), strict=True)
+        )
+    )
+    return Dataset(path, tuple(classes), (RADAR,), takes)
+
+
+def fit(method: str, dataset: Dataset, seed: int = 0, watch: Watcher | None = None) -> Recogniser:
+    """The data set's maps are the method's inputs."""
+    from quorad.training import TrainSettings, train
+    from quorad.training.checks import check_trainable
+
+    if method == OURS:
+        return train(dataset)
+    check_trainable(dataset, TrainSettings())
+    return fit_network(method, dataset.classes, examples_of(dataset), seed, watch)
+
+
+def examples_of(dataset: Dataset) -> Examples:
+    clips = (take.clips[RADAR] for take in dataset.takes)
+    inputs = np.array([clip.values for clip in clips if isinstance(clip, Map)])
+    names = *dataset.classes, UNKNOWN
+    return Examples(inputs, np.array([names.index(take.label) for take in dataset.takes]))
+
+
+def load(path: Path, method: str | None = None) -> Recogniser:
+    fields, arrays = read_container(path)
+    is_network = isinstance(fields, dict) and fields.get("kind") == WALL_NETWORK
+    model = network_from_parts(path, fields, arrays) if is_network else load_model(path)
+    if isinstance(model, Model):
+        headers = [radar.block.header for radar in model.radars.values()]
+        if len(headers) > 1 or headers[0].rate:
+            raise InputError(
+                f"{path}: a model of a site, not of one through-wall radar; use `quorad evaluate` "
+                "or `quorad classify`, or make one with `quorad wall train`"
+            )
+    if method not in (None, method_of(model)):
+        raise InputError(f"{path} was trained with --method {method_of(model)}, not {method}")
+    return model
+
+
+def classify(model: Recogniser, inputs: Floats) -> list[Verdict]:
+    if isinstance(model, Network):
+        return [
+            Verdict(model.classes[row.argmax()], float(row.max()))
+            for row in model.probabilities(inputs)
+        ]
+    takes = (Take("", UNKNOWN, None, None, dict.fromkeys(model.radars, Map(x))) for x in inputs)
+    return [judge_take(model, take).verdict for take in takes]
+
+
+def score(model: Recogniser, inputs: Floats, names: Sequence[str]) -> dict[str, Any]:
+    """Takes of classes that the model does not know are counted, and left out of the rest."""
+    number = {fold(name): index for index, name in enumerate(model.classes)}
+    labels: Labels = np.array([number.get(fold(name), -1) for name in names])
+    if (labels < 0).all():
+        raise InputError(
+            f"the takes have the classes {', '.join(dict.fromkeys(names))}, "
+            f"but the model knows {', '.join(model.classes)}"
+        )
+    known = Examples(inputs, labels).rows(labels >= 0)
+    truths = (model.classes[label] for label in known.labels)
+    decided = (verdict.label for verdict in classify(model, known.inputs))
+    counts = confusion(model.classes, zip(truths, decided, strict=True))
+    scores = {
+        "method": method_of(model),
+        "accuracy": float(np.trace(counts) / len(known.labels)),
+        "takes": len(known.labels),
+        "untrained_takes": len(labels) - len(known.labels),
+        "classes": model.classes,
+        "confusion": counts,
+    }
+    if isinstance(model, Network):
+        loss = model.score(known).loss
+        scores |= {"loss": loss, **gap(model, loss).fields()}
+    return scores
