@@ -9,6 +9,7 @@ from quorad.core.native import Floats
 CORNERS = 30
 _SIGMA = 1.6  # pixels; the wider Gaussian is 1.6 times this
 _NEIGHBOURHOOD = 5
+_BACKGROUND = 0.1  # of the picture's peak
 _FAINTEST = 1e-4  # above the rounding noise of a flat picture
 
 
@@ -17,11 +18,10 @@ def find_corners(picture: Floats, count: int = CORNERS) -> Floats:
 
     If there are too few, they repeat. A flat picture gives zeros.
     """
-    response = difference_of_gaussians(picture, _SIGMA)
-    is_peak = (response == ndimage.maximum_filter(response, _NEIGHBOURHOOD)) & (
-        response > _FAINTEST
-    )
-    peaks = np.flatnonzero(is_peak)
+    response = difference_of_gaussians(picture, _SIGMA)  # type: ignore[no-untyped-call]
+    is_peak = response == ndimage.maximum_filter(response, _NEIGHBOURHOOD)
+    is_lit = picture >= _BACKGROUND * picture.max()
+    peaks = np.flatnonzero(is_peak & is_lit & (response > _FAINTEST))
     if not len(peaks):
         return np.zeros((count, 2), np.float32)
     strongest = np.resize(peaks[np.argsort(-response.flat[peaks], kind="stable")], count)

@@ -104,7 +104,7 @@ def _made(takes: Takes, options: WallOptions) -> list[Floats]:
 def _names(
     arrays: Arrays, count: int
 ) -> tuple[NDArray[np.intp] | None, tuple[str, ...], tuple[str, ...] | None]:
-    texts = {name: arrays[name]() for name in ("label", "class_names", "person") if name in arrays}
+    texts = {name: arrays[name]() for name in arrays if name in ("label", "class_names", "person")}
     people = tuple(person or "" for person in _optional(texts, "person", count))
     labels, classes = _labels(texts, count) if "label" in texts else ([], ())
     indices = np.array([classes.index(label) for label in labels]) if labels else None
