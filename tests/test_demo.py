@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import re
@@ -74,7 +75,10 @@ def demo(spawn, scratch):
 @pytest.fixture(scope="module")
 def few_takes(room_dataset, tmp_path_factory):
     dataset = load_dataset(room_dataset)
-    some = dataset.subset(range(len(dataset.takes) // 2))
+    some = dataset.subset(
+        n for n, t in enumerate(dataset.takes[:90]) if t.label in ("push", "clap")
+    )
+    some = dataclasses.replace(some, classes=("clap", "push"))
     return save_takes(some, tmp_path_factory.mktemp("few") / "takes")
 
 

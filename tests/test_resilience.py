@@ -71,7 +71,8 @@ def test_decisions_go_on_without_a_dead_radar_and_resume_after_restarts(live_sit
     site.processes["fusion"].kill()
     site.start_agent("radar2")
     site.start_fusion()
-    site.await_log("radar2", "connected")
+    site.observer.messages.clear()
+    site.await_states(radar2="voting")
     assert site.next_decision(RECOVERY)["radars"] == RADARS
     assert_none_repeated(site)
 
@@ -116,12 +117,12 @@ def test_random_payloads_on_every_topic_stop_nothing(live_site, observe):
 
     link = Link(Broker.parse(site.broker.url), {}, print)
     link.open()
-    for kind in ["vote", "vector", "status"] * 100_000:
+    for kind in ["vote", "vector", "status"] * 10_000:  # test_site.py sends ten times as many
         link.wait_for_room()
         link.publish(f"quorad/default/radar/radar1/{kind}", rng.randbytes(rng.randrange(40)))
     link.close()
     site.observer = observe(site.broker.url)
-    wait_until(lambda: rejected()["malformed status"] > 10_000, "the count")
+    wait_until(lambda: rejected()["malformed status"] > 5_000, "the count")
     wait_until(lambda: rejected() == (time.sleep(2.5) or rejected()), "the backlog to clear")
     assert site.next_decision(RECOVERY)
     assert_flat(before, memory(site))

@@ -149,6 +149,8 @@ def test_random_payloads_stop_nothing(wire):
         status = json.dumps(good | {rng.choice(list(good)): rng.choice(odd)}).encode()
         payload = rng.choice([rng.randbytes(rng.randrange(6)), status, b"[" * 5000, b"7"])
         wire.send(radar, rng.choice(["status", "vote", "vector", "x"]), payload)
+    for kind in ["status", "vote", "vector"] * 100_000:
+        wire.send("a", kind, rng.randbytes(rng.randrange(12)))
     wire.wait(10)
     wire.decisions.clear()
     wire.beat("abc", 5, boot="fresh")

@@ -8,22 +8,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from quorad.core.native import Doubles, Reals
-from quorad.rules import Labels, softmax
-from quorad.training.discriminant import Discriminant, squared_distances
+from quorad.core.native import Doubles
+from quorad.rules import softmax
+from quorad.training.discriminant import squared_distances
 from quorad.training.folds import group_folds, share_rare_classes, stratified_folds
-from quorad.training.gsvd import fit_gsvd
-from quorad.training.ridge import fit_ridge
+from quorad.training.ridge import fit_lda
 
 _FLOATS = (np.float64, np.float32)
-
-
-def fit_lda(
-    features: Reals, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
-) -> Discriminant:
-    if ridge == 0:
-        return fit_gsvd(features, labels, classes, folds)
-    return fit_ridge(features, labels, classes, folds, ridge)
 
 
 class LDA(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -12,6 +12,7 @@ from scipy import linalg
 from quorad.core.native import Doubles, Reals
 from quorad.rules import Labels
 from quorad.training.discriminant import Discriminant, class_means
+from quorad.training.gsvd import fit_gsvd
 from quorad.training.losses import NEGLIGIBLE
 from quorad.training.scatter import Centred
 
@@ -141,3 +142,12 @@ def fit_ridge(
     weights = best.weights @ solver.weights(coefficients)
     offset = best.weights @ corners[labels].mean(0) - weights @ solver.mean
     return replace(best, weights=weights, offset=offset)
+
+
+def fit_lda(
+    features: Reals, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
+) -> Discriminant:
+    """A ridge of 0 is the paper's GSVD."""
+    if ridge == 0:
+        return fit_gsvd(features, labels, classes, folds)
+    return fit_ridge(features, labels, classes, folds, ridge)
