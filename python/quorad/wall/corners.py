@@ -7,8 +7,8 @@ from skimage.filters import difference_of_gaussians
 from quorad.core.native import Floats
 
 CORNERS = 30
-_SIGMA = 1.6  # pixels; the wider Gaussian is 1.6 times this
-_NEIGHBOURHOOD = 5
+_SIGMA = 1.0  # pixels; the wider Gaussian is 1.6 times this
+_NEIGHBOURHOOD = 3
 _BACKGROUND = 0.1  # of the picture's peak
 _FAINTEST = 1e-4  # above the rounding noise of a flat picture
 
