@@ -41,10 +41,9 @@ def command(
     from quorad.wall.reading import read_maps
 
     check_output(output, "model", is_container)
+    dataset = scores.dataset_of(path, read_maps(path, reading), method)
     with steps() as progress:
-        progress.expect(3)
-        progress.begin("Reading the maps")
-        dataset = scores.dataset_of(path, read_maps(path, reading), method)
+        progress.expect(2)
         progress.begin("Training on all takes")
         methods.fit(method, dataset, seed).save(output)
         progress.begin("Validating")
