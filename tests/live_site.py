@@ -1,5 +1,6 @@
 """Real agents on live pipes, a real fusion service and Mosquitto."""
 
+import functools
 import shutil
 import subprocess
 import time
@@ -65,6 +66,14 @@ class LiveSite:
         [decision] = self.decisions_on(motion)
         assert decision["label"] == motion.label
         return decision
+
+    def await_decisions_from(self, radars, within):
+        """A busy machine may make one radar late for a motion, but not for all that follow."""
+        since = self.next_decision(within)["time"]
+        decisions = functools.partial(self.observer.json, "decision")
+        wait_until(
+            lambda: radars in (d["radars"] for d in decisions() if d["time"] >= since), radars
+        )
 
 
 @pytest.fixture

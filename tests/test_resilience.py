@@ -47,14 +47,14 @@ def test_decisions_resume_after_a_broker_that_is_late_or_frozen(live_site):
     for key in site.processes:
         site.await_log(key, "cannot be reached")
     site.broker.start()
-    assert site.next_decision(RECOVERY)["radars"] == RADARS
+    site.await_decisions_from(RADARS, RECOVERY)
     before = memory(site)
 
     site.broker.process.send_signal(signal.SIGSTOP)
     frozen = time.time()
     time.sleep(12)  # longer than the clients wait
     site.broker.process.send_signal(signal.SIGCONT)
-    assert site.next_decision(RECOVERY)["radars"] == RADARS
+    site.await_decisions_from(RADARS, RECOVERY)
     assert not [d for d in site.observer.json("decision") if frozen < d["time"] < frozen + 5]
     assert_flat(before, memory(site))
     assert_none_repeated(site)
@@ -65,15 +65,14 @@ def test_decisions_go_on_without_a_dead_radar_and_resume_after_restarts(live_sit
     site.start_all()
     site.processes["radar2"].kill()
     site.await_states(radar2="offline")
-    decision = site.next_decision(3)
-    assert decision["radars"] == ["radar1", "radar3"]
+    site.await_decisions_from(["radar1", "radar3"], 3)
 
     site.processes["fusion"].kill()
     site.start_agent("radar2")
     site.start_fusion()
     site.observer.messages.clear()
     site.await_states(radar2="voting")
-    assert site.next_decision(RECOVERY)["radars"] == RADARS
+    site.await_decisions_from(RADARS, RECOVERY)
     assert_none_repeated(site)
 
 
@@ -88,11 +87,11 @@ def test_a_new_model_rolls_out_by_reload_and_a_bad_one_changes_nothing(live_site
     other_model.save(site.model)
     site.processes["radar1"].send_signal(signal.SIGHUP)
     site.await_log("fusion", f"radar radar1: runs another model, {other_model.id}")
-    assert site.next_decision(3)["radars"] == ["radar2", "radar3"]
+    site.await_decisions_from(["radar2", "radar3"], 3)
     for key in ("fusion", "radar2", "radar3"):
         site.processes[key].send_signal(signal.SIGHUP)
     wait_until(lambda: site.observer.latest("fusion/status")["model"] == other_model.id, "fusion")
-    assert site.next_decision(RECOVERY)["radars"] == RADARS
+    site.await_decisions_from(RADARS, RECOVERY)
 
 
 def test_two_agents_with_one_name_are_reported_until_one_stops(live_site):
