@@ -17,7 +17,7 @@ STEP = 0.02  # seconds in each write
 
 class LiveRoom:
     def __init__(self, room: Room, labels: Sequence[str] = GESTURES, pause: float = 1.0) -> None:
-        scene = Scene.from_labels(room, Person(), labels, pause, lead=0.3, seed=3)
+        scene = Scene.from_labels(room, Person(), labels, pause, seed=3)
         self.source = ["--source", "-", "--rate", str(room.rate), "--format", "cf32_le"]
         self.gains = dict.fromkeys(room.names, 1.0)
         self._rate, self._script = room.rate, scene.script
