@@ -3,12 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from click.testing import CliRunner
+from scipy.signal import resample
 
 import oracles
 from quorad.commands.segment import command
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
+from quorad.simulation import Person, Room, Scene
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +40,19 @@ def run(*arguments, rate=2000):
 def test_motions_are_found(rate, seconds, bursts):
     oracles.stream(rate, seconds, bursts).tofile("a.cf32")
     np.testing.assert_allclose(run("a.cf32", rate=rate), bursts, atol=0.2)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_sound_card_behind_a_low_pass_amplifier(channels):
+    """Most of its band holds nothing but the rounding to 16 bits."""
+    labels = ["push", "swipe", "clap"] * 7
+    scene = Scene.from_labels(Room.spread_out(1), Person(), labels, pause=(1.5, 3), seed=99)
+    [iq] = scene.render().values()
+    iq = resample(60 * (iq - iq.mean()), 12 * len(iq))
+    soundfile.write("a.wav", np.c_[iq.real, iq.imag][:, :channels], 24_000, "PCM_16")
+    middles = [(motion.start + motion.stop) / 2 for motion in scene.script]
+    found = [np.mean(span) for span in run("a.wav", rate=24_000)]
+    np.testing.assert_allclose(found, middles, atol=0.4)
 
 
 def test_nan_is_a_gap():

@@ -13,6 +13,7 @@ _HIGHEST_RATE = 25_000  # holds 60 m/s at 24 GHz
 _WINDOW_SECONDS = 0.064
 _TAKES = 120
 _ABOVE_NOISE = 4  # times the median magnitude, which noise all but never reaches
+_SIDE_LOBES = 1e-4  # of a take's strongest bin
 _SHARE_OF_ECHO = 0.98
 _SHARE_OF_TAKES = 0.9
 _HEADROOM = 1.2  # for people who move faster
@@ -56,7 +57,9 @@ def doppler_reach(corpus: Corpus) -> float:
     typical, peaks = np.stack([_spectra(corpus, index, front) for index in range(len(clips))], 1)
 
     # Hum and fans are in every take; a motion is at least missing from some.
-    excess = np.maximum(peaks - _ABOVE_NOISE * np.maximum(np.quantile(typical, 0.1, 0), 1), 0)
+    steady = np.maximum(np.quantile(typical, 0.1, 0), 1)
+    floor = np.maximum(steady, _SIDE_LOBES * peaks.max(1, keepdims=True))
+    excess = np.maximum(peaks - _ABOVE_NOISE * floor, 0)
     offsets = np.abs(np.arange(window) - window // 2)
     outwards = np.argsort(offsets, kind="stable")
     echo = np.cumsum(excess[excess.any(1)][:, outwards], 1)
@@ -72,7 +75,8 @@ def _spectra(corpus: Corpus, index: int, front: FrontEnd) -> Floats:
     key = clip, front
     if key not in corpus.cache:
         spectra = np.quantile(corpus.spectrogram(clip, front, keep=False), [0.5, 0.97], 0)
-        noise = max(np.median(spectra[0]), 1e-4 * spectra.max(), np.finfo(np.float32).tiny)
+        # Only rounding bounds it: a unit that followed the echo would make takes incomparable.
+        noise = max(np.median(spectra[0]), 1e-7 * spectra.max(), np.finfo(np.float32).tiny)
         corpus.cache[key] = spectra / noise
     result: Floats = corpus.cache[key]
     return result
