@@ -13,7 +13,7 @@ from brokers import PATIENCE
 from quorad.commands import evaluate as site_evaluate
 from quorad.commands import wall as wall_group
 from quorad.container import read_container, write_container
-from quorad.datasets import load_dataset
+from quorad.datasets import load_dataset, save_takes
 from quorad.errors import InputError
 from quorad.reproductions import through_wall
 from quorad.wall import methods
@@ -124,6 +124,47 @@ def test_validation_leaves_a_person_out_and_accepts_unknown_takes(folder, method
     )
     scores = validate(method, dataset_of(folder, takes, method), seed=0)
     assert (scores["left_out"], scores["takes"], scores["classes"]) == ("person", 12, ("x", "y"))
+
+
+def changed(source, target, **changes):
+    with np.load(source) as arrays:
+        np.savez(target, **{k: changes.get(k, lambda same: same)(arrays[k]) for k in arrays})
+    return target
+
+
+def test_takes_labelled_unknown_are_mapped_trained_on_and_not_scored(folder, tmp_path):
+    path = changed(folder / "short.npz", tmp_path / "a.npz", label=lambda x: ["Unknown", *x[1:]])
+    wall("maps", path, "-o", tmp_path / "maps.npz")
+    saved = load_dataset(tmp_path / "maps.npz")
+    assert saved.takes[0].label == "unknown" and set(saved.classes) == set(CHOSEN)
+    wall("train", tmp_path / "maps.npz", "-o", tmp_path / "model")
+    [scores] = wall_json("evaluate", folder / "corners", path)
+    assert (scores["takes"], scores["untrained_takes"]) == (8, 1)
+
+
+@pytest.mark.parametrize("method", methods.METHODS)
+def test_maps_of_another_span_are_refused(folder, method, tmp_path):
+    model, short = folder / method, folder / "short.npz"
+    with pytest.raises(InputError, match=r"range ends at 3 m, not .*Doppler ends at 9 Hz, not"):
+        wall("classify", model, short, "--max-range", 3, "--max-doppler", 9)
+    higher = changed(short, tmp_path / "higher.npz", frequencies=lambda hz: hz + 1e9)
+    with pytest.raises(InputError, match="the band is"):
+        wall("evaluate", model, higher)
+
+
+def test_a_site_refuses_another_span_too(folder, mosquitto, tmp_path):
+    brief = changed(folder / "short.npz", tmp_path / "brief.npz", sweeps=lambda x: x[:, :64])
+    model = folder / "quorad"
+    edge = "--model", model, "--radar", methods.RADAR, "--broker", mosquitto.url, "--source"
+    for arguments in ("quorad", "evaluate", model), ("quorad_edge", *edge):
+        command = [sys.executable, "-m", *arguments, brief]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == 2 and "a take lasts" in done.stderr
+
+
+def test_saved_takes_keep_their_span(folder, tmp_path):
+    saved = load_dataset(save_takes(load_dataset(folder / "maps.npz"), tmp_path / "again"))
+    assert saved.span(methods.RADAR) == read_maps(folder / "maps.npz").span
 
 
 def test_the_wrong_kind_of_model_is_refused(folder, room_model, tmp_path):

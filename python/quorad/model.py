@@ -18,6 +18,7 @@ from quorad.limits import MAX_RADARS, UNKNOWN
 from quorad.model_checks import check_model
 from quorad.radar import Motion, RadarModel
 from quorad.rules import NO_CLASS, Polls, Rule, rule_from_parts, rule_parts
+from quorad.span import Span
 
 __all__ = ["Ballot", "Model", "Motion", "RadarModel", "Verdict", "Vote", "load_model"]
 
@@ -101,6 +102,7 @@ class Model:
         arrays: dict[str, NDArray[Any]] = {
             f"block/{radar.name}": np.frombuffer(radar.block.data, np.uint8) for radar in radars
         }
+        arrays |= {f"span/{radar.name}": np.array(radar.span) for radar in radars if radar.span}
         for name in _RULES:
             parts = rule_parts(getattr(self, name)).items()
             fields[name] = {key: part for key, part in parts if not isinstance(part, np.ndarray)}
@@ -131,12 +133,16 @@ def _assemble(fields: dict[str, Any], arrays: Arrays) -> Model:
         own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
         return rule_from_parts(fields[name] | own)
 
+    def span(name: str) -> Span | None:
+        return Span.read(arrays[f"span/{name}"]) if f"span/{name}" in arrays else None
+
     if not 1 <= len(fields["radars"]) <= MAX_RADARS:
         raise ValueError(f"{len(fields['radars'])} radars; it must have 1 to {MAX_RADARS}")
     radars = {
         radar["name"]: RadarModel(
             block=Block(arrays[f"block/{radar['name']}"].tobytes()),
             sends_vectors=fields["strategy"] == "vectors",
+            span=span(radar["name"]),
             **radar,
         )
         for radar in fields["radars"]

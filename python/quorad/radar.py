@@ -13,6 +13,7 @@ from quorad.core.detector import Detector, Event
 from quorad.core.native import IQ
 from quorad.core.rates import resample
 from quorad.errors import InputError
+from quorad.span import Span, check_span
 
 if TYPE_CHECKING:
     from quorad.datasets import Clip, Samples
@@ -51,6 +52,7 @@ class RadarModel:
     carrier: float | None
     rx_gain: float | None = None  # dB, where the takes stated it
     tx_gain: float | None = None
+    span: Span | None = None  # of a through-wall radar's maps
 
     @property
     def bits(self) -> int:
@@ -88,7 +90,9 @@ class RadarModel:
         if isinstance(clip, Map):
             if header.rate:
                 raise InputError(f"{self.name} was trained on samples, not on ready-made maps")
-            return self.block.vote_on_map(clip.values, f"a map of {self.name}")
+            source = f"a map of {self.name}"
+            check_span(source, clip.span, self.span)
+            return self.block.vote_on_map(clip.values, source)
         self.check_signal(clip.source, clip.complex, clip.carrier)
         iq = take_samples(clip, header.rate, header.recipe.isolate)
         return self.block.vote_on_samples(iq, clip.source)

@@ -11,6 +11,7 @@ from quorad.errors import InputError
 from quorad.limits import MAX_VALUE
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
+from quorad.span import Span
 
 OUT_OF_RANGE = f"NaN, infinite or larger than {MAX_VALUE:g}"
 
@@ -80,6 +81,7 @@ class Samples:
 @dataclass(frozen=True, eq=False)
 class Map:
     values: NDArray[np.float32]  # [kind, time, bin]
+    span: Span | None = None
 
 
 Clip = Samples | Map

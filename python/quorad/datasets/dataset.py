@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self, SupportsIndex
 
-from quorad.datasets.clips import Clip
+from quorad.datasets.clips import Clip, Map
 from quorad.recordings import Recording
+from quorad.span import Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,11 @@ class Dataset:
     radars: tuple[str, ...]
     takes: tuple[Take, ...]
     sessions: tuple[Session, ...] = ()
+
+    def span(self, radar: str) -> Span | None:
+        """What that radar's maps cover, if they state it."""
+        clips = (take.clips.get(radar) for take in self.takes)
+        return next((clip.span for clip in clips if isinstance(clip, Map)), None)
 
     def subset(self, indices: Iterable[SupportsIndex]) -> Self:
         """Those takes, and only the sessions that hold no others, so that none leaks in."""

@@ -4,7 +4,6 @@ import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,24 +12,24 @@ from numpy.typing import NDArray
 from quorad.datasets import naming
 from quorad.datasets.clips import OUT_OF_RANGE, Clip, Map, Samples, in_range
 from quorad.datasets.dataset import Dataset, Take
+from quorad.datasets.npz_arrays import Arrays, optional_texts, read_array, read_labels, read_texts
 from quorad.errors import InputError
 from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
-from quorad.names import check_label
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
+from quorad.span import Span
 
 OF_A_RADAR = ("rate", "carrier", "rx_gain", "tx_gain")
 
-_Arrays = dict[str, NDArray[Any]]
 _KEYS = ("iq", "maps", "label", "person", "day", "date")
-_KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names")
+_KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names", "span")
 
 
 def load_npz(path: Path, options: ReadOptions) -> Dataset:
     with naming.located(path):
         arrays, members = _read(path)
     if "sweeps.npy" in members and not {"iq", "maps"} & set(arrays):
-        arrays["maps"] = _maps_of_sweeps(path)
+        arrays |= _maps_of_sweeps(path)
     with naming.located(path):
         # A through-wall radar's takes need no labels to be voted on.
         if {"sweeps.npy", "cloud.npy"} & set(members) and "maps" in arrays:
@@ -42,16 +41,17 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
         data = _iq(arrays["iq"]) if "iq" in arrays else _maps(arrays["maps"], options)
         count = len(data)
         radars = _radars(arrays, data.shape[1])
-        labels, classes = _labels(arrays, count)
-        people = _optional(arrays, "person", count)
-        days = _optional(arrays, "day" if "day" in arrays else "date", count)
+        labels, classes = read_labels(arrays, count)
+        people = optional_texts(arrays, "person", count)
+        days = optional_texts(arrays, "day" if "day" in arrays else "date", count)
+        spans = _spans(arrays, len(radars))
         rates, carriers, rx_gains, tx_gains = (
             _per_radar(arrays, key, len(radars)) for key in OF_A_RADAR
         )
 
     def clip(take: int, radar: int) -> Clip:
         if "maps" in arrays:
-            return Map(data[take, radar])
+            return Map(data[take, radar], spans[radar])
         source = f"{path} take {take}, {radars[radar]}"
         stored = stored_array(source, data[take, radar])
         stored = replace(
@@ -76,7 +76,7 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
     return Dataset(path, classes, radars, takes)
 
 
-def _maps_of_sweeps(path: Path) -> NDArray[np.float32]:
+def _maps_of_sweeps(path: Path) -> Arrays:
     try:
         from quorad.wall.reading import read_maps
     except ModuleNotFoundError as error:
@@ -84,10 +84,11 @@ def _maps_of_sweeps(path: Path) -> NDArray[np.float32]:
             f"{path}: sweeps need {error.name}; install quorad[workstation], "
             "or give the output of `quorad wall maps`"
         ) from None
-    return read_maps(path).linear[:, None]
+    maps = read_maps(path)
+    return {"maps": maps.linear[:, None], "span": np.array(maps.span)}
 
 
-def _read(path: Path) -> tuple[_Arrays, list[str]]:
+def _read(path: Path) -> tuple[Arrays, list[str]]:
     """The arrays of a data set, and the names of all the file's members."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -101,20 +102,10 @@ def _read(path: Path) -> tuple[_Arrays, list[str]]:
                     f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB; "
                     "use a folder of recordings, which has no limit"
                 )
-            arrays = {key: _read_array(archive, member) for key, member in members.items()}
+            arrays = {key: read_array(archive, member) for key, member in members.items()}
             return arrays, archive.namelist()
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"not a whole .npz file ({error})") from None
-
-
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
-    try:
-        with archive.open(member) as file:
-            return np.lib.format.read_array(file, allow_pickle=False)
-    except (ValueError, MemoryError, OSError, TokenError) as error:
-        raise InputError(
-            f"{member.filename} is not a whole array of numbers or of text ({error})"
-        ) from None
 
 
 def _iq(iq: NDArray[Any]) -> NDArray[Any]:
@@ -138,52 +129,24 @@ def _maps(maps: NDArray[Any], options: ReadOptions) -> NDArray[np.float32]:
     return values
 
 
-def _radars(arrays: _Arrays, count: int) -> tuple[str, ...]:
+def _radars(arrays: Arrays, count: int) -> tuple[str, ...]:
     if count > MAX_RADARS:
         raise InputError(f"the second axis has {count} radars; the limit is {MAX_RADARS}")
     if "radar_names" in arrays:
-        return naming.radar_order((), _texts(arrays, "radar_names", count))
+        return naming.radar_order((), read_texts(arrays, "radar_names", count))
     return tuple(map(naming.numbered_radar, range(count)))
 
 
-def _labels(arrays: _Arrays, count: int) -> tuple[list[str], tuple[str, ...]]:
-    labels = _texts(arrays, "label", count)
-    listed = []
-    if "class_names" in arrays:
-        listed = _texts(arrays, "class_names", arrays["class_names"].size)
-        if arrays["label"].dtype.kind in "iuf":
-            by_index = {str(index): name for index, name in enumerate(listed)}
-            if strays := set(labels) - set(by_index):
-                raise InputError(
-                    f"label {min(strays)!r} is not an index into class_names, "
-                    f"0 to {len(listed) - 1}"
-                )
-            labels = [by_index[label] for label in labels]
-    for label in set(labels):
-        check_label(label)
-    spelling = naming.label_spellings(labels, listed)
-    labels = [spelling[label] for label in labels]
-    return labels, naming.class_order(labels, listed)
+def _spans(arrays: Arrays, count: int) -> list[Span | None]:
+    if "span" not in arrays or "maps" not in arrays:
+        return [None] * count
+    rows = np.atleast_2d(arrays["span"])
+    if len(rows) not in (1, count):
+        raise InputError("'span' must be one row, or one for each radar")
+    return [Span.read(rows[radar % len(rows)]) for radar in range(count)]
 
 
-def _optional(arrays: _Arrays, key: str, count: int) -> list[str | None]:
-    texts = _texts(arrays, key, count) if key in arrays else [""] * count
-    spelling = naming.spellings(texts)
-    return [spelling[text] or None for text in texts]
-
-
-def _texts(arrays: _Arrays, key: str, count: int) -> list[str]:
-    values = np.atleast_1d(np.squeeze(arrays[key]))
-    if values.shape != (count,):
-        raise InputError(f"{key!r} has shape {arrays[key].shape}; it must hold {count} values")
-    if values.dtype.kind == "f":
-        return ["" if np.isnan(value) else f"{value:.15g}" for value in values]
-    if values.dtype.kind == "S":
-        values = np.char.decode(values, "utf-8", "replace")
-    return [str(value).strip(" ") for value in values]
-
-
-def _per_radar(arrays: _Arrays, key: str, count: int) -> list[float | None]:
+def _per_radar(arrays: Arrays, key: str, count: int) -> list[float | None]:
     if key not in arrays:
         return [None] * count
     values = arrays[key].ravel()

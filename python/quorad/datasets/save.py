@@ -73,6 +73,8 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
             arrays[key] = np.array([getattr(clip, key) for clip in samples], float)  # None is NaN
     else:
         arrays["maps"] = values
+        if spans := [clip.span for clip in first if isinstance(clip, Map) and clip.span]:
+            arrays["span"] = spans
     np.savez(path, **arrays)
 
 

@@ -24,21 +24,19 @@ _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _NUMBERS = ("double", "single", "int", "uint")
 
 
-class _Variable(NamedTuple):
+class Variable(NamedTuple):
     size: int
     load: Callable[[], NDArray[Any]]
 
 
-_Named = Iterator[tuple[str, _Variable]]
+_Named = Iterator[tuple[str, Variable]]
 
 
 def open_mat(path: Path, variable: str | None) -> Stored:
     from scipy.io import matlab
 
     try:
-        with path.open("rb") as file:
-            is_hdf5 = matlab.matfile_version(file)[0] == 2
-        variables = dict(_hdf5_variables(path) if is_hdf5 else _classic_variables(path))
+        variables = numeric_variables(path)
         values = variables[_choose(path, variables, variable)].load()
         rates = list(_stated_rates(variables))
     except (InputError, PermissionError):
@@ -49,7 +47,19 @@ def open_mat(path: Path, variable: str | None) -> Stored:
     return replace(stored_array(path, values), rate=rates[0] if agreed else None)
 
 
-def _stated_rates(variables: dict[str, _Variable]) -> Iterator[float]:
+def is_hdf5(path: Path) -> bool:
+    """MATLAB v7.3 is."""
+    from scipy.io import matlab
+
+    with path.open("rb") as file:
+        return bool(matlab.matfile_version(file)[0] == 2)
+
+
+def numeric_variables(path: Path) -> dict[str, Variable]:
+    return dict(_hdf5_variables(path) if is_hdf5(path) else _classic_variables(path))
+
+
+def _stated_rates(variables: dict[str, Variable]) -> Iterator[float]:
     """From scalars named as a rate, or as a sample period with its unit."""
     for name, (size, load) in variables.items():
         word = name.split(".")[-1].lower().replace("_", "")
@@ -70,7 +80,7 @@ def _classic_variables(path: Path) -> _Named:
         listed = matlab.whosmat(file)
     for name, shape, kind in listed:
         if kind.startswith(_NUMBERS):
-            yield name, _Variable(math.prod(shape), partial(load, name))
+            yield name, Variable(math.prod(shape), partial(load, name))
         elif kind == "struct" and math.prod(shape) == 1:
             if path.stat().st_size > MAX_PARSED_BYTES:
                 raise InputError(_too_large(path, name))
@@ -84,7 +94,7 @@ def _fields(name: str, value: Any) -> _Named:
         for field in value.dtype.names:
             yield from _fields(f"{name}.{field}", value[field].item())
     elif value.dtype.kind in "iufc":
-        yield name, _Variable(value.size, lambda: value)
+        yield name, Variable(value.size, lambda: value)
 
 
 def _hdf5_variables(path: Path) -> _Named:
@@ -105,10 +115,10 @@ def _hdf5_variables(path: Path) -> _Named:
             kind = np.bytes_(entry.attrs.get("MATLAB_class", b"")).decode()
             plain = isinstance(entry, h5py.Dataset) and "MATLAB_empty" not in entry.attrs
             if plain and kind.startswith(_NUMBERS) and not name.startswith("#"):
-                yield name.replace("/", "."), _Variable(entry.size, partial(load, name))
+                yield name.replace("/", "."), Variable(entry.size, partial(load, name))
 
 
-def _choose(path: Path, variables: dict[str, _Variable], variable: str | None) -> str:
+def _choose(path: Path, variables: dict[str, Variable], variable: str | None) -> str:
     arrays = [name for name, (size, _) in variables.items() if size > 1]
     if not arrays:
         raise InputError(f"{path}: no variable is an array of numbers; save the samples as one")

@@ -122,6 +122,7 @@ class Trainer:
                 fit.block(timing.detections[name], classes, bits, fusion.softness),
                 settings.strategy == "vectors",
                 *_signal(fit),
+                span=dataset.span(name),
             )
             for name, fit, bits in zip(corpora, fits, fusion.bits, strict=True)
         }

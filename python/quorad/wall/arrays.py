@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.io import matlab
 
-from quorad.datasets.npz import _read_array
+from quorad.datasets.npz_arrays import read_array
 from quorad.errors import InputError
 from quorad.limits import MAX_PARSED_BYTES, MAX_UNPACKED_BYTES
-from quorad.recordings.matlab import _classic_variables, _hdf5_variables
+from quorad.recordings.matlab import is_hdf5, numeric_variables
 
 Arrays = dict[str, Callable[[], NDArray[Any]]]
 _DAMAGE = (
@@ -60,7 +60,7 @@ def _npz(path: Path) -> Arrays:
         if member.file_size > MAX_UNPACKED_BYTES:
             raise InputError(f"{member.filename} is over {MAX_UNPACKED_BYTES >> 30} GiB; split it")
         with zipfile.ZipFile(path) as archive:
-            return _read_array(archive, member)
+            return read_array(archive, member)
 
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
@@ -73,11 +73,9 @@ def _mat(path: Path) -> Arrays:
             raise InputError(f"{name} has over {MAX_PARSED_BYTES // 8} values; save it as .npy")
         return loader()
 
-    with path.open("rb") as file:
-        is_hdf5 = matlab.matfile_version(file)[0] == 2
-    variables = _hdf5_variables(path) if is_hdf5 else _classic_variables(path)
+    variables = numeric_variables(path).items()
     arrays: Arrays = {name: partial(load, name, *variable) for name, variable in variables}
-    return arrays if is_hdf5 else arrays | _records_and_texts(path)
+    return arrays if is_hdf5(path) else arrays | _records_and_texts(path)
 
 
 def _records_and_texts(path: Path) -> Arrays:

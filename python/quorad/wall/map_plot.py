@@ -12,7 +12,7 @@ def draw(profiles: Profiles, made: Stages, title: str) -> Figure:
     figure = Figure(figsize=(16, 10), layout="constrained")
     figure.suptitle(title, parse_math=False)
     grid = figure.add_gridspec(4, 4)
-    seconds, reach, doppler = made.span
+    seconds, reach, doppler, *_ = made.span
     unit = "m" if profiles.step else "bin"
     linear = ((f"Range ({unit})", 0, reach), ("Doppler (Hz)", -doppler, doppler))
     square = ((f"Range² ({unit}²)", 0, reach**2), ("±Doppler² (Hz²)", -(doppler**2), doppler**2))

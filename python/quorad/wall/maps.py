@@ -11,6 +11,7 @@ from skimage.exposure import equalize_adapthist
 from quorad.core.emd import first_modes
 from quorad.core.native import IQ, Doubles, Floats
 from quorad.errors import InputError
+from quorad.span import Span
 from quorad.wall.corners import point_cloud
 from quorad.wall.profiles import Profiles, from_sweeps
 from quorad.wall.sweeps import Sweeps
@@ -32,14 +33,6 @@ class Maps(NamedTuple):
     squared: Floats  # [2, time, row], 0-1
     cloud: Floats  # [60, (time, range², Doppler²)], 0-1
     linear: Floats  # [2, time, bin], magnitudes after clutter removal
-
-
-class Span(NamedTuple):
-    """What the maps cover: 0 to `seconds`, 0 to `reach`, and ±`doppler` Hz."""
-
-    seconds: float
-    reach: float  # metres, or bins if the profiles have no step
-    doppler: float
 
 
 class Stages(NamedTuple):
@@ -66,7 +59,7 @@ def stages(
 ) -> Stages:
     _check(take)
     profiles = as_profiles(take)
-    span = _span(profiles, max_range, max_doppler)
+    span = span_of(profiles, max_range, max_doppler)
     moving = magnitudes(profiles._replace(values=_without_clutter(profiles)), span)
     normalised = _normalised(moving)
     denoised = _normalised(_denoised(normalised))
@@ -77,6 +70,20 @@ def stages(
 
 def as_profiles(take: Sweeps | Profiles) -> Profiles:
     return from_sweeps(take) if isinstance(take, Sweeps) else take
+
+
+def span_of(profiles: Profiles, max_range: float | None, max_doppler: float | None) -> Span:
+    count, bins = profiles.values.shape
+    if max_doppler is None and profiles.band:
+        carrier = sum(profiles.band) / 2
+        max_doppler = 2 * _FASTEST_LIMB * carrier / speed_of_light
+    return Span(
+        count / profiles.rate,
+        min(bins * (profiles.step or 1), max_range or np.inf),
+        min(profiles.rate / 2, max_doppler or np.inf),
+        profiles.step is not None,
+        *profiles.band or (),
+    )
 
 
 def magnitudes(profiles: Profiles, span: Span) -> Floats:
@@ -107,17 +114,6 @@ def _check(take: Sweeps | Profiles) -> None:
         )
     if not np.isfinite(take.values).all():
         raise InputError("the take holds NaN or infinity; remove it")
-
-
-def _span(profiles: Profiles, max_range: float | None, max_doppler: float | None) -> Span:
-    count, bins = profiles.values.shape
-    if max_doppler is None and profiles.carrier:
-        max_doppler = 2 * _FASTEST_LIMB * profiles.carrier / speed_of_light
-    return Span(
-        count / profiles.rate,
-        min(bins * (profiles.step or 1), max_range or np.inf),
-        min(profiles.rate / 2, max_doppler or np.inf),
-    )
 
 
 def _without_clutter(profiles: Profiles) -> IQ:

@@ -1,6 +1,7 @@
 """The three methods behind one door: the paper's network on maps or on corners, and ours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from quorad.limits import UNKNOWN
 from quorad.model import WALL_NETWORK, Model, Verdict, load_model
 from quorad.names import fold
 from quorad.rules import Labels
+from quorad.span import Span, check_span
 from quorad.wall.bound import gap
 from quorad.wall.maps import Maps
 from quorad.wall.network import Examples, Network, Watcher, fit_network, network_from_parts
@@ -36,12 +38,26 @@ def method_of(model: Recogniser) -> str:
     return model.method if isinstance(model, Network) else OURS
 
 
+def inputs_for(model: Recogniser, path: Path, takes: MapSet) -> Floats:
+    """Refuses maps of another span than the model's."""
+    check_span(path, takes.span, _span(model))
+    return inputs_of(method_of(model), takes)
+
+
+def _span(model: Recogniser) -> Span | None:
+    return model.span if isinstance(model, Network) else next(iter(model.radars.values())).span
+
+
 def as_dataset(
-    path: Path, classes: Sequence[str], examples: Examples, people: Sequence[str | None] = ()
+    path: Path,
+    classes: Sequence[str],
+    examples: Examples,
+    people: Sequence[str | None] = (),
+    span: Span | None = None,
 ) -> Dataset:
     names = *classes, UNKNOWN
     takes = tuple(
-        Take(f"{path} take {row}", names[label], person, None, {RADAR: Map(values)})
+        Take(f"{path} take {row}", names[label], person, None, {RADAR: Map(values, span)})
         for row, (values, label, person) in enumerate(
             zip(*examples, people or [None] * len(examples.labels), strict=True)
         )
@@ -57,7 +73,8 @@ def fit(method: str, dataset: Dataset, seed: int = 0, watch: Watcher | None = No
     if method == OURS:
         return train(dataset)
     check_trainable(dataset, TrainSettings())
-    return fit_network(method, dataset.classes, examples_of(dataset), seed, watch)
+    network = fit_network(method, dataset.classes, examples_of(dataset), seed, watch)
+    return replace(network, span=dataset.span(RADAR))
 
 
 def examples_of(dataset: Dataset) -> Examples:
@@ -89,7 +106,8 @@ def classify(model: Recogniser, inputs: Floats) -> list[Verdict]:
             Verdict(model.classes[row.argmax()], float(row.max()))
             for row in model.probabilities(inputs)
         ]
-    takes = (Take("", UNKNOWN, None, None, dict.fromkeys(model.radars, Map(x))) for x in inputs)
+    clips = (dict.fromkeys(model.radars, Map(values, _span(model))) for values in inputs)
+    takes = (Take("", UNKNOWN, None, None, clip) for clip in clips)
     return [judge_take(model, take).verdict for take in takes]
 
 

@@ -16,6 +16,7 @@ from quorad.errors import InputError
 from quorad.limits import MAX_CLASSES
 from quorad.model import WALL_NETWORK
 from quorad.rules import Labels
+from quorad.span import Span
 
 INPUTS = {"maps": 2 * 64 * 64, "corners": 60 * 3}
 HIDDEN = (128, 64)  # the paper says only that no layer is wider than the corners' 180
@@ -50,6 +51,7 @@ class Network:
     biases: Sequence[Floats]
     takes: int  # that it was trained on
     training_loss: float = 0.0
+    span: Span | None = None
 
     def probabilities(self, inputs: Floats) -> Doubles:
         values = (inputs.reshape(len(inputs), -1) - self.mean) / self.spread
@@ -73,6 +75,8 @@ class Network:
         for layer in range(_LAYERS):
             arrays[f"weights/{layer}"] = self.weights[layer]
             arrays[f"biases/{layer}"] = self.biases[layer]
+        if self.span:
+            arrays["span"] = np.array(self.span)
         about = {"kind": WALL_NETWORK, "training_loss": self.training_loss}
         write_container(path, about | fields, arrays)
 
@@ -122,6 +126,7 @@ def network_from_parts(path: Path, fields: dict[str, Any], arrays: Arrays) -> Ne
             [arrays[f"biases/{layer}"] for layer in range(_LAYERS)],
             int(fields["takes"]),
             float(fields["training_loss"]),
+            Span.read(arrays["span"]) if "span" in arrays else None,
         )
         _check(network)
     except (KeyError, ValueError, TypeError, OverflowError) as error:

@@ -17,7 +17,7 @@ class Profiles(NamedTuple):
     values: IQ  # [time, bin]
     rate: float  # profiles a second
     step: float | None = None  # metres a bin
-    carrier: float | None = None  # Hz
+    band: tuple[float, float] | None = None  # Hz, of the sweeps
 
 
 def from_sweeps(sweeps: Sweeps) -> Profiles:
@@ -28,7 +28,7 @@ def from_sweeps(sweeps: Sweeps) -> Profiles:
         sweeps.values * (taper / taper.sum()).astype(np.float32), bins, norm="forward"
     )
     unambiguous = speed_of_light * (count - 1) / (2 * (high - low))
-    return Profiles(values, sweeps.rate, float(unambiguous / bins), float(low + high) / 2)
+    return Profiles(values, sweeps.rate, float(unambiguous / bins), (float(low), float(high)))
 
 
 def from_pulses(samples: NDArray[Any], rate: float, step: float | None = None) -> Profiles:

@@ -11,13 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from quorad.core.native import Floats
 from quorad.datasets.naming import located
-from quorad.datasets.npz import _labels, _optional
+from quorad.datasets.npz_arrays import optional_texts, read_labels
 from quorad.errors import InputError
 from quorad.files import write_atomically
+from quorad.limits import UNKNOWN
 from quorad.progress import steps
+from quorad.span import Span
 from quorad.wall.arrays import Arrays, open_arrays
 from quorad.wall.corners import CORNERS
-from quorad.wall.maps import SIZE, process
+from quorad.wall.maps import SIZE, as_profiles, process, span_of
 from quorad.wall.options import NO_OPTIONS, WallOptions
 from quorad.wall.takes import Takes, open_takes
 
@@ -34,7 +36,8 @@ class MapSet(NamedTuple):
     squared: Floats
     cloud: Floats
     linear: Floats
-    labels: NDArray[np.intp] | None = None  # indices into class_names
+    span: Span
+    labels: NDArray[np.intp] | None = None  # indices into class_names, which may end in unknown
     class_names: tuple[str, ...] = ()
     people: tuple[str, ...] | None = None  # "" for a take with no person
 
@@ -46,11 +49,15 @@ def read_maps(path: Path | str, options: WallOptions = NO_OPTIONS) -> MapSet:
             if options != NO_OPTIONS:
                 raise InputError("holds finished maps; leave out the options for reading sweeps")
             squared, cloud, linear = _saved(arrays)
-            return MapSet(squared, cloud, linear, *_names(arrays, len(cloud)))
+            if "span" not in arrays:
+                raise InputError("the maps state no 'span'; make them again")
+            span = Span.read(arrays["span"]())
+            return MapSet(squared, cloud, linear, span, *_names(arrays, len(cloud)))
         takes = open_takes(arrays, options)
         names = _names(arrays, takes.size)
         squared, cloud, linear = _made(takes, options)
-        return MapSet(squared, cloud, linear, *names)
+        span = span_of(as_profiles(takes.read(0)), options.max_range, options.max_doppler)
+        return MapSet(squared, cloud, linear, span, *names)
 
 
 def holds_maps(arrays: Arrays) -> bool:
@@ -62,6 +69,7 @@ def save_maps(path: Path, maps: MapSet) -> None:
         "squared": maps.squared,
         "cloud": maps.cloud,
         "maps": maps.linear[:, None],
+        "span": maps.span,
     }
     if maps.labels is not None:
         arrays |= {"label": maps.labels, "class_names": maps.class_names}
@@ -105,7 +113,9 @@ def _names(
     arrays: Arrays, count: int
 ) -> tuple[NDArray[np.intp] | None, tuple[str, ...], tuple[str, ...] | None]:
     texts = {name: arrays[name]() for name in arrays if name in ("label", "class_names", "person")}
-    people = tuple(person or "" for person in _optional(texts, "person", count))
-    labels, classes = _labels(texts, count) if "label" in texts else ([], ())
+    people = tuple(person or "" for person in optional_texts(texts, "person", count))
+    labels, classes = read_labels(texts, count) if "label" in texts else ([], ())
+    if UNKNOWN in labels:
+        classes = (*classes, UNKNOWN)
     indices = np.array([classes.index(label) for label in labels]) if labels else None
     return indices, classes, people if any(people) else None

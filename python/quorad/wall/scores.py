@@ -30,7 +30,7 @@ def dataset_of(path: Path, takes: MapSet, method: str) -> Dataset:
     labels = np.array([[*classes, UNKNOWN].index(name) for name in names])
     people = [person or None for person in takes.people or ()]
     examples = Examples(methods.inputs_of(method, takes), labels)
-    dataset = methods.as_dataset(path, classes, examples, people)
+    dataset = methods.as_dataset(path, classes, examples, people, takes.span)
     # Only our method can learn what to ignore.
     return (
         dataset if method == methods.OURS else dataset.subset(np.flatnonzero(labels < len(classes)))

@@ -32,7 +32,7 @@ def command(
 
     model = methods.load(model_path, method)
     for path in paths:
-        inputs = methods.inputs_of(methods.method_of(model), read_maps(path, reading))
+        inputs = methods.inputs_for(model, path, read_maps(path, reading))
         for take, verdict in enumerate(methods.classify(model, inputs)):
             if as_json:
                 print_json({"file": str(path), "take": take, **verdict._asdict()})

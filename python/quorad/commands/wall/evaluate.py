@@ -28,5 +28,5 @@ def command(
     from quorad.wall.reading import read_maps
 
     model, takes = methods.load(model_path, method), read_maps(path, reading)
-    inputs = methods.inputs_of(methods.method_of(model), takes)
+    inputs = methods.inputs_for(model, path, takes)
     scores.show(methods.score(model, inputs, scores.names_of(path, takes)), as_json)
