@@ -8,7 +8,8 @@ import pytest
 from brokers import find_program, make_certificate, wait_until
 from quorad import mqtt
 from quorad.errors import InputError
-from quorad.mqtt import MAX_UNSENT, Broker, Link, probe
+from quorad.mqtt import MAX_UNSENT, Broker, Link
+from quorad.mqtt_probe import probe
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import sigmf
 
 from brokers import wait_until
 from capture_rig import TOPICS, rig  # noqa: F401
-from quorad.capture_messages import REPLY, Reply, Request, request_topic
+from quorad.capture_messages import REPLY, Reply, Request
 from quorad.capturing.client import Capture, CaptureClient
 from quorad.capturing.folder import TakeFolder
 from quorad.carriers import Tuning
@@ -172,7 +172,7 @@ def test_a_gap_keeps_its_place_and_a_flood_stops_nothing(mosquitto, observe):
     with server, CaptureClient(broker, TOPICS, 60) as client:
         for chunk in (Chunk(second), Chunk(second[:0], gap=100_000), Chunk(second)):
             server.feed(chunk)
-        topics = request_topic(TOPICS), TOPICS.radar("a", REPLY)
+        topics = TOPICS.capture_request, TOPICS.radar("a", REPLY)
         link, rng = observe(mosquitto.url).link, random.Random(0)
         for number in range(2000):
             link.wait_for_room()

@@ -86,7 +86,7 @@ def test_a_new_model_rolls_out_by_reload_and_a_bad_one_changes_nothing(live_site
 
     other_model.save(site.model)
     site.processes["radar1"].send_signal(signal.SIGHUP)
-    site.await_log("fusion", f"radar radar1: runs another model, {other_model.id}")
+    site.await_log("fusion", f"radar radar1: other model: runs model {other_model.id}")
     site.await_decisions_from(["radar2", "radar3"], 3)
     for key in ("fusion", "radar2", "radar3"):
         site.processes[key].send_signal(signal.SIGHUP)

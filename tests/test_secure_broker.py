@@ -13,7 +13,8 @@ from brokers import PATIENCE, lack, make_certificate, wait_until
 from quorad import mqtt
 from quorad.datasets import load_dataset
 from quorad.installing import NOT_RADARS
-from quorad.mqtt import Broker, Link, probe
+from quorad.mqtt import Broker, Link
+from quorad.mqtt_probe import probe
 
 SITE = "quorad/default"
 STATUS = f"{SITE}/radar/radar1/status"

@@ -81,7 +81,12 @@ def test_a_silent_radar_is_offline_within_ten_seconds(wire):
 
 @pytest.mark.parametrize(
     ("fields", "reason"),
-    [({"online": False}, "offline"), ({"model": "ff"}, "other model"), ({"fault": "x"}, "faulty")],
+    [
+        ({"online": False}, "offline"),
+        ({"model": "ff"}, "other model"),
+        ({"fault": "x"}, "faulty"),
+        ({"fault": "x", "model": "ff"}, "faulty"),
+    ],
 )
 def test_a_radar_that_cannot_vote_is_neither_awaited_nor_heard(wire, fields, reason):
     wire.beat(["a", "b", "c", "mute"], 5)

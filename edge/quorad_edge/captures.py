@@ -13,7 +13,6 @@ from quorad.capture_messages import (
     RING_SECONDS,
     Reply,
     Request,
-    request_topic,
 )
 from quorad.carriers import Tuning
 from quorad.core.native import IQ, as_iq, lib
@@ -95,7 +94,7 @@ class CaptureServer:
         self._second = self._replies = self._unsettled = 0
         self._start_afresh()
         self._topic = topics.radar(radar, REPLY)
-        self._link = Link(broker, {request_topic(topics): 0}, self._answer)
+        self._link = Link(broker, {topics.capture_request: 0}, self._answer)
 
     def __enter__(self) -> Self:
         self._link.open()

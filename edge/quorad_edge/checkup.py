@@ -6,7 +6,8 @@ import click
 
 from quorad.errors import InputError, RunError
 from quorad.model import Model
-from quorad.mqtt import Broker, probe
+from quorad.mqtt import Broker
+from quorad.mqtt_probe import probe
 from quorad.protocol import Topics
 from quorad.terminal import plain
 from quorad_edge.sources import Finding, Source

@@ -25,8 +25,8 @@ from quorad.protocol import (
     Timing,
     Topics,
     new_boot_id,
-    two_agents,
 )
+from quorad.states import two_agents
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
 DRAIN = 60.0  # seconds that the last votes of a finished replay may take to leave

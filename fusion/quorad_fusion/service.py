@@ -18,10 +18,10 @@ from quorad.protocol import (
     State,
     Topics,
     encode,
-    two_agents,
 )
 from quorad.reloading import ModelFile
 from quorad.site import Site
+from quorad.states import problem_of
 from quorad.systemd import Notifier
 from quorad_fusion.home_assistant import discovery
 from quorad_fusion.watch import Watch
@@ -146,22 +146,14 @@ class Service:
     def _news(self, status: FusionStatus) -> Iterator[str]:
         carriers = {}
         for name, radar in self._site.radars.items():
-            yield f"radar {name}: {self._explain(name, radar.state)}"
+            problem = problem_of(name, radar.state, radar.status, self._model.id)
+            yield f"radar {name}: {radar.state}" + (problem and f": {problem}")
             yield from (f"radar {name}: {drift}" for drift in status.radars[name].warnings)
             if radar.state != State.OFFLINE and radar.status.warning:
                 yield f"radar {name}: {radar.status.warning}"
             if radar.state != State.OFFLINE and radar.status.carrier:
                 carriers[name] = radar.status.carrier
         yield from collisions(carriers)
-
-    def _explain(self, name: str, state: State) -> str:
-        status = self._site.radars[name].status
-        if state == State.TWO_AGENTS:
-            return two_agents(name)
-        if state == State.OTHER_MODEL:
-            theirs = f"another model, {status.model}" if status.model else "no model"
-            return f"runs {theirs}, not {self._model.id}; its votes are ignored until it has ours"
-        return f"{state}: {status.fault}" if state == State.FAULTY else state
 
     def _farewell(self) -> tuple[str, bytes]:
         return self._topics.fusion_status, self._site.status(online=False).encode()

@@ -8,7 +8,7 @@ import numpy as np
 
 from quorad.carriers import Tuning
 from quorad.core.native import IQ
-from quorad.protocol import Topics, encode
+from quorad.protocol import encode
 
 REPLY = "capture/reply"
 RING_SECONDS = 120
@@ -17,10 +17,6 @@ MAX_REPLY_SAMPLES = 2048  # 16 kB, which even a thin link passes well within a k
 _MAX_HEADER_BYTES = 2048
 _MAX_ID = 32
 _MAX_NUMBER = 2**53
-
-
-def request_topic(topics: Topics) -> str:
-    return topics.decision.removesuffix("decision") + "capture/request"
 
 
 @dataclass(frozen=True)

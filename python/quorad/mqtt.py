@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from paho.mqtt.client import MQTT_LOG_ERR, Client, MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from quorad.broker import Broker as Broker
+from quorad.mqtt_attempt import Attempt
 from quorad.protocol import Message
 
 KEEPALIVE = 5  # seconds; paho gives up on a frozen broker after twice this
@@ -25,7 +26,6 @@ MAX_ASKING = 10  # messages in flight
 FRESH = 2.0  # seconds that a QoS 1 message may wait for a broker that is away
 RECHECK = 10.0  # seconds between asking whether a status, or a denied topic, is allowed
 FAREWELL = 2.0  # seconds that closing may take by default
-PROBE_PATIENCE = 4.0 * KEEPALIVE
 
 V5, V3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 
@@ -49,6 +49,7 @@ class Link:
 
     `subscriptions` maps topic filters to their QoS. `on_message` and `on_connect` run on the
     network thread. `will` is the topic and the payload, retained, that say "offline".
+    A `quiet` link logs nothing, and leaves its caller to report `trouble`.
 
     Each connection has a client of its own, so what one left unsent is never sent late or twice.
     It speaks MQTT 5 where the broker does, since only that reports a denied publish.
@@ -61,12 +62,14 @@ class Link:
         on_message: Callable[[Message], None],
         on_connect: Callable[[], None] = lambda: None,
         will: tuple[str, bytes] | None = None,
+        quiet: bool = False,
     ) -> None:
         self._broker = broker
         self._subscriptions = dict(subscriptions)
         self._on_message = on_message
         self._on_connect = on_connect
         self._will = will
+        self._quiet = quiet
         self._tls = broker.tls_context() if broker.scheme == "mqtts" else None
         self._id = f"quorad{secrets.token_hex(8)}"
         self._changed = threading.Condition()
@@ -135,6 +138,13 @@ class Link:
                 lambda: self._client is not None and self._unsent < MAX_UNSENT // 2, timeout
             )
 
+    def wait_for_answer(self, timeout: float) -> bool:
+        """Block until the broker has accepted or denied all so far, or the connection fails."""
+        with self._changed:
+            return self._changed.wait_for(
+                lambda: bool(self._outage or (self._client and not self._unsent)), timeout
+            )
+
     def close(self, farewell: tuple[str, bytes] | None = None, patience: float = FAREWELL) -> None:
         """Send what is queued, then a last retained status, since a clean exit fires no will."""
         deadline = time.monotonic() + patience
@@ -179,9 +189,9 @@ class Link:
                 self._changed.notify_all()
             self._closing.wait(RETRY)
 
-    def _connect(self, protocol: MQTTProtocolVersion) -> "_Attempt":
+    def _connect(self, protocol: MQTTProtocolVersion) -> Attempt:
         """Returns when the connection has failed or ended."""
-        attempt = _Attempt(self._broker)
+        attempt = Attempt(self._broker)
         client = Client(
             CallbackAPIVersion.VERSION2,
             self._id,
@@ -216,7 +226,7 @@ class Link:
         return attempt
 
     def _answered(
-        self, client: Client, attempt: "_Attempt", _flags: Any, code: ReasonCode, _: Any
+        self, client: Client, attempt: Attempt, _flags: Any, code: ReasonCode, _: Any
     ) -> None:
         client.on_log = None  # or paho would format a line for every message
         attempt.answered(code)
@@ -245,7 +255,7 @@ class Link:
         self._on_connect()
 
     def _lost(
-        self, client: Client, attempt: "_Attempt", _flags: Any, code: ReasonCode, _: Any
+        self, client: Client, attempt: Attempt, _flags: Any, code: ReasonCode, _: Any
     ) -> None:
         with self._changed:
             if client is self._client:
@@ -298,7 +308,8 @@ class Link:
         self._log(logging.WARNING, f"{self._broker} {trouble}")
 
     def _log(self, level: int, text: str) -> None:
-        log.log(level, text)
+        if not self._quiet:
+            log.log(level, text)
 
     def _received(self, _client: Client, _attempt: Any, message: MQTTMessage) -> None:
         if self._farewell is None:
@@ -310,73 +321,5 @@ class Link:
                 self._changed.notify_all()
 
 
-class _Attempt:
-    """How one connection ended."""
-
-    def __init__(self, broker: Broker) -> None:
-        self._broker = broker
-        self._cause = "no reason given"
-        self._accepted = False
-        self.heard = threading.Event()
-        self.ended = threading.Event()
-        self.outage = ""
-        self.may_lack_v5 = False
-
-    def note_error(self, _client: Client, _attempt: Any, level: int, text: str) -> None:
-        """Under TLS 1.3 a client certificate is refused after the handshake, on the first read."""
-        if level == MQTT_LOG_ERR:
-            self._cause = text.partition(": ")[2]
-
-    def answered(self, code: ReasonCode) -> None:
-        self._accepted = not code.is_failure
-        self.heard.set()
-        if code.is_failure:
-            self.outage = self._broker.explain_refusal(str(code))
-            self.may_lack_v5 = code == "Unsupported protocol version"
-
-    def hung_up(self, timed_out: bool) -> None:
-        if self.outage:
-            pass
-        elif timed_out:
-            self.outage = "does not answer"
-        elif self._accepted:
-            self.outage = "dropped the connection"
-        else:
-            self.outage = self._broker.explain_hang_up(self._cause)
-            self.may_lack_v5 = True
-        self.heard.set()
-        self.ended.set()
-
-
 def _send_at_once(_client: Client, _attempt: Any, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-class _Probe(Link):
-    _asked = False
-
-    def verdict(self, topic: str) -> str | None:
-        self._on_connect = lambda: self._ask(topic)
-        self.open()
-        with self._changed:
-            answered = self._changed.wait_for(
-                lambda: self._outage or (self._asked and not self._unsent), PROBE_PATIENCE
-            )
-            trouble = self.trouble if answered else f"{self._broker} does not answer"
-        self.close()
-        return trouble or None
-
-    def _ask(self, topic: str) -> None:
-        self.publish(topic, b"", qos=1)
-        self._asked = True
-
-    def _log(self, level: int, text: str) -> None:
-        """The caller reports the verdict."""
-
-
-def probe(broker: Broker, topic: str) -> str | None:
-    """Connect once and publish below `topic`, such as a service's status topic; say what to fix.
-
-    The message is empty, not retained, and too deep for any service's subscription.
-    """
-    return _Probe(broker, {}, lambda _: None).verdict(f"{topic.rstrip('/#')}/check/access")

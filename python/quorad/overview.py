@@ -7,7 +7,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -23,13 +23,10 @@ from quorad.protocol import (
     Message,
     Preview,
     RadarStatus,
-    State,
-    Timing,
     Topics,
     encode,
-    two_agents,
 )
-from quorad.site import RECENT_HEARTBEATS
+from quorad.sightings import SILENT, Sighting
 from quorad.traffic import Traffic, wire_bytes
 
 if TYPE_CHECKING:
@@ -39,34 +36,14 @@ if TYPE_CHECKING:
 MAX_DECISIONS = 50
 MAX_LISTED = 2 * MAX_RADARS  # beyond it, the stranger that has been silent longest makes way
 
-_SILENT = RadarStatus(False, "", "")
 _NO_FUSION = FusionStatus(False, "", {}, 0, {})
 _VOTES = frozenset(VOTE_KINDS.values())
-
-
-@dataclass(slots=True)
-class _Radar:
-    bits: int | None = None  # None: not in the model
-    status: RadarStatus = _SILENT
-    beaten: float = -math.inf  # when the last heartbeat came
-    vote: Message | None = None
-    preview: Preview | None = None
-    offsets: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT_HEARTBEATS))
-
-    @property
-    def heard(self) -> float:
-        return max(self.beaten, self.vote.arrived) if self.vote else self.beaten
-
-    def online(self, now: float) -> bool:
-        # In a long backlog of takes, the next heartbeat may be many seconds behind.
-        heard = self.heard if self.status.timing == Timing.TAKES else self.beaten
-        return self.status.online and now - heard < OFFLINE_AFTER
 
 
 class Overview:
     def __init__(self, topics: Topics, model: Model | None) -> None:
         self._topics = topics
-        self._radars: dict[str, _Radar] = {}
+        self._radars: dict[str, Sighting] = {}
         self._fusion = _NO_FUSION
         self._fusion_heard = -math.inf
         self._decisions = deque[Callable[[], dict[str, Any]]](maxlen=MAX_DECISIONS)
@@ -75,7 +52,7 @@ class Overview:
         self._traffic = Traffic()
         self._began = math.inf
         # By topic, what its last vote cost, since the next will almost always cost the same.
-        self._routes: dict[str, tuple[_Radar, int, int, int]] = {}
+        self._routes: dict[str, tuple[Sighting, int, int, int]] = {}
         self.use(model)
 
     def use(self, model: Model | None) -> None:
@@ -84,7 +61,7 @@ class Overview:
         self._routes.clear()
         bits = {name: radar.bits for name, radar in model.radars.items()} if model else {}
         heard = {name: r for name, r in self._radars.items() if r.heard > -math.inf}
-        self._radars = {name: _Radar() for name in bits} | heard
+        self._radars = {name: Sighting() for name in bits} | heard
         for name, radar in self._radars.items():
             radar.bits = bits.get(name)
         self._make_room(MAX_LISTED)
@@ -116,7 +93,7 @@ class Overview:
         """Plain JSON, shared by the monitor, the page and the metrics."""
         fusion = self._fusion
         return {
-            "site": self._topics.decision.split("/")[1],
+            "site": self._topics.site,
             "model": self._model.id if self._model else None,
             "classes": list(self._classes),
             "fusion": {
@@ -138,7 +115,7 @@ class Overview:
         if radar is None or radar.vote is None:
             return None
         model = self._model
-        if model and radar.status is not _SILENT and radar.status.model != model.id:
+        if model and radar.status is not SILENT and radar.status.model != model.id:
             model = None  # the tag alone would let one other model in 256 through
         _, kind = self._topics.split(radar.vote.topic)
         age = _seconds(now - radar.vote.arrived)
@@ -177,25 +154,16 @@ class Overview:
 
     def _on_status(self, name: str, status: RadarStatus, message: Message) -> None:
         radar = self._radar(name)
-        old = radar.status
-        if not status.online:
-            if old.boot == status.boot or not old.online:  # not the will of an earlier run
-                radar.status = status if old.boot != status.boot else replace(old, online=False)
-            return
-        if (old.boot, old.timing) != (status.boot, status.timing):
-            radar.offsets.clear()
-        if not message.retained:
-            if radar.online(message.arrived) and not status.fault:
-                since = min(message.arrived - radar.beaten, OFFLINE_AFTER)
-                self._traffic.raw_bytes += status.raw * max(since, 0)
-            if status.timing == Timing.LIVE:
-                radar.offsets.append(message.arrived - status.clock)
-        radar.status, radar.beaten = status, message.arrived
+        now = message.arrived
+        if status.online and not (message.retained or status.fault) and radar.online(now):
+            since = min(now - radar.beaten, OFFLINE_AFTER)
+            self._traffic.raw_bytes += status.raw * max(since, 0)
+        radar.hear(status, message)
 
-    def _radar(self, name: str) -> _Radar:
+    def _radar(self, name: str) -> Sighting:
         if name not in self._radars:
             self._make_room(MAX_LISTED - 1)
-            self._radars[name] = _Radar()
+            self._radars[name] = Sighting()
         return self._radars[name]
 
     def _make_room(self, most: int) -> None:
@@ -217,7 +185,7 @@ class Overview:
     def _describe_radars(self, now: float) -> list[dict[str, Any]]:
         fusion = self._fusion if self._fusion_online(now) else _NO_FUSION
         unheard = sorted(fusion.radars.keys() - self._radars.keys())[:MAX_RADARS]
-        radars = self._radars | {name: _Radar() for name in unheard}
+        radars = self._radars | {name: Sighting() for name in unheard}
         carriers = {
             name: radar.status.carrier
             for name, radar in radars.items()
@@ -231,13 +199,14 @@ class Overview:
         return [self._describe(name, radars[name], fusion, clashes[name], now) for name in names]
 
     def _describe(
-        self, name: str, radar: _Radar, fusion: FusionStatus, clashes: list[str], now: float
+        self, name: str, radar: Sighting, fusion: FusionStatus, clashes: list[str], now: float
     ) -> dict[str, Any]:
         status, online = radar.status, radar.online(now)
         # The model that counts is the one that decides.
         wanted = fusion.model or (self._model.id if self._model else "")
-        state, problem = self._state(name, radar, fusion, wanted, now)
+        ours = self._model is not None and self._model.id == wanted
         presence = fusion.radars.get(name)
+        state, problem = radar.state(name, presence.state if presence else None, wanted, ours, now)
         warnings = [status.warning, *(presence.warnings if presence else ()), *clashes]
         timed = online and radar.offsets
         return {
@@ -245,7 +214,7 @@ class Overview:
             "state": state.value,
             "problem": problem,
             "warnings": [warning for warning in warnings if warning and online],
-            "model_match": status.model == wanted if wanted and status is not _SILENT else None,
+            "model_match": status.model == wanted if wanted and status is not SILENT else None,
             "bits": radar.bits,
             "level": status.level if online else None,
             "echo": status.echo if online else None,
@@ -258,32 +227,6 @@ class Overview:
             "vote": self.last_vote(name, now),
             "preview": asdict(radar.preview) if radar.preview else None,
         }
-
-    def _state(
-        self, name: str, radar: _Radar, fusion: FusionStatus, wanted: str, now: float
-    ) -> tuple[State, str]:
-        """Fusion's word counts only for what a radar's own status cannot show."""
-        status, model = radar.status, self._model
-        if not radar.online(now):
-            if status is _SILENT:
-                return State.OFFLINE, "never heard; check that its agent runs on this site"
-            if status.online:
-                return State.OFFLINE, "its heartbeats have stopped; check its power and network"
-            return State.OFFLINE, status.fault or "its agent stopped or lost the broker"
-        judged = fusion.radars[name].state if name in fusion.radars else None
-        ours = model is not None and model.id == wanted
-        if judged == State.TWO_AGENTS:
-            return State.TWO_AGENTS, two_agents(name)
-        if status.fault:
-            return State.FAULTY, status.fault
-        if wanted and status.model != wanted:
-            theirs = f"model {status.model}" if status.model else "no model"
-            return State.OTHER_MODEL, f"runs {theirs}, not {wanted}; its votes are ignored"
-        if ours and radar.bits is None:
-            return State.OTHER_MODEL, "the model has no radar of this name"
-        if judged == State.NO_BITS or (ours and not radar.bits):
-            return State.NO_BITS, "training gave it no bits, so it does not vote"
-        return State.WAITING if status.waiting else State.VOTING, ""
 
 
 class _Once:

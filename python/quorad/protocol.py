@@ -31,6 +31,7 @@ class Topics:
         self.every_radar = f"{self._radars}+/+"
         self.fusion_status = f"quorad/{site}/fusion/status"
         self.decision = f"quorad/{site}/decision"
+        self.capture_request = f"quorad/{site}/capture/request"
 
     def radar(self, name: str, kind: str) -> str:
         return f"{self._radars}{name}/{kind}"
@@ -178,13 +179,6 @@ class FusionStatus:
             _field(fields, "decisions", int),
             {reason: _field(rejected, reason, int) for reason in rejected},
         )
-
-
-def two_agents(name: str) -> str:
-    return (
-        f"two agents use the same name, {name}, so the votes of both are ignored; "
-        "stop one, or give it its own --radar"
-    )
 
 
 def new_boot_id() -> str:

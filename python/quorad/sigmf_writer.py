@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.errors import InputError
+from quorad.files import refuse_to_overwrite
 
 _EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see docs/recording.md
 
@@ -31,9 +31,7 @@ class SigmfWriter:
         tx_gain: float | None = None,
     ) -> None:
         data = meta.with_suffix(".sigmf-data")
-        for path in (meta, data):
-            if path.exists():
-                raise InputError(f"{path}: already exists; move it or choose another name")
+        refuse_to_overwrite(meta, data)
         capture: dict[str, float] = {"core:sample_start": 0}
         if frequency is not None:
             capture["core:frequency"] = float(frequency)

@@ -23,6 +23,7 @@ from quorad.protocol import (
 )
 from quorad.replay import Replay
 from quorad.stamps import read_motion_stamp, unwrap
+from quorad.states import state_of
 
 if TYPE_CHECKING:
     from quorad.model import Ballot, Model
@@ -174,16 +175,8 @@ class Site:
         return radar
 
     def _state_of(self, name: str) -> State:
-        status = self.radars[name].status
-        if self._now < self.radars[name].clash_until:
-            return State.TWO_AGENTS
-        if status.model != self._model.id:
-            return State.OTHER_MODEL
-        if not self._model.radars[name].bits:
-            return State.NO_BITS
-        if status.fault:
-            return State.FAULTY
-        return State.WAITING if status.waiting else State.VOTING
+        radar, has_bits = self.radars[name], bool(self._model.radars[name].bits)
+        return state_of(radar.status, self._model.id, has_bits, self._now < radar.clash_until)
 
     def _set_state(self, name: str, state: State) -> None:
         radar = self.radars[name]

@@ -19,7 +19,6 @@ from quorad.capture_messages import (
     REPLY,
     Reply,
     Request,
-    request_topic,
 )
 from quorad.core.native import IQ
 from quorad.errors import InputError, RunError
@@ -182,7 +181,7 @@ class CaptureClient:
         raise Unavailable("stopped answering")
 
     def _send(self, request: Request) -> None:
-        self._link.publish(request_topic(self._topics), request.encode())
+        self._link.publish(self._topics.capture_request, request.encode())
 
     @contextmanager
     def _inbox(self) -> Iterator[tuple[str, Queue[Answer]]]:

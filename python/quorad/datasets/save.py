@@ -15,6 +15,7 @@ from quorad.datasets.dataset import Dataset
 from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
 from quorad.datasets.npz import OF_A_RADAR
 from quorad.errors import InputError
+from quorad.files import refuse_to_overwrite
 from quorad.sigmf_writer import SigmfWriter
 
 
@@ -27,8 +28,7 @@ def save_takes(dataset: Dataset, path: Path | str) -> Path:
     name = path.name.removesuffix(".npz")
     as_npz = _fits_one_npz(dataset)
     target = path.with_name(f"{name}.npz" if as_npz else name)
-    if target.exists():
-        raise InputError(f"{target}: already exists; remove it or choose another place")
+    refuse_to_overwrite(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
         draft = Path(scratch, target.name)

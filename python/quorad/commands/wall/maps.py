@@ -1,11 +1,11 @@
 """`quorad wall maps`: from sweeps or range profiles to maps and corners."""
 
-import os
 from pathlib import Path
 
 import click
 
 from quorad.errors import InputError
+from quorad.files import prepare_new_file, write_atomically
 from quorad.terminal import plain
 from quorad.wall.options import WallOptions, wall_options
 
@@ -33,15 +33,16 @@ def command(
     """
     if not (output or plot):
         raise InputError("give -o OUT.npz to save the maps, --plot OUT.png to draw them, or both")
-    _check_new(output, ".npz")
-    _check_new(plot, ".png", ".pdf", ".svg")
+    if output:
+        prepare_new_file(output, ".npz")
+    if plot:
+        prepare_new_file(plot, ".png", ".pdf", ".svg")
     try:
         from quorad.wall.reading import read_maps, save_maps
 
         picture = _picture(path, reading, take, plot) if plot else b""
     except ModuleNotFoundError as error:
         raise InputError(f"wall maps needs {error.name}; install quorad[workstation]") from None
-    from quorad.files import write_atomically
 
     if output:
         maps = read_maps(path, reading)
@@ -51,16 +52,6 @@ def command(
     if plot:
         write_atomically(plot, [picture])
         click.echo(plain(f"Drew take {take} in {plot}."))
-
-
-def _check_new(path: Path | None, *suffixes: str) -> None:
-    if path is None:
-        return
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
-    if os.path.lexists(path):
-        raise InputError(f"{path} already exists; move it away, or choose another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _picture(path: Path, reading: WallOptions, number: int, plot: Path) -> bytes:

@@ -11,6 +11,7 @@ import click
 import numpy as np
 
 from quorad.errors import InputError
+from quorad.files import prepare_new_file
 from quorad.terminal import plain
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip
 from quorad.wall.simulation.archive import write_archive
@@ -109,11 +110,7 @@ def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str
 
 
 def _check_output(output: Path, needed: int) -> None:
-    if output.suffix.lower() != ".npz":
-        raise InputError(f"{output}: the name must end in .npz")
-    if output.exists():
-        raise InputError(f"{output}: already exists; remove it or choose another name")
-    output.parent.mkdir(parents=True, exist_ok=True)
+    prepare_new_file(output, ".npz")
     free = shutil.disk_usage(output.parent).free
     if needed > free:
         raise InputError(
