@@ -33,6 +33,11 @@ def run(command: click.Command) -> None:
         _fail(f"{error.filename}: {error.strerror}", 2)
     except (RunError, OSError) as error:
         _fail(error, 1)
+    except ModuleNotFoundError as error:
+        package = (error.name or "quorad").partition(".")[0]
+        if package.startswith("quorad") or package in sys.stdlib_module_names:
+            raise
+        _fail(f"this needs {package}; install quorad[workstation]", 2)
 
 
 def _fail(message: object, status: int) -> NoReturn:
