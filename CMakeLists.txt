@@ -7,8 +7,12 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-if(SKBUILD)
+# So that a shared library or a Python module can link the core.
+if(UNIX AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
+
+if(SKBUILD)
   set(CMAKE_C_VISIBILITY_PRESET hidden)
   add_subdirectory(core)
   add_subdirectory(python/binding)

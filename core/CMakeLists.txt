@@ -2,6 +2,7 @@ add_library(quorad
   src/activity.c src/channels.c src/codebook.c src/decimator.c src/detector.c src/extractor.c
   src/emd.c src/fft_plan.c src/floor.c src/message.c src/model.c src/normalise.c src/resampler.c
   src/stft.c src/voter.c src/simd/dispatch.c)
+add_library(quorad::quorad ALIAS quorad)
 target_include_directories(quorad PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(quorad PUBLIC m)
 
@@ -32,6 +33,18 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(ar
   # NEON flushes denormals here, so GCC uses it for vector types only when told that this is fine.
   add_routines(neon 4 -march=armv7-a -mfpu=neon-vfpv4 -funsafe-math-optimizations
     -fno-associative-math -fno-reciprocal-math)
+endif()
+
+# A wheel holds the core inside its module, so it takes none of this.
+if(NOT SKBUILD)
+  include(GNUInstallDirs)
+  include(CMakePackageConfigHelpers)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/quorad)
+  install(TARGETS quorad EXPORT quorad INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(FILES include/quorad.h TYPE INCLUDE)
+  install(EXPORT quorad NAMESPACE quorad:: FILE quoradConfig.cmake DESTINATION ${package_folder})
+  write_basic_package_version_file(quoradConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/quoradConfigVersion.cmake DESTINATION ${package_folder})
 endif()
 
 if(QUORAD_TESTS)
