@@ -9,7 +9,7 @@ BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: demo test bench lint test-core test-arm firmware fuzz clean
+.PHONY: demo test bench lint test-core test-arm test-install test-arm-wheel firmware fuzz clean
 # Two pips must not write to one environment.
 .NOTPARALLEL:
 
@@ -57,6 +57,16 @@ emulate-%: $(VENV)/with-dev
 	$(BIN)/cmake --build build/$*
 	$(BIN)/ctest --test-dir build/$* --output-on-failure -j 2
 
+# What a user gets from pip and from cmake --install. PACKAGE is anything that pip can build.
+PACKAGE ?= .
+test-install: $(VENV)/built $(VENV)/with-dev
+	QUORAD_PACKAGE='$(PACKAGE)' $(BIN)/pytest .ci/test_install.py
+
+# A wheel for a 64-bit Raspberry Pi, in dist/, and its agent under qemu-user. Needs Debian 12.
+test-arm-wheel: $(VENV)/built $(VENV)/with-dev
+	.ci/build-arm-wheel
+	$(BIN)/pytest .ci/test_arm_wheel.py
+
 # One radar of the demo's model on an emulated Cortex-M4F; docs/firmware.md names the packages.
 BOARD := build/firmware
 firmware: $(VENV)/built
@@ -70,16 +80,23 @@ firmware: $(VENV)/built
 clean:
 	rm -rf $(VENV) build
 
-$(BIN)/python:
+# The target is pip, because a venv that failed halfway already has its python.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'Quorad needs Python 3.11 or later. Name one: make PYTHON=python3.11' >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' \
+		2>/dev/null || { echo "Quorad needs Python's venv module and C headers." \
+		'On Debian: sudo apt install python3-venv python3-dev' >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 # An editable install does not notice changed C, so make does.
-$(VENV)/built: $(BUILD_FILES) | $(BIN)/python
+$(VENV)/built: $(BUILD_FILES) | $(BIN)/pip
+	@echo 'Fetching the packages and compiling the core: a minute or two the first time.'
 	$(BIN)/pip install --quiet --editable '.[workstation]'
 	touch $@
 
 # Only the extra's own packages: asking pip for .[extra] would compile the module again.
-$(VENV)/with-%: pyproject.toml | $(BIN)/python
+$(VENV)/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -c 'import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; '\
 	'print(*project["optional-dependencies"]["$*"], sep="\n")' < $< > $@.txt
 	$(BIN)/pip install --quiet --requirement $@.txt

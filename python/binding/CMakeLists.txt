@@ -1,4 +1,7 @@
-find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
+find_package(Python REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.SABIModule)
+if(NOT Python_Development.SABIModule_FOUND)
+  message(FATAL_ERROR "Python's C headers are missing. On Debian: sudo apt install python3-dev")
+endif()
 
 # cffi reads plain declarations, so the header loses its preprocessor lines and its C++ guard.
 set(header ${PROJECT_SOURCE_DIR}/core/include/quorad.h)
