@@ -15,7 +15,11 @@ from quorad.terminal import run
 def quorad() -> None:
     """Motion recognition by a quorum of small radars.
 
-    Start with: quorad demo
+    \b
+    Examples:
+      quorad demo
+      quorad train takes/ -o room.quorad
+      quorad classify room.quorad long.wav
     """
 
 

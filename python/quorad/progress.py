@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import click
 from rich.console import Console
@@ -23,6 +23,13 @@ class Steps:
             click.echo(step, err=True)
         self._bar.update(self._task, description=step, completed=self._done, refresh=True)
         self._done += 1
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """A spinner for a step of unknown length, on a terminal only. Print nothing meanwhile."""
+    with Console(stderr=True).status(task) if sys.stderr.isatty() else nullcontext():
+        yield
 
 
 @contextmanager

@@ -26,7 +26,8 @@ def command(
     The recordings must begin at the same moment. A model with one radar needs only FILE.
 
     \b
-    Example:
+    Examples:
+      quorad classify room.quorad long.wav
       quorad classify room.quorad left=left.sigmf-meta right=right.sigmf-meta
     """
     model = load_model(model_path)
@@ -44,7 +45,7 @@ def command(
                 f"{decision.time:9.2f} s  {label:{width}}  {decision.confidence:.2f}  {radars}"
             )
     if not found:
-        click.echo("No motion found.", err=True)
+        click.echo("No motion found. `quorad inspect FILE --plot` shows the signal.", err=True)
 
 
 def _files_by_radar(model: Model, arguments: Sequence[str]) -> dict[str, str]:
@@ -72,7 +73,9 @@ def _split(model: Model, argument: str) -> tuple[str, str]:
         for name in model.radars
         if argument.startswith(f"{name}=")
     ]
-    if len(model.radars) == 1:
+    # Such as left=a.wav, for a model whose only radar is not called left.
+    misnamed = not Path(argument).exists() and Path(argument.partition("=")[2]).is_file()
+    if len(model.radars) == 1 and not misnamed:
         readings.append((next(iter(model.radars)), argument))
     if not readings:
         raise InputError(
@@ -81,4 +84,8 @@ def _split(model: Model, argument: str) -> tuple[str, str]:
     name, file = next((r for r in readings if Path(r[1]).is_file()), readings[0])
     if not file:
         raise InputError(f"{argument}: the file is missing; write {name}=FILE")
+    if Path(file).is_dir():
+        raise InputError(
+            f"{file} is a folder; name a recording, or score a data set with `quorad evaluate`"
+        )
     return name, file

@@ -63,6 +63,7 @@ def command(
     from quorad.demo.scoreboard import Scoreboard
     from quorad.demo.shows import held_out_show, simulated_show
     from quorad.demo.stage import Stage
+    from quorad.progress import working
     from quorad.training import train
 
     def say(text: str) -> None:
@@ -81,7 +82,8 @@ def command(
         say(
             f"Training on {len(show.training.takes)} takes of {len(show.training.classes)} classes."
         )
-        model = train(show.training, settings)
+        with working("Training"):
+            model = train(show.training, settings)
         model.save(folder / MODEL)
         say(_describe_bits(model))
         if speed is None:

@@ -23,11 +23,14 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
     """
     from quorad.datasets import load_dataset
     from quorad.evaluation import judge_takes, score, score_sessions
+    from quorad.progress import working
     from quorad.tables import print_scores, print_stream
 
-    model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
-    scores = score(model, judge_takes(model, dataset))
-    scores["stream"] = score_sessions(model, dataset)
+    with working("Scoring the takes"):
+        model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
+        scores = score(model, judge_takes(model, dataset))
+    with working("Scoring the continuous recordings"):
+        scores["stream"] = score_sessions(model, dataset)
     if as_json:
         print_json(scores)
         return

@@ -73,7 +73,7 @@ def broker(site: str, root: Path) -> None:
       sudo quorad install broker --site lab
     """
     _write(installing.broker_files(site), root)
-    click.echo("Make the certificate and the passwords that quorad.conf names, then:")
+    click.echo("Make the certificate and the passwords (docs/deploying.md, step 3), then:")
     click.echo("  sudo systemctl restart mosquitto")
 
 

@@ -25,7 +25,13 @@ LOG_INTERVAL = 1.0
     type=click.Path(dir_okay=False, path_type=Path),
     help="Report carriers and gains that differ from this model's training.",
 )
-@click.option("--seconds", type=Seconds(2, 60), default=8.0, help="The time shown and measured.")
+@click.option(
+    "--seconds",
+    type=Seconds(2, 60),
+    default=8.0,
+    show_default=True,
+    help="The time shown and measured.",
+)
 @click.option("--span", type=Amount(), metavar="HZ", show_default="4 m/s", help="Doppler shown.")
 @click.option("--count", type=click.IntRange(1), help="Stop after this many readings.")
 @radars_option

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from quorad.errors import InputError
+from quorad.progress import working
 from quorad.recordings import ReadOptions, Recording, open_recording, read_options
 from quorad.terminal import json_option, plain, print_json
 
@@ -66,8 +67,10 @@ def command(
         from quorad.drafting.takes import find_drafts
     except ModuleNotFoundError as error:
         raise InputError(f"segment needs {error.name}; install quorad[workstation]") from None
-    drafts = []
-    for draft in find_drafts(sessions, given):
+    drafts, found = [], find_drafts(sessions, given)
+    for number in range(1, len(sessions) + 1):
+        with working(f"Finding the motions: {number} of {len(sessions)}"):
+            draft = next(found)
         _print(draft, as_json)
         drafts.append(draft)
     if output and any(draft.motions for draft in drafts):
@@ -137,8 +140,9 @@ def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
     _refuse_to_overwrite(output, *pictures)
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, [table])
-    for picture, page in zip(pictures, pages, strict=True):
-        write_atomically(picture, [rendered(plot.draw(page), picture)])
+    with working("Drawing the takes"):
+        for picture, page in zip(pictures, pages, strict=True):
+            write_atomically(picture, [rendered(plot.draw(page), picture)])
     shown = ", ".join(map(str, pictures))
     advice = f"Drafted {output}; {shown} shows each take. Fill in the labels, then train"
     if reading != ReadOptions(rate=reading.rate):

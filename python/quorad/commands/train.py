@@ -80,14 +80,15 @@ def command(
 ) -> None:
     """Train a site's model, and score it on people that it never saw.
 
-    Training picks whatever is not given.
+    DATASET is a folder with a subfolder of recordings for each label, a folder with a
+    labels.csv, or an .npz. Training picks whatever is not given.
 
     \b
     Example:
       quorad train takes/ -o room.quorad --bits 12 --report report.html
     """
     from quorad.datasets import load_dataset
-    from quorad.progress import steps
+    from quorad.progress import steps, working
     from quorad.reports.advice import advise
     from quorad.reports.evidence import Evidence
     from quorad.tables import expectation, print_scores
@@ -101,7 +102,8 @@ def command(
         check_output(report, "report", is_report)
         if report.resolve() == output.resolve():
             raise InputError(f"{report} cannot be both the model and the report; name two files")
-    takes = load_dataset(dataset, reading)
+    with working("Reading the takes"):
+        takes = load_dataset(dataset, reading)
     with steps() as progress:
         trainer = Trainer(takes, settings, progress.begin)
         runs = 2 if settings.max_model_kb else 1

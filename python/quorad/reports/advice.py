@@ -29,7 +29,7 @@ def _people(evidence: Evidence) -> Iterator[str]:
     people = {take.person for take in evidence.dataset.takes} - {None}
     flatters = "so the score flatters: a new person will get less"
     if not people:
-        yield f"No take names its person, {flatters}. Add a 'person' column."
+        yield f"No take names its person, {flatters}. Add a 'person' column to labels.csv."
     elif len(people) < _FEW_PEOPLE:
         harm = f"one, {flatters}" if evidence.left_out != "person" else "each fold learns from one"
         yield f"Too few people: {harm}. Record {_FEW_PEOPLE} or more."
