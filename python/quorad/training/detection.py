@@ -72,6 +72,12 @@ def fit_detectors(
     return Timing(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
 
 
+def seconds_seen(corpus: Corpus, front: FrontEnd) -> float:
+    """How much of the takes a detector on this front end finds to be motion."""
+    _, bursts, _ = _probe(corpus, front, corpus.classes)
+    return sum(stop - start for own in bursts.values() for start, stop in own)
+
+
 def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Bursts, list[float]]:
     """One radar's threshold, what passes it, and each take's peak."""
     corpus = corpus.sampled(max(_TAKES, 2 * corpus.classes))

@@ -10,6 +10,7 @@ from quorad.core.settings import Framing
 from quorad.datasets import Map
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.training.corpus import Corpus, FrontEnd
+from quorad.training.detection import seconds_seen
 from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
 from quorad.training.features import KERNEL_COUNTS, SEARCH_TAKES, kernel_features
 from quorad.training.folds import learnable
@@ -24,6 +25,7 @@ _KEPT_RATE = 4000  # up to here, a given --window or --hop counts the recording'
 _WINDOW_SECONDS = 0.1
 _LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
 _SEARCH_RADARS = 3
+_STILL_SEEN = 0.6  # of the motion that the detector finds under the usual window
 
 
 def choose_front_ends(
@@ -64,8 +66,20 @@ def choose_front_ends(
         fronts = {name: front_end(name, *framing, isolate) for name in searched}
         return np.concatenate([_losses(searched[name], front) for name, front in fronts.items()])
 
+    usual = best
+
+    def blinds_detector(framing: tuple[int, int]) -> bool:
+        """A shorter window widens the bins around 0 Hz that the detector must ignore."""
+        if not isolate or framing[0] >= usual[0]:
+            return False
+        return any(
+            seconds_seen(corpus, front_end(name, *framing, isolate))
+            < _STILL_SEEN * seconds_seen(corpus, front_end(name, *usual, isolate))
+            for name, corpus in searched.items()
+        )
+
     for framing in others:
-        if clearly_better(losses(framing), losses(best), folds):
+        if clearly_better(losses(framing), losses(best), folds) and not blinds_detector(framing):
             best = framing
     return {name: front_end(name, *best, isolate) for name in corpora}
 
