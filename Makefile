@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 C_FILES := $(shell find core -name '*.[ch]')
-BUILD_FILES := $(filter-out core/tests/%,$(C_FILES)) pyproject.toml \
+BUILD_FILES := $(filter-out core/tests/% core/example/%,$(C_FILES)) pyproject.toml \
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
