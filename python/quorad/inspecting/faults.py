@@ -10,6 +10,7 @@ from quorad.core.rates import resample
 from quorad.core.stft import spectrogram
 from quorad.limits import MAX_VALUE
 from quorad.recordings import Recording
+from quorad.recordings.centring import centred
 
 _EXCERPTS, _EXCERPT = 128, 1 << 14
 _BINS = 512
@@ -123,14 +124,3 @@ def _hum(recording: Recording, start: int, stop: int) -> Hum | None:
 
 def _slowed(recording: Recording, start: int, stop: int, rate: float) -> IQ:
     return resample(centred(recording.read(start, stop)), recording.rate, rate)
-
-
-def centred(samples: IQ) -> IQ:
-    """In place: without the mean, and with 0 for whatever is not a usable number."""
-    usable = np.abs(samples) < MAX_VALUE
-    if usable.all():
-        samples -= samples.mean()
-    else:
-        samples -= samples[usable].mean() if usable.any() else 0
-        samples[~usable] = 0
-    return samples

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from quorad.core.rates import resample
 from quorad.core.stft import spectrogram
-from quorad.inspecting.faults import centred
 from quorad.recordings import Recording
+from quorad.recordings.centring import centred
 from quorad.terminal import plain
 from quorad.training.doppler import window_near
 from quorad.training.segmenting import Segmenter

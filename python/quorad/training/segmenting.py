@@ -12,10 +12,10 @@ from quorad.core.native import IQ
 from quorad.core.rates import Decimator
 from quorad.core.settings import Detection, Framing
 from quorad.datasets import Samples
-from quorad.inspecting.faults import centred
 from quorad.limits import MIN_WINDOW
 from quorad.listening import chunks_of
 from quorad.recordings import Recording
+from quorad.recordings.centring import centred
 from quorad.training.corpus import Corpus
 from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
 
