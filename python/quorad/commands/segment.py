@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from quorad.errors import InputError
+from quorad.files import refuse_to_overwrite
 from quorad.progress import working
 from quorad.recordings import ReadOptions, Recording, open_recording, read_options
 from quorad.terminal import json_option, plain, print_json
@@ -61,7 +61,7 @@ def command(
             raise InputError(f"-o {output}: name a new .csv file, or a folder")
         output /= "labels.csv"
     if output:
-        _refuse_to_overwrite(output)
+        refuse_to_overwrite(output)
     sessions = [_open(files, reading) for files in _sessions(arguments)]
     try:
         from quorad.drafting.takes import find_drafts
@@ -137,7 +137,7 @@ def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
     table, pages = sheet(drafts, output.parent, reading.rate), plot.pages(drafts)
     suffixes = [f"-{n}" if n > 1 else "" for n in range(1, len(pages) + 1)]
     pictures = [output.with_name(f"{output.stem}{suffix}.png") for suffix in suffixes]
-    _refuse_to_overwrite(output, *pictures)
+    refuse_to_overwrite(output, *pictures)
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, [table])
     with working("Drawing the takes"):
@@ -148,8 +148,3 @@ def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
     if reading != ReadOptions(rate=reading.rate):
         advice += " with the same options for reading"
     click.echo(plain(f"{advice}."), err=True)
-
-
-def _refuse_to_overwrite(*paths: Path) -> None:
-    for path in filter(os.path.lexists, paths):
-        raise InputError(f"{path} already exists; move it away, or give -o another name")
