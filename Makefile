@@ -16,8 +16,9 @@ STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 demo: $(VENV)/built
 	$(BIN)/quorad demo
 
+# More workers than cores, since many tests wait on processes that run in real time.
 test: $(VENV)/built $(VENV)/with-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 4 --dist worksteal
 
 bench: $(VENV)/built $(VENV)/with-bench
 	$(BIN)/python -m bench

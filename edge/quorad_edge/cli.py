@@ -18,6 +18,7 @@ from quorad.protocol import Topics
 from quorad.recordings import ReadOptions, read_options
 from quorad.reloading import ModelFile, model_option
 from quorad.service import Amount, broker_options, run_service, until_stopped
+from quorad.span import check_span
 from quorad.systemd import Notifier
 from quorad_edge.agent import StreamAgent, vote_on_takes
 from quorad_edge.checkup import check_up
@@ -190,6 +191,8 @@ def _clips_of(radar: RadarModel, path: str, reading: ReadOptions) -> list[Clip |
     for clip in clips:
         if isinstance(clip, Samples):
             radar.check_signal(clip.source, clip.complex, clip.carrier)
+        elif clip:
+            check_span(path, clip.span, radar.span)
     return clips
 
 
