@@ -33,7 +33,8 @@ INLINE void filter_some(size_t outputs, bool shifts, const filter_taps *taps, co
 INLINE void filter_all(bool shifts, const filter_taps *taps, const float *iq, size_t outputs,
                        float *out) {
     size_t together = shifts ? 3 : 4, o = 0; /* as many as 16 registers hold */
-    for (; o + together <= outputs; o += together)
+    /* Plain C goes one at a time: compilers would fuse its multiplications in one form only. */
+    for (; LANES > 1 && o + together <= outputs; o += together)
         filter_some(together, shifts, taps, iq + 2 * o * taps->factor, out + 2 * o);
     for (; o < outputs; o++)
         filter_some(1, shifts, taps, iq + 2 * o * taps->factor, out + 2 * o);

@@ -60,12 +60,9 @@ def command(path: Path, plot: str | None, reading: ReadOptions, as_json: bool) -
 
 def _draw(kind: str, subject: Any, picture: Path) -> None:
     from quorad.files import write_atomically
+    from quorad.inspecting.plots import plot_dataset, plot_model, plot_recording
+    from quorad.inspecting.spectrograms import rendered
 
-    try:
-        from quorad.inspecting.plots import plot_dataset, plot_model, plot_recording
-        from quorad.inspecting.spectrograms import rendered
-    except ModuleNotFoundError as error:
-        raise InputError(f"--plot needs {error.name}; install quorad[workstation]") from None
     draw: Any = {"recording": plot_recording, "dataset": plot_dataset, "model": plot_model}[kind]
     write_atomically(picture, [rendered(draw(subject), picture)])
     click.echo(plain(f"Drew {picture}"), err=True)

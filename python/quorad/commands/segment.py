@@ -63,10 +63,8 @@ def command(
     if output:
         refuse_to_overwrite(output)
     sessions = [_open(files, reading) for files in _sessions(arguments)]
-    try:
-        from quorad.drafting.takes import find_drafts
-    except ModuleNotFoundError as error:
-        raise InputError(f"segment needs {error.name}; install quorad[workstation]") from None
+    from quorad.drafting.takes import find_drafts
+
     drafts, found = [], find_drafts(sessions, given)
     for number in range(1, len(sessions) + 1):
         with working(f"Finding the motions: {number} of {len(sessions)}"):

@@ -37,12 +37,9 @@ def command(
         prepare_new_file(output, ".npz")
     if plot:
         prepare_new_file(plot, ".png", ".pdf", ".svg")
-    try:
-        from quorad.wall.reading import read_maps, save_maps
+    from quorad.wall.reading import read_maps, save_maps
 
-        picture = _picture(path, reading, take, plot) if plot else b""
-    except ModuleNotFoundError as error:
-        raise InputError(f"wall maps needs {error.name}; install quorad[workstation]") from None
+    picture = _picture(path, reading, take, plot) if plot else b""
 
     if output:
         maps = read_maps(path, reading)
