@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from quorad.commands.train import train_options
-from quorad.errors import InputError, RunError
+from quorad.errors import RunError
+from quorad.files import refuse_to_overwrite
 from quorad.recordings import ReadOptions, read_options
 from quorad.service import Amount, interrupt_on_signals
 from quorad.terminal import json_option, plain
@@ -70,7 +71,7 @@ def command(
         click.echo(plain(text), err=as_json)
 
     if keep:
-        _check_free(keep)
+        refuse_to_overwrite(keep / MODEL, keep / TEST, keep / f"{TEST}.npz")
     interrupt_on_signals()
     with Processes() as processes:
         folder = keep or processes.folder
@@ -111,9 +112,3 @@ def command(
 def _describe_bits(model: Model) -> str:
     shares = (f"{name} {radar.bits or 'none (silent)'}" for name, radar in model.radars.items())
     return f"Bits in a vote: {', '.join(shares)}."
-
-
-def _check_free(folder: Path) -> None:
-    for name in (MODEL, TEST, f"{TEST}.npz"):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name}: already exists; remove it or --keep elsewhere")

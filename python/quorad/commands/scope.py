@@ -11,6 +11,7 @@ import click
 from quorad.capturing.options import Seconds, patience_option, radars_option
 from quorad.mqtt import Broker
 from quorad.protocol import Topics
+from quorad.reloading import model_option
 from quorad.service import Amount, broker_options, interrupt_on_signals, until_stopped
 from quorad.terminal import json_option, plain, print_json
 
@@ -19,12 +20,7 @@ LOG_INTERVAL = 1.0
 
 
 @click.command(context_settings={"show_default": True})
-@click.option(
-    "--model",
-    "model_path",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Report carriers and gains that differ from this model's training.",
-)
+@model_option(False, "Report carriers and gains that differ from this model's training.")
 @click.option(
     "--seconds",
     type=Seconds(2, 60),
