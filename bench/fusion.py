@@ -15,8 +15,9 @@ import psutil
 from bench.latency import start, start_mosquitto
 from bench.recognition import trained_in
 from quorad.model import Model
-from quorad.mqtt import Broker, Link
-from quorad.protocol import HEARTBEAT, Message, RadarStatus, Timing, Topics
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.statuses import HEARTBEAT, Message, RadarStatus, Timing, Topics
 from quorad.simulation import Room
 
 RADARS = 64

@@ -15,8 +15,9 @@ import numpy as np
 
 from bench.live_room import LiveRoom
 from bench.recognition import trained_in
-from quorad.mqtt import Broker, Link
-from quorad.protocol import Message
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.statuses import Message
 from quorad.simulation import GESTURES, Room
 
 SETTLING = 8  # seconds

@@ -12,15 +12,15 @@ import click
 import numpy as np
 
 from quorad.datasets import load_dataset
-from quorad.evaluation import judge_take, truth_in
-from quorad.gathering import decide_recorded
+from quorad.evaluation.takes import judge_take, truth_in
 from quorad.limits import UNKNOWN
+from quorad.listening.gathering import decide_recorded
 from quorad.matching import StreamScore, score_stream
 from quorad.model import Model, Motion
 from quorad.recordings import ReadOptions, open_recording
 from quorad.simulation import GESTURES, UNTRAINED, GainStep, Person, Room, Scene, takes, write_takes
+from quorad.tools.inspection.segmenter import Segmenter
 from quorad.training import train
-from quorad.training.segmenting import Segmenter
 
 PEOPLE = 20
 STEPS = [GainStep(14, 10), GainStep(30, -20), GainStep(45, 6)]

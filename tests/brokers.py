@@ -13,8 +13,9 @@ from dataclasses import replace
 
 import pytest
 
-from quorad.installing import broker_files
-from quorad.mqtt import Broker, Link
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.service.installing import broker_files
 
 PATIENCE = 90
 
@@ -199,7 +200,7 @@ def spawn():
 def broker_url(request, spawn):
     if request.param == "mosquitto":
         return request.getfixturevalue("mosquitto").url
-    with spawn("quorad.demo.broker", stdout=subprocess.PIPE, text=True).stdout as output:
+    with spawn("quorad.tools.demo.broker", stdout=subprocess.PIPE, text=True).stdout as output:
         return output.readline().strip()
 
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from quorad.listening import Chunk
-from quorad.mqtt import Broker
-from quorad.protocol import Topics
+from quorad.mqtt.broker import Broker
+from quorad.protocol.statuses import Topics
 from quorad_edge.captures import CaptureServer
-from quorad_edge.sources import Signal
+from quorad_edge.sources.stream import Signal
 
 RATE = 8000
 TOPICS = Topics("default")

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from quorad import load_model
+from quorad.console.tables import expectation
 from quorad.datasets import load_dataset, save_takes, sheet
 from quorad.errors import InputError
-from quorad.evaluation import judge_take
+from quorad.evaluation.takes import judge_take
 from quorad.recordings import ReadOptions
-from quorad.reports.evidence import Evidence
-from quorad.tables import expectation
+from quorad.tools.reports.evidence import Evidence
 from quorad.training import Trainer, TrainSettings
 
 COLUMNS = ["file", "label", "radar", "take", "person", "rate"]

@@ -8,14 +8,14 @@ import pytest
 from click.testing import CliRunner
 
 from quorad import simulation
-from quorad.commands.classify import command
+from quorad.cli.classify import command
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
-from quorad.gathering import decide_recorded
 from quorad.listening import find_motions
+from quorad.listening.gathering import decide_recorded
 from quorad.model import load_model
 from quorad.recordings import open_recording, recording
-from quorad.sigmf_writer import SigmfWriter
+from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.training import train
 
 

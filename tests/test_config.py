@@ -3,7 +3,7 @@ import pytest
 
 from brokers import make_certificate
 from quorad.errors import InputError
-from quorad.service import FILE, Amount, broker_options
+from quorad.service.broker_options import FILE, Amount, broker_options
 
 
 @click.command()

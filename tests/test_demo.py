@@ -13,11 +13,11 @@ import pytest
 from brokers import PATIENCE, wait_until
 from page_tools import fetch
 from quorad.datasets import Dataset, Take, load_dataset, save_takes
-from quorad.demo.scoreboard import Scoreboard
-from quorad.demo.shows import Truth, hold_out
 from quorad.errors import InputError
-from quorad.evaluation import decide_takes
+from quorad.evaluation.takes import decide_takes
 from quorad.model import load_model
+from quorad.tools.demo.scoreboard import Scoreboard
+from quorad.tools.demo.shows import Truth, hold_out
 
 
 def dataset_of(*rows):

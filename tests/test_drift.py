@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from quorad import load_model
-from quorad.drift import RECENT, Drift
-from quorad.gathering import decide_recorded
+from quorad.listening.gathering import decide_recorded
 from quorad.simulation import GESTURES, Person, Room, Scene
+from quorad.site.drift import RECENT, Drift
 
 ROOM = Room.spread_out()
 

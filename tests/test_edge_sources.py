@@ -3,7 +3,7 @@ import time
 import numpy as np
 
 from quorad.listening import Chunk
-from quorad_edge.sources import Pipe, Playback, Signal
+from quorad_edge.sources.stream import Pipe, Playback, Signal
 
 SIGNAL = Signal("test", 1000.0, True)
 

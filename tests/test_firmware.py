@@ -16,17 +16,17 @@ from click.testing import CliRunner
 from brokers import PATIENCE, lack, wait_until
 from builders import as_dataset
 from quorad import load_model
-from quorad.commands.export import command as export_command
+from quorad.cli.export import command as export_command
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
-from quorad.evaluation import judge_take
-from quorad.exporting import export
-from quorad.gathering import decide_recorded
+from quorad.evaluation.takes import judge_take
+from quorad.listening.gathering import decide_recorded
+from quorad.listening.stamps import read_motion_stamp
+from quorad.model.c_source import export
 from quorad.simulation import GESTURES, Person, Room, Scene, takes, write_scene
-from quorad.stamps import read_motion_stamp
 from quorad.training import TrainSettings, train
-from quorad_edge.frames import MOTION, Deframer, Kind
-from quorad_edge.serial_line import SerialLine
+from quorad_edge.sources.board.frames import MOTION, Deframer, Kind
+from quorad_edge.sources.board.line import SerialLine
 
 FIRMWARE = Path(__file__).parents[1] / "firmware"
 ROOM = Room.spread_out()

@@ -7,7 +7,7 @@ import pytest
 
 from quorad import load_model
 from quorad.datasets import load_dataset
-from quorad.evaluation import decide_takes
+from quorad.evaluation.takes import decide_takes
 
 FOLDER = Path(__file__).with_name("format1")
 

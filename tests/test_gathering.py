@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from quorad.gathering import PATIENCE, Cast, Gatherer, decide_recorded
-from quorad.stamps import motion_stamp, read_motion_stamp
+from quorad.listening.gathering import PATIENCE, Cast, Gatherer, decide_recorded
+from quorad.listening.stamps import motion_stamp, read_motion_stamp
 from toy_model import LABELS, ToyModel, motion
 
 

@@ -6,8 +6,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from brokers import wait_until
 from quorad import load_model
-from quorad.mqtt import Broker, Link
-from quorad.protocol import FusionStatus, Presence, State, Topics
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.statuses import FusionStatus, Presence, State, Topics
 from quorad_fusion.home_assistant import discovery
 
 NAMES = ["손뼉", "박수", "it's {{ 7*7 }}\\ 🙂"]

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from quorad import load_model
-from quorad.commands.inspect import command
+from quorad.cli.inspect import command
 from quorad.errors import InputError
 
 DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -4,7 +4,7 @@ from scipy import linalg
 from sklearn.utils.estimator_checks import check_estimator
 
 from quorad.training import LDA
-from quorad.training.ridge import fit_ridge
+from quorad.training.lda.ridge import fit_ridge
 
 
 def blobs(samples, features, spread=1.0, classes=3, seed=0):

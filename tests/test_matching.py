@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from quorad.calibration import auroc, calibration_error
+from quorad.evaluation.calibration import auroc, calibration_error
 from quorad.matching import Matcher, score_stream
 
 

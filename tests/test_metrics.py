@@ -10,8 +10,8 @@ import pytest
 from brokers import wait_until
 from page_tools import AWKWARD, SPELLED, fetch, scrape, snapshot_of
 from quorad.errors import InputError
-from quorad_fusion import web
-from quorad_fusion.web import MAX_CONNECTIONS, Web
+from quorad_fusion.web import server as web
+from quorad_fusion.web.server import MAX_CONNECTIONS, Web
 
 
 def test_metrics_follow_the_snapshot():

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from quorad import container, load_model
+from quorad import load_model
 from quorad.errors import InputError
+from quorad.model import container
 
 
 def test_saving_again_gives_the_same_bytes(room_model, tmp_path):

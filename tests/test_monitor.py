@@ -12,9 +12,9 @@ from rich.console import Console
 
 from brokers import find_program, wait_until
 from quorad.model import load_model
-from quorad.monitoring.screen import draw
-from quorad.overview import Overview
-from quorad.protocol import FusionStatus, Message, RadarStatus, Topics, encode
+from quorad.protocol.statuses import FusionStatus, Message, RadarStatus, Topics, encode
+from quorad.site.overview import Overview
+from quorad.tools.monitor.screen import draw
 
 TOPICS = Topics("default")
 ESCAPES = "\x1b]2;owned\x07\x1b[2J"

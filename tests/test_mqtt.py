@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from brokers import find_program, make_certificate, wait_until
-from quorad import mqtt
 from quorad.errors import InputError
-from quorad.mqtt import MAX_UNSENT, Broker, Link
-from quorad.mqtt_probe import probe
+from quorad.mqtt import link as mqtt
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import MAX_UNSENT, Link, probe
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from quorad.core.block import Vote
 from quorad.core.codebook import Codebook
-from quorad.gathering import Decision
-from quorad.model import Vote, load_model
-from quorad.overview import MAX_DECISIONS, MAX_LISTED, Overview
-from quorad.protocol import (
+from quorad.listening.gathering import Decision
+from quorad.model import load_model
+from quorad.model.rules import StackRule
+from quorad.protocol.statuses import (
     OFFLINE_AFTER,
     FusionStatus,
     Message,
@@ -19,8 +20,7 @@ from quorad.protocol import (
     Topics,
     encode,
 )
-from quorad.rules import StackRule
-from quorad.traffic import wire_bytes
+from quorad.site.overview import MAX_DECISIONS, MAX_LISTED, Overview, wire_bytes
 
 TOPICS = Topics("lab")
 

@@ -9,7 +9,7 @@ from selenium import webdriver
 
 from brokers import find_program, wait_until
 from page_tools import AWKWARD, SPELLED, fetch, page_url, scrape, snapshot_of
-from quorad_fusion.web import MAX_CONNECTIONS, Web
+from quorad_fusion.web.server import MAX_CONNECTIONS, Web
 
 
 class Browser(webdriver.Chrome):

@@ -9,7 +9,7 @@ import pytest
 from quorad import Codebook
 from quorad.core.block import Block, Header, Vote
 from quorad.core.settings import NO_KERNELS, Detection, FeatureKind, Framing, Recipe, Voting
-from quorad.stamps import motion_stamp
+from quorad.listening.stamps import motion_stamp
 
 DOC = (Path(__file__).parents[1] / "docs" / "protocol.md").read_text()
 VECTORS = re.findall(

@@ -10,20 +10,20 @@ import sigmf
 
 from brokers import wait_until
 from capture_rig import TOPICS, rig  # noqa: F401
-from quorad.capture_messages import REPLY, Reply, Request
-from quorad.capturing.client import Capture, CaptureClient
-from quorad.capturing.folder import TakeFolder
-from quorad.carriers import Tuning
+from quorad.acquisition import Tuning
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
 from quorad.listening import Chunk
 from quorad.model import load_model
-from quorad.mqtt import Broker
-from quorad.protocol import Message
+from quorad.mqtt.broker import Broker
+from quorad.protocol.captures import REPLY, Reply, Request
+from quorad.protocol.statuses import Message
 from quorad.simulation import Room, takes
+from quorad.tools.capture.client import Capture, CaptureClient
+from quorad.tools.capture.folder import TakeFolder
 from quorad.training import train
 from quorad_edge.captures import CaptureServer, Ring
-from quorad_edge.sources import Signal
+from quorad_edge.sources.stream import Signal
 
 # ruff: noqa: F811
 QUICK = ("--person", "p1", "--day", "monday", "--seconds", 1.5, "--countdown", 0, "--repeats", 1)

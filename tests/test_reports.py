@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 
 from quorad.datasets import Dataset, Map, Samples, Take
-from quorad.evaluation import judge_takes, score
-from quorad.reports import figures, views
-from quorad.reports.advice import advise
-from quorad.reports.evidence import Evidence
-from quorad.reports.page import is_report, write_report
+from quorad.evaluation.takes import judge_takes, score
 from quorad.reproductions.gestures import halves
 from quorad.simulation import Room
+from quorad.tools.reports import figures, views
+from quorad.tools.reports.advice import advise
+from quorad.tools.reports.evidence import Evidence
+from quorad.tools.reports.page import is_report, write_report
 from quorad.training import Trainer, TrainSettings
 
 HOSTILE = ("<script>", "$x$", "a/b", "_x", "손뼉", '"><img src=//x>')

@@ -9,7 +9,7 @@ import pytest
 
 from quorad.datasets import Dataset, Map, Take
 from quorad.errors import InputError
-from quorad.evaluation import judge_takes, score
+from quorad.evaluation.takes import judge_takes, score
 from quorad.reproductions import gestures, mnist, output, report
 from quorad.reproductions.runs import Condition, Results, check
 from quorad.reproductions.schemes import OURS, PAPER, STRATEGY_1, Score, compare, strategy_2

@@ -14,7 +14,8 @@ from brokers import wait_until
 from live_site import RECOVERY
 from quorad import load_model
 from quorad.datasets import load_dataset
-from quorad.mqtt import Broker, Link
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
 from quorad.training import TrainSettings, train
 
 RADARS = ["radar1", "radar2", "radar3"]

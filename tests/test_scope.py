@@ -7,13 +7,13 @@ import pytest
 from rich.console import Console
 
 from capture_rig import rig  # noqa: F401
-from quorad.capture_messages import Reply
-from quorad.capturing.client import Capture
-from quorad.capturing.levels import measure
-from quorad.capturing.screen import draw
-from quorad.capturing.watch import Reading
-from quorad.carriers import Tuning, collisions
-from quorad.sigmf_writer import SigmfWriter
+from quorad.acquisition import Tuning, collisions
+from quorad.protocol.captures import Reply
+from quorad.recordings.sigmf_writer import SigmfWriter
+from quorad.tools.capture.client import Capture
+from quorad.tools.capture.levels import measure
+from quorad.tools.capture.screen import draw
+from quorad.tools.capture.watch import Reading
 
 # ruff: noqa: F811
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from brokers import PATIENCE, lack, make_certificate, wait_until
-from quorad import mqtt
 from quorad.datasets import load_dataset
-from quorad.installing import NOT_RADARS
-from quorad.mqtt import Broker, Link
-from quorad.mqtt_probe import probe
+from quorad.mqtt import link as mqtt
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link, probe
+from quorad.service.installing import NOT_RADARS
 
 SITE = "quorad/default"
 STATUS = f"{SITE}/radar/radar1/status"

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from scipy.signal import resample
 
 import oracles
-from quorad.commands.segment import command
+from quorad.cli.segment import command
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
 from quorad.simulation import Person, Room, Scene

@@ -12,7 +12,7 @@ import pytest
 from brokers import PATIENCE, wait_until
 from quorad import simulation
 from quorad.datasets import load_dataset
-from quorad.evaluation import decide_takes
+from quorad.evaluation.takes import decide_takes
 from quorad.listening import decide_recordings
 from quorad.model import load_model
 from quorad.recordings import open_recording

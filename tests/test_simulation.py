@@ -6,9 +6,9 @@ import pytest
 import sigmf
 from click.testing import CliRunner
 
-from quorad.commands.simulate import command
+from quorad.cli.simulate import command
 from quorad.errors import InputError
-from quorad.sigmf_writer import SigmfWriter
+from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.simulation import (
     GESTURES,
     MOTIONS,

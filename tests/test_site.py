@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from quorad.gathering import decide_recorded
-from quorad.protocol import FusionStatus, Message, RadarStatus, State, Timing, Topics
-from quorad.site import Site
-from quorad.stamps import motion_stamp, take_stamp
+from quorad.listening.gathering import decide_recorded
+from quorad.listening.stamps import motion_stamp, take_stamp
+from quorad.protocol.statuses import FusionStatus, Message, RadarStatus, State, Timing, Topics
+from quorad.site.state import Site
 from toy_model import LABELS, ToyModel, motion
 
 MODEL = ToyModel()

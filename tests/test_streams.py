@@ -14,8 +14,8 @@ from quorad.datasets import Samples
 from quorad.matching import StreamScore
 from quorad.recordings import ReadOptions, open_recording
 from quorad.simulation import GESTURES, UNTRAINED, Person, Room, Scene, takes
+from quorad.tools.inspection.segmenter import Segmenter
 from quorad.training import train
-from quorad.training.segmenting import Segmenter
 
 ROOM = Room.spread_out()
 DATA = Path(__file__).parents[2] / "shared" / "data"

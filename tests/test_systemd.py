@@ -17,9 +17,9 @@ from brokers import SecureSite, find_program, lack, wait_until
 from n210.control import Emulator, address_of
 from quorad.cli import quorad
 from quorad.errors import InputError
-from quorad.installing import check_reachable
 from quorad.model import load_model
-from quorad.systemd import Notifier
+from quorad.service.installing import check_reachable
+from quorad.service.systemd import Notifier
 from quorad_edge.cli import command as edge
 from quorad_fusion.cli import command as fusion
 

@@ -8,7 +8,7 @@ from quorad import load_model
 from quorad.core.settings import FeatureKind
 from quorad.datasets import Dataset, Map, Take
 from quorad.errors import InputError
-from quorad.evaluation import judge_takes, score
+from quorad.evaluation.takes import judge_takes, score
 from quorad.simulation import Room, takes
 from quorad.training import Trainer, TrainSettings, train
 

@@ -15,10 +15,11 @@ import pytest
 from bench.agent import private_megabytes
 from brokers import PATIENCE, wait_until
 from quorad.errors import InputError, RunError
-from quorad_edge import health, uhd
-from quorad_edge.radio_settings import RadioSettings
-from quorad_edge.tuning import check_lock
-from quorad_edge.usrp import Usrp
+from quorad_edge.sources import health
+from quorad_edge.sources.settings import RadioSettings
+from quorad_edge.sources.usrp import uhd
+from quorad_edge.sources.usrp.radio import Usrp
+from quorad_edge.sources.usrp.tuning import check_lock
 
 SOURCE = "usrp:addr=127.0.0.11"
 ISM = RadioSettings(carrier=5.75e9)

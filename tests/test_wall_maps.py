@@ -7,18 +7,17 @@ from PyEMD import EMD
 from scipy.constants import speed_of_light as C
 from scipy.io import savemat
 
-from quorad.commands.wall.maps import command
+from quorad.cli.wall.maps import command
 from quorad.core.emd import first_modes
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
-from quorad.wall.arrays import open_arrays
+from quorad.ranging.options import WallOptions
+from quorad.ranging.profiles import Sweeps, from_sweeps
+from quorad.ranging.takes import open_takes
+from quorad.recordings.named_arrays import open_arrays
 from quorad.wall.corners import find_corners, point_cloud
 from quorad.wall.maps import process, stages
-from quorad.wall.options import WallOptions
-from quorad.wall.profiles import from_sweeps
 from quorad.wall.reading import read_maps
-from quorad.wall.sweeps import Sweeps
-from quorad.wall.takes import open_takes
 
 UWB = Path(__file__).parents[2] / "shared/data/uwb"
 FREQUENCIES = np.linspace(0.5e9, 2.5e9, 101)

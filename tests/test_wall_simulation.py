@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from quorad.commands.wall.simulate import command
+from quorad.cli.wall.simulate import command
 from quorad.errors import InputError
 from quorad.simulation.scatterers import LIGHT_SPEED, Scatterers, echo, swept_echo
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip, skeleton

@@ -10,11 +10,11 @@ import pytest
 from click.testing import CliRunner
 
 from brokers import PATIENCE
-from quorad.commands import evaluate as site_evaluate
-from quorad.commands import wall as wall_group
-from quorad.container import read_container, write_container
+from quorad.cli import evaluate as site_evaluate
+from quorad.cli import wall as wall_group
 from quorad.datasets import load_dataset, save_takes
 from quorad.errors import InputError
+from quorad.model.container import read_container, write_container
 from quorad.reproductions import through_wall
 from quorad.wall import methods
 from quorad.wall.bound import bound

@@ -15,8 +15,9 @@ from pathlib import Path
 
 from bench.agent import trained_model
 from bench.measure import Row
-from quorad.mqtt import Broker, Link
-from quorad.protocol import Message, Topics
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.statuses import Message, Topics
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from quorad.core.native import IQ
 from quorad.listening import Chunk
+from quorad.listening.stamps import motion_stamp, take_stamp
 from quorad.model import Model, Motion, RadarModel
-from quorad.protocol import Timing
-from quorad.radar import Listener
-from quorad.stamps import motion_stamp, take_stamp
+from quorad.model.radar import Listener
+from quorad.protocol.statuses import Timing
 from quorad_edge.previews import preview_of
-from quorad_edge.sources import Source, sleep_until
+from quorad_edge.sources.stream import Source, sleep_until
 from quorad_edge.uplink import Uplink
 
 if TYPE_CHECKING:

@@ -7,21 +7,22 @@ from typing import Self
 
 import numpy as np
 
-from quorad.capture_messages import (
+from quorad.acquisition import Tuning
+from quorad.core.native import IQ, as_iq, lib
+from quorad.core.rates import Decimator
+from quorad.errors import InputError
+from quorad.listening import Chunk
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.captures import (
     MAX_RING_SAMPLES,
     REPLY,
     RING_SECONDS,
     Reply,
     Request,
 )
-from quorad.carriers import Tuning
-from quorad.core.native import IQ, as_iq, lib
-from quorad.core.rates import Decimator
-from quorad.errors import InputError
-from quorad.listening import Chunk
-from quorad.mqtt import Broker, Link
-from quorad.protocol import Message, Topics, new_boot_id
-from quorad_edge.sources import Signal
+from quorad.protocol.statuses import Message, Topics, new_boot_id
+from quorad_edge.sources.stream import Signal
 
 LOWEST_RATE = 100.0
 _LOWEST_DEFAULT_RATE = 2000.0

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 import click
 
+from quorad.console.output import plain
 from quorad.errors import InputError, RunError
 from quorad.model import Model
-from quorad.mqtt import Broker
-from quorad.mqtt_probe import probe
-from quorad.protocol import Topics
-from quorad.terminal import plain
-from quorad_edge.sources import Finding, Source
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import probe
+from quorad.protocol.statuses import Topics
+from quorad_edge.sources.stream import Finding, Source
 
 
 def check_up(

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING
 
 import click
 
+from quorad.acquisition import check_span
 from quorad.errors import InputError
 from quorad.listening import Chunk
 from quorad.model import Model, RadarModel
-from quorad.mqtt import Broker
+from quorad.mqtt.broker import Broker
 from quorad.names import check_topic_level
-from quorad.protocol import Topics
+from quorad.protocol.statuses import Topics
 from quorad.recordings import ReadOptions, read_options
-from quorad.reloading import ModelFile, model_option
-from quorad.service import Amount, broker_options, run_service, until_stopped
-from quorad.span import check_span
-from quorad.systemd import Notifier
+from quorad.service.broker_options import Amount, broker_options, run_service, until_stopped
+from quorad.service.lifecycle import ModelFile, model_option
+from quorad.service.systemd import Notifier
 from quorad_edge.agent import StreamAgent, vote_on_takes
 from quorad_edge.checkup import check_up
-from quorad_edge.radio_settings import RadioSettings, radio_options
-from quorad_edge.sources import Source, open_source
+from quorad_edge.sources.settings import RadioSettings, radio_options
+from quorad_edge.sources.stream import Source, open_source
 from quorad_edge.uplink import Uplink
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ def _relay(
 ) -> None:
     from quorad_edge.checkup import report
     from quorad_edge.relay import Relay
-    from quorad_edge.serial_line import SerialLine
+    from quorad_edge.sources.board.line import SerialLine
 
     def check_model(model: Model) -> None:
         model.radar(name)
@@ -173,7 +173,7 @@ def _open_stream(
     source: str, radio: RadioSettings, reading: ReadOptions, speed: float | None
 ) -> Source:
     if source.startswith("usrp:"):
-        from quorad_edge.usrp import Usrp
+        from quorad_edge.sources.usrp.radio import Usrp
 
         return Usrp(source, radio, reading.rate)
     return open_source(source, reading, speed)

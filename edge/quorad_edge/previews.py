@@ -8,7 +8,7 @@ from quorad.core.block import Header
 from quorad.core.extractor import Extractor
 from quorad.core.native import IQ
 from quorad.core.settings import FeatureKind, Recipe
-from quorad.protocol import Preview
+from quorad.protocol.statuses import Preview
 
 WIDTH, HEIGHT = 64, 32
 RANGE = 35.0  # dB below the strongest cell

@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from quorad.errors import RunError
+from quorad.listening.stamps import motion_stamp
 from quorad.model import Model
-from quorad.protocol import Timing
-from quorad.stamps import motion_stamp
-from quorad_edge.frames import MOTION, SHORTAGE, Frame, Kind
-from quorad_edge.serial_line import SerialLine
-from quorad_edge.sources import SILENT_AFTER, Finding
+from quorad.protocol.statuses import Timing
+from quorad_edge.sources.board.frames import MOTION, SHORTAGE, Frame, Kind
+from quorad_edge.sources.board.line import SerialLine
+from quorad_edge.sources.stream import SILENT_AFTER, Finding
 from quorad_edge.uplink import Uplink
 
 RECENT_FRAMES = 8  # two seconds of heartbeats

@@ -11,10 +11,12 @@ from dataclasses import replace
 from statistics import median
 from typing import Any, Self
 
-from quorad.drift import FEWEST, RECENT
-from quorad.model import Model, Vote
-from quorad.mqtt import FAREWELL, Broker, Link
-from quorad.protocol import (
+from quorad.core.block import Vote
+from quorad.model import Model
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import FAREWELL, Link
+from quorad.protocol.states import two_agents
+from quorad.protocol.statuses import (
     HEARTBEAT,
     VOTE_KINDS,
     FusionStatus,
@@ -26,7 +28,7 @@ from quorad.protocol import (
     Topics,
     new_boot_id,
 )
-from quorad.states import two_agents
+from quorad.site.drift import FEWEST, RECENT
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
 DRAIN = 60.0  # seconds that the last votes of a finished replay may take to leave

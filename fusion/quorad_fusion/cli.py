@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from quorad.gathering import Decision
-from quorad.mqtt import Broker
-from quorad.protocol import Topics
-from quorad.reloading import ModelFile, model_option
-from quorad.service import broker_options, run_service, until_stopped
-from quorad.terminal import json_option, print_json
+from quorad.console.output import json_option, print_json
+from quorad.listening.gathering import Decision
+from quorad.mqtt.broker import Broker
+from quorad.protocol.statuses import Topics
+from quorad.service.broker_options import broker_options, run_service, until_stopped
+from quorad.service.lifecycle import ModelFile, model_option
 from quorad_fusion.service import Service
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def command(
     with until_stopped(), ExitStack() as stack:
         service = Service(ModelFile(model_path), broker, topics, show, home_assistant)
         if http:
-            from quorad_fusion.web import Web
+            from quorad_fusion.web.server import Web
 
             web = stack.enter_context(Web(http, service.watch().snapshot, service.health))
             log.info("page at %s", web.url)

@@ -7,7 +7,7 @@ from typing import Any
 
 from quorad.limits import UNKNOWN
 from quorad.model import Model
-from quorad.protocol import State, Topics, encode
+from quorad.protocol.statuses import State, Topics, encode
 
 PREFIX = "homeassistant"
 

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from quorad.terminal import plain
+from quorad.console.output import plain
 
 VOID = {"img", "link", "meta"}
 

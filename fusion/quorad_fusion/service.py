@@ -7,10 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-from quorad.carriers import collisions
-from quorad.gathering import Decision
-from quorad.mqtt import Broker, Link
-from quorad.protocol import (
+from quorad.acquisition import collisions
+from quorad.listening.gathering import Decision
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.states import problem_of
+from quorad.protocol.statuses import (
     HEARTBEAT,
     OFFLINE_AFTER,
     FusionStatus,
@@ -19,12 +21,11 @@ from quorad.protocol import (
     Topics,
     encode,
 )
-from quorad.reloading import ModelFile
-from quorad.site import Site
-from quorad.states import problem_of
-from quorad.systemd import Notifier
+from quorad.service.lifecycle import ModelFile
+from quorad.service.systemd import Notifier
+from quorad.site.state import Site
 from quorad_fusion.home_assistant import discovery
-from quorad_fusion.watch import Watch
+from quorad_fusion.web.shared_overview import Watch
 
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits, and so does the broker
 STATUS_GAP = 0.05  # seconds between statuses, at least

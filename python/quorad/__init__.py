@@ -3,12 +3,12 @@
 import importlib
 from typing import Any
 
-from quorad.allocation import allocate_bits
 from quorad.core.codebook import Codebook
 from quorad.core.native import simd
 from quorad.core.rates import Decimator
 from quorad.core.stft import Projection, spectrogram
 from quorad.model import load_model
+from quorad.model.allocation import allocate_bits
 
 __all__ = [
     "Codebook",

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from quorad.acquisition import Span
 from quorad.errors import InputError
 from quorad.limits import MAX_VALUE
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
-from quorad.span import Span
 
 OUT_OF_RANGE = f"NaN, infinite or larger than {MAX_VALUE:g}"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self, SupportsIndex
 
+from quorad.acquisition import Span
 from quorad.datasets.clips import Clip, Map
 from quorad.recordings import Recording
-from quorad.span import Span
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from quorad.datasets.folders import LAYOUTS, load_annotated, load_folders
 from quorad.datasets.labels_csv import LABELS_FILE, load_labels
 from quorad.datasets.npz import load_npz
 from quorad.errors import InputError
-from quorad.recordings.options import NO_OPTIONS, ReadOptions
+from quorad.recordings import ReadOptions
+from quorad.recordings.options import NO_OPTIONS
 from quorad.recordings.sigmf_file import ARCHIVE, DATA, META
 
 

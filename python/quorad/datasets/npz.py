@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quorad.acquisition import Span
 from quorad.datasets import naming
 from quorad.datasets.clips import OUT_OF_RANGE, Clip, Map, Samples, in_range
 from quorad.datasets.dataset import Dataset, Take
@@ -17,7 +18,6 @@ from quorad.errors import InputError
 from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
-from quorad.span import Span
 
 OF_A_RADAR = ("rate", "carrier", "rx_gain", "tx_gain")
 

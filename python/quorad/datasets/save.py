@@ -16,7 +16,7 @@ from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
 from quorad.datasets.npz import OF_A_RADAR
 from quorad.errors import InputError
 from quorad.files import refuse_to_overwrite
-from quorad.sigmf_writer import SigmfWriter
+from quorad.recordings.sigmf_writer import SigmfWriter
 
 
 def save_takes(dataset: Dataset, path: Path | str) -> Path:

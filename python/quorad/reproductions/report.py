@@ -8,10 +8,10 @@ from typing import Any
 import click
 import numpy as np
 
+from quorad.console.tables import print_table
 from quorad.core.native import Doubles
 from quorad.reproductions.runs import Condition, Finding, Results, deviation
 from quorad.reproductions.schemes import ONE_RADAR, OURS, PAPER
-from quorad.tables import print_table
 
 CSV_HEADER = "experiment,data,condition,noise,method,scheme,seed,accuracy,before_rejection"
 _COLUMNS = {

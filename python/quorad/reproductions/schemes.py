@@ -10,9 +10,8 @@ import numpy as np
 from quorad.core.codebook import Codebook
 from quorad.core.native import Doubles
 from quorad.datasets import Dataset
-from quorad.model import Model
-from quorad.radar import RadarModel
-from quorad.rules import Flags, Labels, Polls, Rule
+from quorad.model import Model, RadarModel
+from quorad.model.rules import Flags, Labels, Polls, Rule
 from quorad.training import Trainer, TrainSettings
 
 PAPER, OURS = "paper", "ours"

@@ -9,8 +9,8 @@ import numpy as np
 from joblib import delayed
 
 from quorad.core.native import Doubles, Floats
+from quorad.model.rules import Labels
 from quorad.reproductions.runs import label, workers
-from quorad.rules import Labels
 from quorad.wall import methods
 from quorad.wall.bound import Gap
 from quorad.wall.maps import Maps, process

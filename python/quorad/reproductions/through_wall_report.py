@@ -7,10 +7,10 @@ import click
 import numpy as np
 from matplotlib.figure import Figure
 
+from quorad.console.tables import print_table
 from quorad.reproductions.report import CSV_HEADER, print_findings, spread
 from quorad.reproductions.runs import Finding, check, deviation
 from quorad.reproductions.through_wall import HELD_OUT, PUBLISHED_DROPS, Comparison
-from quorad.tables import print_table
 from quorad.wall.bound import DELTA
 from quorad.wall.network import MAX_LOSS
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
-from quorad.sigmf_writer import SigmfWriter
+from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.simulation.body import Person
 from quorad.simulation.motions import GESTURES
 from quorad.simulation.room import Radar, Room

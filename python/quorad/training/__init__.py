@@ -6,7 +6,7 @@ from quorad.training.pipeline import Trainer, train
 from quorad.training.settings import TrainSettings
 
 if TYPE_CHECKING:
-    from quorad.training.lda import LDA
+    from quorad.training.lda.estimator import LDA
 
 __all__ = ["LDA", "TrainSettings", "Trainer", "train"]
 
@@ -15,6 +15,6 @@ def __getattr__(name: str) -> Any:
     """Only the estimator needs scikit-learn, which takes a second to import."""
     if name != "LDA":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from quorad.training.lda import LDA
+    from quorad.training.lda.estimator import LDA
 
     return LDA

@@ -9,7 +9,7 @@ from quorad.datasets import Clip, Dataset, Map, Samples
 from quorad.datasets.copies import find_copies, whole
 from quorad.errors import InputError
 from quorad.limits import MIN_PEAK, UNKNOWN
-from quorad.radar import CARRIER_TOLERANCE
+from quorad.model.radar import CARRIER_TOLERANCE
 from quorad.training.budget import Budget
 from quorad.training.settings import TrainSettings
 

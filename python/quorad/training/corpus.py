@@ -11,8 +11,8 @@ from quorad.core.native import IQ, Floats
 from quorad.core.settings import NO_KERNELS, FeatureKind, Framing, Recipe
 from quorad.datasets import Clip, Map, Samples
 from quorad.errors import InputError
-from quorad.radar import take_samples
-from quorad.rules import Labels
+from quorad.model.radar import take_samples
+from quorad.model.rules import Labels
 from quorad.training.folds import sample, share_rare_classes
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from quorad.core.native import Doubles
 from quorad.datasets import Take
-from quorad.rules import Flags, Labels
+from quorad.model.rules import Flags, Labels
 
 MAX_FOLDS = 8
 PLAIN_FOLDS = 5

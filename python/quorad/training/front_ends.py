@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from quorad.core.native import Doubles
+from quorad.core.native import Doubles, Floats
 from quorad.core.settings import Framing
 from quorad.datasets import Map
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
@@ -14,9 +14,8 @@ from quorad.training.detection import seconds_seen
 from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
 from quorad.training.features import KERNEL_COUNTS, SEARCH_TAKES, kernel_features
 from quorad.training.folds import learnable
+from quorad.training.lda.ridge import fit_ridge
 from quorad.training.losses import clearly_better
-from quorad.training.rest import lies_in_rest
-from quorad.training.ridge import fit_ridge
 from quorad.training.settings import TrainSettings
 
 _PAPER_RATE = 1000
@@ -25,6 +24,11 @@ _KEPT_RATE = 4000  # up to here, a given --window or --hop counts the recording'
 _WINDOW_SECONDS = 0.1
 _LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
 _SEARCH_RADARS = 3
+_REST_TAKES = 120
+_AT_REST = 0.2  # of the way from a take's quietest frame to its strongest
+_END = 0.03  # of a take
+_SHARE_OF_TAKES = 0.35  # the other classes may be ones that go on
+
 _STILL_SEEN = 0.6  # of the motion that the detector finds under the usual window
 
 
@@ -104,3 +108,17 @@ def _framings(rate: float, shortest: float, settings: TrainSettings) -> list[tup
 def _losses(corpus: Corpus, front: FrontEnd) -> Doubles:
     features = kernel_features(corpus, front, KERNEL_COUNTS[-1], 0).extract(corpus)
     return fit_ridge(features, corpus.labels, corpus.classes, corpus.folds).losses
+
+
+def lies_in_rest(corpus: Corpus, front: FrontEnd) -> bool:
+    clips = corpus.sampled(max(_REST_TAKES, 2 * corpus.classes)).recorded
+    resting = [_rests(corpus.spectrogram(clip, front)) for clip in clips]
+    return bool(np.mean(resting) >= _SHARE_OF_TAKES)
+
+
+def _rests(frames: Floats) -> bool:
+    # Hum and fans are in every frame, and would hide the rise.
+    levels = np.maximum(frames - 2 * np.quantile(frames, 0.2, 0), 0).sum(1)
+    levels -= levels.min()
+    end = max(round(_END * len(levels)), 1)
+    return bool(max(levels[:end].mean(), levels[-end:].mean()) < _AT_REST * levels.max())

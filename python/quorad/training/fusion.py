@@ -1,23 +1,28 @@
 """Chooses the fusion rule and shares out the bits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quorad.allocation import allocate_bits
 from quorad.core.codebook import Codebook
 from quorad.core.native import Doubles
 from quorad.errors import InputError
-from quorad.rules import Polls, Rule, SumRule
+from quorad.model.allocation import allocate_bits
+from quorad.model.rules import TRIMMED_FROM, Labels, Polls, Rule, SumRule
+from quorad.training.folds import in_usual_folds
 from quorad.training.losses import clearly_better
 from quorad.training.panel import Panel
-from quorad.training.rule_fits import fit_product, fit_stack, rule_losses
+from quorad.training.rule_fits import fit_product, fit_stack, rule_losses, some_voters
 from quorad.training.settings import BITS_A_RADAR, TrainSettings
 
 # A calibrated softmax is mostly all but certain. A softer one uses more of a coarse lattice.
 _SOFTNESS = (1.0, 2.0, 4.0, 8.0)
 _FINEST_FLOOR = 0.002
+COST = 0.008  # right answers that may become unknown; aimed under 1%, as new people vary more
+_DRAWS = 4
+_SLACK = 0.8
+
 _MOST_STACKED = 1024  # values under a second LDA
 
 
@@ -107,3 +112,29 @@ def _stacked(panel: Panel, settings: TrainSettings) -> Fusion:
         ):
             rule = second
     return Fusion([0] * len(centres), 1, rule, polls, rule, polls)
+
+
+def with_quorums(rule: Rule, polls: Polls, labels: Labels, folds: Labels) -> Rule:
+    """One quorum for each number of voters, so that the cost holds whichever radars are missing."""
+    usual = in_usual_folds(-rule.support(polls, labels), folds)
+    polls, labels = Polls._make(part[usual] for part in polls), labels[usual]
+    most = int(polls.voted.sum(1).max())
+    measured = np.unique(np.geomspace(1, most, 6).round().astype(int))
+    quorums = [_quorum(rule, polls, labels, voters) for voters in measured]
+    return replace(rule, quorums=np.interp(np.arange(len(rule.weights) + 1), measured, quorums))
+
+
+def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int) -> float:
+    rng = np.random.default_rng(0)
+    rows = np.tile(np.arange(len(labels)), _DRAWS)
+    polls, labels = some_voters(polls, rows, np.full(len(rows), voters), rng), labels[rows]
+    winners = rule.probabilities(polls).argmax(1)
+    support = np.sort(rule.support(polls, winners)[(winners == labels) & polls.knew.any(1)])
+    if not len(support):
+        return 0
+    affordable = int(COST * len(labels) - np.sum(polls.voted.any(1) & ~polls.knew.any(1)))
+    # With so few takes, the next one could well be weaker than them all.
+    least = support[0] / 2 if affordable < _DRAWS / 2 else support[: affordable + 1][-1]
+    # One radar that is blocked or turned must not overrule the other; of more, it does not count.
+    slack = _SLACK if voters >= TRIMMED_FROM else _SLACK * (voters - 1) / voters
+    return float(min(least, slack * np.median(support))) - 1e-9

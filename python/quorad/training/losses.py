@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import stdtrit
 
 from quorad.core.native import Doubles
-from quorad.rules import Labels
+from quorad.model.rules import Labels
 
 NEGLIGIBLE = 0.002  # nats a take
 _LIKELY = 0.9

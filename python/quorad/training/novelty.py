@@ -8,9 +8,9 @@ from scipy import linalg
 
 from quorad.core.native import Doubles, Reals
 from quorad.core.settings import MOST_DOUBT
-from quorad.rules import Flags, Labels
-from quorad.training.discriminant import Discriminant
+from quorad.model.rules import Flags, Labels
 from quorad.training.folds import in_usual_folds, sample
+from quorad.training.lda.discriminant import Discriminant
 
 _DISOWNED = 0.009  # of right answers: under 1%, so that a radar left alone keeps the promise too
 _DOUBTED = 0.2

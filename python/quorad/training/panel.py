@@ -8,7 +8,7 @@ import numpy as np
 
 from quorad.core.codebook import Codebook
 from quorad.core.native import Doubles
-from quorad.rules import Flags, Labels, Polls, softmax
+from quorad.model.rules import Flags, Labels, Polls, softmax
 from quorad.training.radar_fit import RadarFit
 
 

@@ -12,20 +12,18 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from quorad.datasets import Dataset, Samples
-from quorad.evaluation import Outcome, judge_take
+from quorad.evaluation.takes import Outcome, judge_take
 from quorad.limits import UNKNOWN
-from quorad.model import Model
-from quorad.radar import RadarModel
-from quorad.rules import Labels
+from quorad.model import Model, RadarModel
+from quorad.model.rules import Labels
 from quorad.training.checks import FEWEST_TAKES, check_trainable, is_silent
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.detection import fit_detectors
 from quorad.training.folds import learnable, share_rare_classes, take_folds
 from quorad.training.front_ends import choose_front_ends
-from quorad.training.fusion import fit_fusion
+from quorad.training.fusion import fit_fusion, with_quorums
 from quorad.training.panel import Panel
 from quorad.training.radar_fit import RadarFit, fit_radar
-from quorad.training.rejection import with_quorums
 from quorad.training.settings import TrainSettings
 
 Progress = Callable[[str], None]

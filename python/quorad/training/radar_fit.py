@@ -9,10 +9,10 @@ from quorad.core.native import Reals
 from quorad.core.settings import Detection, Voting
 from quorad.training.budget import Budget
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.discriminant import Discriminant
 from quorad.training.features import SEARCH_TAKES, Features, candidates, plain_features
+from quorad.training.lda.discriminant import Discriminant
+from quorad.training.lda.ridge import fit_lda
 from quorad.training.novelty import MOST_AXES, Novelty, fit_novelty
-from quorad.training.ridge import fit_lda
 from quorad.training.settings import TrainSettings
 
 _BLURS = (0.7, 1.4, 2.8)

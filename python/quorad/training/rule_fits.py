@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from quorad.core.native import Doubles
-from quorad.rules import Labels, Polls, ProductRule, StackRule, TemperedRule, softmax
+from quorad.model.rules import Labels, Polls, ProductRule, StackRule, TemperedRule, softmax
+from quorad.training.lda.ridge import shrunk_covariance
 from quorad.training.losses import cautious_targets, log_losses
-from quorad.training.ridge import shrunk_covariance
 
 _PRIOR = 2.0  # takes' worth of pull towards equal weights
 _MOST_VALUES = 1 << 21  # of evidence in one fit

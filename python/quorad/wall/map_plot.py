@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from quorad.ranging.profiles import Profiles
 from quorad.wall.corners import CORNERS
 from quorad.wall.maps import Stages, magnitudes
-from quorad.wall.profiles import Profiles
 
 
 def draw(profiles: Profiles, made: Stages, title: str) -> Figure:

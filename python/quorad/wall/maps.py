@@ -8,13 +8,12 @@ from scipy import ndimage
 from scipy.constants import speed_of_light
 from skimage.exposure import equalize_adapthist
 
+from quorad.acquisition import Span
 from quorad.core.emd import first_modes
 from quorad.core.native import IQ, Doubles, Floats
 from quorad.errors import InputError
-from quorad.span import Span
+from quorad.ranging.profiles import Profiles, Sweeps, from_sweeps
 from quorad.wall.corners import point_cloud
-from quorad.wall.profiles import Profiles, from_sweeps
-from quorad.wall.sweeps import Sweeps
 
 SIZE = 64
 FINE = 2 * SIZE  # the stages' own resolution

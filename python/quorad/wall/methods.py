@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from quorad.container import read_container
+from quorad.acquisition import Span, check_span
 from quorad.core.native import Floats
 from quorad.datasets import Dataset, Map, Take, naming
 from quorad.errors import InputError
-from quorad.evaluation import confusion, judge_take
+from quorad.evaluation.takes import confusion, judge_take
 from quorad.limits import UNKNOWN
-from quorad.model import WALL_NETWORK, Model, Verdict, load_model
+from quorad.model import Model, Verdict, load_model
+from quorad.model.container import read_container
+from quorad.model.model import WALL_NETWORK
+from quorad.model.rules import Labels
 from quorad.names import fold
-from quorad.rules import Labels
-from quorad.span import Span, check_span
 from quorad.wall.bound import gap
 from quorad.wall.maps import Maps
 from quorad.wall.network import Examples, Network, Watcher, fit_network, network_from_parts

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from quorad.container import Arrays, write_container
+from quorad.acquisition import Span
 from quorad.core.native import Doubles, Floats
 from quorad.errors import InputError
 from quorad.limits import MAX_CLASSES
-from quorad.model import WALL_NETWORK
-from quorad.rules import Labels
-from quorad.span import Span
+from quorad.model.container import Arrays, write_container
+from quorad.model.model import WALL_NETWORK
+from quorad.model.rules import Labels
 
 INPUTS = {"maps": 2 * 64 * 64, "corners": 60 * 3}
 HIDDEN = (128, 64)  # the paper says only that no layer is wider than the corners' 180

@@ -9,19 +9,19 @@ from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from quorad.acquisition import Span
+from quorad.console.progress import steps
 from quorad.core.native import Floats
 from quorad.datasets.naming import located
 from quorad.datasets.npz_arrays import optional_texts, read_labels
 from quorad.errors import InputError
 from quorad.files import write_atomically
 from quorad.limits import UNKNOWN
-from quorad.progress import steps
-from quorad.span import Span
-from quorad.wall.arrays import Arrays, open_arrays
+from quorad.ranging.options import NO_OPTIONS, WallOptions
+from quorad.ranging.takes import Takes, open_takes
+from quorad.recordings.named_arrays import Arrays, open_arrays
 from quorad.wall.corners import CORNERS
 from quorad.wall.maps import SIZE, as_profiles, process, span_of
-from quorad.wall.options import NO_OPTIONS, WallOptions
-from quorad.wall.takes import Takes, open_takes
 
 _SHAPES = ((2, SIZE, SIZE), (2 * CORNERS, 3), (2, SIZE, SIZE))
 _SAVED = ("squared", "cloud", "maps")

@@ -7,11 +7,11 @@ from typing import Any
 import click
 import numpy as np
 
+from quorad.console.output import print_json
+from quorad.console.tables import percent, print_confusion
 from quorad.datasets import Dataset
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
-from quorad.tables import percent, print_confusion
-from quorad.terminal import print_json
 from quorad.wall import methods
 from quorad.wall.bound import Gap
 from quorad.wall.network import Examples

@@ -11,7 +11,7 @@ from quorad.errors import InputError
 from quorad.limits import MAX_PARSED_BYTES
 from quorad.simulation.signals import Reals
 from quorad.wall.simulation import skeleton
-from quorad.wall.simulation.clip import Clip
+from quorad.wall.simulation.motion_capture import Clip
 
 # Converters put a T-pose first, and some clips jump just after it.
 SKIPPED_SECONDS = 0.05

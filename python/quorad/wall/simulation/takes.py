@@ -3,14 +3,14 @@
 import numpy as np
 
 from quorad.errors import InputError
+from quorad.ranging.profiles import Sweeps
 from quorad.simulation.scatterers import Scatterers
 from quorad.simulation.signals import Reals, Samples
 from quorad.wall.simulation import radar
 from quorad.wall.simulation.activities import ACTIVITIES, EMPTY, ON_THE_MOVE, SCRIPTS
 from quorad.wall.simulation.actor import Actor
-from quorad.wall.simulation.clip import Clip
+from quorad.wall.simulation.motion_capture import Clip
 from quorad.wall.simulation.skeleton import CROSS_SECTIONS, STANDARD_HEIGHT, turned
-from quorad.wall.sweeps import Sweeps
 
 NEAREST, FARTHEST = 0.9, 3.5  # m from the radar, square to the wall
 SIDEWAYS = 0.7  # m each way

@@ -1,0 +1,1 @@
+"""The `serial:` source: a microcontroller that casts its own votes."""

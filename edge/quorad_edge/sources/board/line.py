@@ -1,0 +1,47 @@
+"""The serial line to a board, which may be unplugged at any time."""
+
+import time
+from contextlib import suppress
+
+import serial
+
+from quorad.errors import InputError
+from quorad_edge.sources.board.frames import Deframer, Frame
+
+BAUD = 115_200
+POLL = 0.25  # seconds
+
+
+class SerialLine:
+    """`source` is serial:PORT or serial:PORT,baud=N."""
+
+    def __init__(self, source: str) -> None:
+        self.name, comma, option = source.removeprefix("serial:").partition(",")
+        key, _, baud = option.partition("=") if comma else ("baud", "", str(BAUD))
+        if not (self.name and key == "baud" and baud.isdecimal() and 0 < int(baud) < 1 << 31):
+            raise InputError(f"--source {source}: write serial:PORT or serial:PORT,baud=N")
+        try:
+            self._port = serial.serial_for_url(
+                self.name, int(baud), timeout=POLL, exclusive=True, do_not_open=True
+            )
+        except ValueError as error:
+            raise InputError(f"--source {source}: {error}") from None
+        self._deframer = Deframer()
+        self.trouble = ""
+
+    def read(self) -> list[Frame]:
+        """Waits for POLL at most. A port that is not there is tried again by the next call."""
+        try:
+            if not self._port.is_open:
+                self._port.open()
+                self.trouble = ""
+            return self._deframer.feed(self._port.read(max(1, self._port.in_waiting)))
+        except (OSError, ValueError) as error:  # ValueError: the port refuses the baud rate
+            self.trouble = f"cannot read {self.name}; check the cable and the permissions: {error}"
+            self.close()
+            time.sleep(POLL)
+            return []
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._port.close()

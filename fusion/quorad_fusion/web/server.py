@@ -1,0 +1,163 @@
+"""Serves the live page, /metrics and /healthz, out of the way of the decisions."""
+
+import ipaddress
+import logging
+import re
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from importlib.resources import files
+from typing import Any, Self
+
+from quorad.errors import InputError
+
+MAX_CONNECTIONS = 32  # one more ends the oldest, so stalled browsers cannot shut others out
+PATIENCE = 10.0  # seconds for a browser to send or take anything
+FRESH = 0.25  # seconds that one rendering serves every browser
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:\[\]]*)):)?(?P<port>[0-9]{1,5})")
+HTML, TEXT = "text/html; charset=utf-8", "text/plain; charset=utf-8"
+FILES = {
+    "/page.css": "text/css; charset=utf-8",
+    "/page.js": "text/javascript; charset=utf-8",
+    "/icon.svg": "image/svg+xml",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Web:
+    """`health` returns what is wrong, or "". Both callables are called from other threads."""
+
+    def __init__(
+        self, address: str, snapshot: Callable[[], dict[str, Any]], health: Callable[[], str]
+    ) -> None:
+        self._snapshot, self._health = snapshot, health
+        self._rendering = threading.Lock()
+        self._rendered: dict[str, tuple[float, bytes]] = {}
+        parts = ADDRESS.fullmatch(address.strip())
+        if not parts or int(parts["port"]) > 65535:
+            raise InputError(f"--http {address}: expected PORT, HOST:PORT or [IPV6]:PORT")
+        self._host = parts["ipv6"] or parts["host"] or "127.0.0.1"
+        try:
+            self._server = _Server(self._host, int(parts["port"]), self._answer)
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", error)
+            raise InputError(f"--http {address}: {cause}; give another address") from None
+        host, port = self._server.socket.getsockname()[:2]
+        self._private = _is_loopback(host)
+        self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.2,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
+        # Any site can point a name of its own at loopback, and then read what answers there.
+        name = re.sub(r":[0-9]*$", "", host).strip("[]").lower()
+        if self._private and name != self._host.lower() and not _is_loopback(name):
+            return HTTPStatus.FORBIDDEN, TEXT, f"use {self.url}\n".encode()
+        if path == "/healthz":
+            problem = self._health()
+            status = HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK
+            return status, TEXT, f"{problem or 'ok'}\n".encode(errors="replace")
+        if path in FILES:
+            return HTTPStatus.OK, FILES[path], (files(__package__) / f"static{path}").read_bytes()
+        if path == "/metrics":
+            from quorad_fusion.web import metrics
+
+            return HTTPStatus.OK, metrics.CONTENT_TYPE, self._recent(path, metrics.render)
+        if path == "/":
+            from quorad_fusion.web import page
+
+            return HTTPStatus.OK, HTML, self._recent(path, page.render)
+        return HTTPStatus.NOT_FOUND, TEXT, b"try /, /metrics or /healthz\n"
+
+    def _recent(self, path: str, render: Callable[[dict[str, Any], str], bytes]) -> bytes:
+        with self._rendering:
+            expires, body = self._rendered.get(path, (0.0, b""))
+            if time.monotonic() >= expires:
+                body = render(self._snapshot(), self._health())
+                self._rendered[path] = time.monotonic() + FRESH, body
+            return body
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(
+        self, host: str, port: int, answer: Callable[[str, str], tuple[HTTPStatus, str, bytes]]
+    ) -> None:
+        self.answer = answer
+        self._slots = threading.Semaphore(MAX_CONNECTIONS)
+        self._open: dict[socket.socket, None] = {}  # oldest first
+        self.address_family, *_, address = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)[0]
+        super().__init__(address, _Handler)  # type: ignore[arg-type]
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        if not self._slots.acquire(blocking=False):
+            with suppress(OSError, IndexError):
+                list(self._open)[0].shutdown(socket.SHUT_RDWR)  # noqa: RUF015 (an atomic copy)
+            if not self._slots.acquire(timeout=1):
+                self.close_request(request)
+                return
+        self._open[request] = None
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request: Any) -> None:
+        super().shutdown_request(request)
+        self._open.pop(request, None)
+        self._slots.release()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        log.exception("could not answer %s", client_address[0])
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = PATIENCE
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        status, kind, body = self.server.answer(self.headers.get("Host", "localhost"), path)
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Security-Policy", POLICY)
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def do_HEAD(self) -> None:
+        self.do_GET()
+
+    def version_string(self) -> str:
+        return "quorad-fusion"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """An open page asks twice a second."""

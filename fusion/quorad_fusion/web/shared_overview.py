@@ -1,0 +1,42 @@
+"""What the page and the metrics see of the service, from their own threads."""
+
+import threading
+import time
+from collections import Counter
+from typing import Any
+
+from quorad.listening.gathering import Decision
+from quorad.model import Model
+from quorad.protocol.statuses import Message, Topics
+from quorad.site.overview import Overview
+
+FRESH = 0.2  # seconds; however many browsers ask, the service is held up no more often
+
+
+class Watch:
+    def __init__(self, model: Model, topics: Topics) -> None:
+        self._overview = Overview(topics, model)
+        self._labels = Counter[str]()
+        self._lock = threading.Lock()
+        self._snapshot: dict[str, Any] = {}
+        self._taken = -FRESH
+
+    def receive(self, message: Message) -> None:
+        with self._lock:
+            self._overview.receive(message)
+
+    def decided(self, decision: Decision) -> None:
+        with self._lock:
+            self._overview.decided(decision)
+            self._labels[decision.label] += 1
+
+    def use(self, model: Model) -> None:
+        with self._lock:
+            self._overview.use(model)
+
+    def snapshot(self) -> dict[str, Any]:
+        with self._lock:
+            if (now := time.monotonic()) - self._taken >= FRESH:
+                self._snapshot = self._overview.snapshot(now) | {"labels": dict(self._labels)}
+                self._taken = now
+            return self._snapshot

@@ -1,0 +1,110 @@
+"""Radars that would hear each other, and settings that differ from those of earlier takes."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quorad.errors import InputError
+
+# Hz. Well clear of a sampled band of some 200 kHz, and of both oscillators' errors.
+LEAST_SPACING = 1e6
+_SAME_CARRIER = 1e-5  # a synthesiser's rounding
+_SAME_SPAN = 0.02  # about one of a map's 64 cells
+
+_SAME_GAIN = 0.25  # dB; half of a usual attenuator step
+
+
+class Tuning(NamedTuple):
+    """None is unknown."""
+
+    carrier: float | None = None  # Hz
+    rx_gain: float | None = None  # dB
+    tx_gain: float | None = None
+
+    def differences(self, earlier: "Tuning", radar: str, when: str) -> list[str]:
+        found = []
+        now, then = self.carrier, earlier.carrier
+        if now and then and not math.isclose(now, then, rel_tol=_SAME_CARRIER):
+            found.append(("carrier", megahertz(now), megahertz(then)))
+        for what, now, then in (
+            ("receive gain", self.rx_gain, earlier.rx_gain),
+            ("transmit gain", self.tx_gain, earlier.tx_gain),
+        ):
+            if now is not None and then is not None and abs(now - then) > _SAME_GAIN:
+                found.append((what, f"{now:g} dB", f"{then:g} dB"))
+        return [f"the {what} of {radar} is {a}, but was {b} {when}" for what, a, b in found]
+
+
+def megahertz(hertz: float) -> str:
+    return f"{hertz / 1e6:.7g} MHz"
+
+
+def collisions(carriers: Mapping[str, float]) -> list[str]:
+    """A sentence for each pair of neighbours in frequency that are too close."""
+    return [
+        f"{one} ({megahertz(low)}) and {other} ({megahertz(high)}) will hear each other; "
+        f"set their carriers at least {megahertz(LEAST_SPACING)} apart"
+        for (low, one), (high, other) in pairwise(sorted((hz, n) for n, hz in carriers.items()))
+        if high - low < LEAST_SPACING
+    ]
+
+
+class Span(NamedTuple):
+    """0 to `seconds`, 0 to `reach`, and ±`doppler` Hz."""
+
+    seconds: float
+    reach: float
+    doppler: float
+    in_metres: bool  # the reach; it is in bins if the profiles have no step
+    low: float = 0.0  # Hz, a sweep's band; 0 for profiles
+    high: float = 0.0
+
+    @classmethod
+    def read(cls, stored: ArrayLike) -> Self:
+        """From its numbers, as a file holds them."""
+        values, count = np.asarray(stored), len(cls._fields)
+        usable = values.shape == (count,) and values.dtype.kind in "iuf"
+        if not (usable and np.isfinite(values).all() and (values >= 0).all()):
+            raise InputError(f"'span' must be the {count} numbers that `quorad wall maps` writes")
+        seconds, reach, doppler, in_metres, low, high = map(float, values)
+        return cls(seconds, reach, doppler, bool(in_metres), low, high)
+
+
+def check_span(source: object, span: Span | None, trained: Span | None) -> None:
+    """Refuse maps that would give wrong votes."""
+    if trained is None:
+        return
+    if span is None:
+        raise InputError(
+            f"{source} states no span, and the model needs one; make it with `quorad wall maps`"
+        )
+    if found := [
+        f"{what} {its}, not {wanted} ({remedy})"
+        for (what, remedy, its, values), (*_, wanted, targets) in zip(
+            _aspects(span), _aspects(trained), strict=True
+        )
+        if not all(
+            math.isclose(value, target, rel_tol=_SAME_SPAN)
+            for value, target in zip(values, targets, strict=True)
+        )
+    ]:
+        raise InputError(
+            f"{source} has another span than the model was trained on: {'; '.join(found)}. "
+            "Make the maps alike with `quorad wall maps`, or train again"
+        )
+
+
+def _aspects(span: Span) -> list[tuple[str, str, str, tuple[float, ...]]]:
+    """Each one's name, what sets it, its wording and its numbers."""
+    reach = f"{span.reach:.4g} {'m' if span.in_metres else 'bins'}"
+    band = f"{span.low / 1e9:.4g} to {span.high / 1e9:.4g} GHz" if span.high else "unstated"
+    return [
+        ("a take lasts", "cut takes alike", f"{span.seconds:.4g} s", (span.seconds,)),
+        ("range ends at", "--max-range, --range-step", reach, (span.reach, span.in_metres)),
+        ("Doppler ends at", "--max-doppler", f"{span.doppler:.4g} Hz", (span.doppler,)),
+        ("the band is", "sweep the same band", band, (span.low, span.high)),
+    ]

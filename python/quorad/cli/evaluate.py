@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from quorad.console.output import json_option, print_json
+from quorad.model import load_model
+from quorad.recordings import ReadOptions, read_options
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("dataset_path", metavar="DATASET", type=click.Path(path_type=Path))
+@read_options
+@json_option
+def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json: bool) -> None:
+    """Score a model on a data set, for each radar and fused, through the real quantiser.
+
+    On continuous recordings it also counts misses, repeats and false alarms.
+
+    \b
+    Example:
+      quorad evaluate room.quorad new-people/
+    """
+    from quorad.console.progress import working
+    from quorad.console.tables import print_scores, print_stream
+    from quorad.datasets import load_dataset
+    from quorad.evaluation.takes import judge_takes, score, score_sessions
+
+    with working("Scoring the takes"):
+        model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
+        scores = score(model, judge_takes(model, dataset))
+    with working("Scoring the continuous recordings"):
+        scores["stream"] = score_sessions(model, dataset)
+    if as_json:
+        print_json(scores)
+        return
+    if dataset.takes:
+        print_scores(scores)
+    if scores["stream"]:
+        print_stream(scores["stream"])

@@ -1,0 +1,108 @@
+"""`quorad record`: collect labelled takes from every radar at once."""
+
+import datetime
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from quorad.console.output import json_option
+from quorad.errors import InputError
+from quorad.mqtt.broker import Broker
+from quorad.names import fold
+from quorad.protocol.captures import RING_SECONDS
+from quorad.protocol.statuses import Topics
+from quorad.service.broker_options import broker_options
+from quorad.tools.capture.options import Seconds, listed, patience_option, radars_option
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("path", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--labels", "--label", metavar="A,B,...", required=True, help="The motions.")
+@click.option("--person", metavar="NAME", help="Who moves. Accuracy is judged on people left out.")
+@click.option("--day", metavar="TEXT", show_default="today", help="The day, or the sitting.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 1000),
+    default=10,
+    show_default=True,
+    help="Takes of each motion.",
+)
+@click.option(
+    "--seconds", type=Seconds(1, 60), default=3.0, show_default=True, help="The length of a take."
+)
+@click.option(
+    "--countdown",
+    type=Seconds(0, 60),
+    default=3.0,
+    show_default=True,
+    help="Seconds before each take.",
+)
+@click.option(
+    "--last",
+    type=Seconds(2, RING_SECONDS),
+    metavar="SECONDS",
+    help="Instead of prompting, add a motion from the time just past.",
+)
+@click.option("--motion", type=click.IntRange(1), help="With --last: which one; 1 is the latest.")
+@click.option(
+    "--ask/--no-ask", default=None, show_default="on a terminal", help="Wait for answers."
+)
+@radars_option
+@patience_option
+@json_option
+@broker_options
+def command(
+    path: Path,
+    labels: str,
+    person: str | None,
+    day: str | None,
+    repeats: int,
+    seconds: float,
+    countdown: float,
+    last: float | None,
+    motion: int | None,
+    ask: bool | None,
+    radars: list[str],
+    patience: float,
+    as_json: bool,
+    broker: Broker,
+    topics: Topics,
+) -> None:
+    """Prompt for each motion and collect the take from every radar at once.
+
+    The agents must run with --captures. Stop at any time: the same command resumes.
+
+    \b
+    Examples:
+      quorad record takes --labels push,pull,wave --person p1
+      quorad record takes --last 30 --label push --person p1
+    """
+    called = time.monotonic()
+    from quorad.tools.capture.client import CaptureClient
+    from quorad.tools.capture.folder import TakeFolder, check_cell, check_class
+    from quorad.tools.capture.recorder import Dialogue, Recorder
+
+    classes = list({fold(label): label for label in listed(labels)}.values())
+    for label in classes or [""]:
+        check_class(label)
+    if last and len(classes) > 1:
+        raise InputError("--last adds one motion; give one --label")
+    if motion and not last:
+        raise InputError("--motion chooses among the motions of --last; give --last SECONDS")
+    day = day or datetime.date.today().isoformat()
+    check_cell("day", day)
+    dialogue = Dialogue(as_json, sys.stdin.isatty() and not as_json if ask is None else ask)
+    with TakeFolder(path) as folder, CaptureClient(broker, topics, patience) as client:
+        if person is None:
+            person = dialogue.ask("Who moves", None) or ""
+        if not person.strip() and any(row["person"] for row in folder.rows):
+            raise InputError(f"the takes in {path} say who moved; give --person")
+        check_cell("person", person)
+        recorder = Recorder(client, folder, dialogue, person, day, patience)
+        recorder.meet(radars)
+        if last:
+            recorder.recover(classes[0], last, motion, called)
+        else:
+            recorder.record(classes, repeats, seconds, countdown)

@@ -1,0 +1,72 @@
+"""`quorad wall maps`: from sweeps or range profiles to maps and corners."""
+
+from pathlib import Path
+
+import click
+
+from quorad.console.output import plain
+from quorad.errors import InputError
+from quorad.files import prepare_new_file, write_atomically
+from quorad.ranging.options import WallOptions, wall_options
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=_FILE)
+@click.option("-o", "--output", type=_FILE, metavar="OUT.npz", help="Save every take's maps.")
+@click.option("--plot", type=_FILE, metavar="OUT.png", help="Draw every stage of one take.")
+@click.option("--take", type=click.IntRange(0), default=0, help="The take to draw, from 0.")
+@wall_options
+def command(
+    path: Path, output: Path | None, plot: Path | None, take: int, reading: WallOptions
+) -> None:
+    """Make range-time and Doppler-time maps, and find their corners.
+
+    FILE is an .npy, .npz or .mat of sweeps or range profiles: [time, bin] or
+    [take, time, bin], unless --axes says otherwise.
+
+    \b
+    Examples:
+      quorad wall maps sweeps.npz -o maps.npz --plot stages.png
+      quorad wall maps vna.npy --kind sweeps --sweep-rate 100 --band 0.5e9 2.5e9 -o vna.npz
+    """
+    if not (output or plot):
+        raise InputError("give -o OUT.npz to save the maps, --plot OUT.png to draw them, or both")
+    if output:
+        prepare_new_file(output, ".npz")
+    if plot:
+        prepare_new_file(plot, ".png", ".pdf", ".svg")
+    from quorad.wall.reading import read_maps, save_maps
+
+    picture = _picture(path, reading, take, plot) if plot else b""
+
+    if output:
+        maps = read_maps(path, reading)
+        save_maps(output, maps)
+        count = len(maps.cloud)
+        click.echo(plain(f"Wrote the maps of {count} take{'s' * (count > 1)} to {output}."))
+    if plot:
+        write_atomically(plot, [picture])
+        click.echo(plain(f"Drew take {take} in {plot}."))
+
+
+def _picture(path: Path, reading: WallOptions, number: int, plot: Path) -> bytes:
+    from quorad.datasets.naming import located
+    from quorad.ranging.takes import open_takes
+    from quorad.recordings.named_arrays import open_arrays
+    from quorad.tools.inspection.spectrograms import rendered
+    from quorad.wall.map_plot import draw
+    from quorad.wall.maps import as_profiles, stages
+    from quorad.wall.reading import holds_maps
+
+    with located(path):
+        arrays = open_arrays(path)
+        if holds_maps(arrays):
+            raise InputError("holds finished maps; --plot needs the sweeps or profiles")
+        takes = open_takes(arrays, reading)
+        if number >= takes.size:
+            raise InputError(f"--take {number}: the takes are 0 to {takes.size - 1}")
+        profiles = as_profiles(takes.read(number))
+        made = stages(profiles, reading.max_range, reading.max_doppler)
+    return rendered(draw(profiles, made, plain(f"{path.name}, take {number}")), plot)

@@ -1,1 +1,0 @@
-"""From long recordings to a labels.csv that lacks only its labels."""

@@ -1,0 +1,64 @@
+"""One radar's model as C source, for firmware/."""
+
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from quorad.core.settings import FeatureKind
+from quorad.errors import InputError
+from quorad.files import write_atomically
+from quorad.model.model import Model
+from quorad.model.radar import RadarModel
+
+FILE_NAME = "quorad_model.c"
+_MARK = b"/* Written by `quorad export`, which will overwrite this file. */"
+
+
+def export(model: Model, name: str, folder: Path) -> Path:
+    radar, path = model.radar(name), folder / FILE_NAME
+    _check_fit(radar)
+    if path.is_symlink() or (path.exists() and not _is_an_export(path)):
+        raise InputError(f"{path} was not written by quorad export; move it, or choose another -o")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, [_MARK, _source(model, radar).encode()])
+    return path
+
+
+def _is_an_export(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_MARK)
+
+
+def _check_fit(radar: RadarModel) -> None:
+    header = radar.block.header
+    if not header.rate:
+        raise InputError("the model was trained on ready-made maps, but a board has only samples")
+    if header.recipe.kind == FeatureKind.PLAIN:
+        raise InputError("the firmware takes no plain features; train with the default features")
+    if not radar.bits:
+        raise InputError(f"the model gives {radar.name} no bits, so its board would never vote")
+
+
+def _source(model: Model, radar: RadarModel) -> str:
+    words = [f"0x{word:08x}," for word in np.frombuffer(radar.block.data, "<u4").tolist()]
+    rows = "\n".join(" ".join(words[at : at + 8]) for at in range(0, len(words), 8))
+    return f"""
+#include "radar.h"
+
+static const uint32_t block[] = {{
+{textwrap.indent(rows, "    ")}
+}};
+
+const quorad_export quorad_exported = {{
+    .id = {{{", ".join(f"0x{byte:02x}" for byte in bytes.fromhex(model.id))}}},
+    .radar = "{_escaped(radar.name)}",
+    .sends_vectors = {str(radar.sends_vectors).lower()},
+    .block = block,
+    .size = sizeof block,
+}};
+"""
+
+
+def _escaped(text: str) -> str:
+    """Octal, because a hexadecimal escape would swallow the digits that follow it."""
+    return "".join(chr(b) if bytes([b]).isalnum() else f"\\{b:03o}" for b in text.encode())

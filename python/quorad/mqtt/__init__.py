@@ -1,0 +1,1 @@
+"""The broker's address, and the connection to it."""

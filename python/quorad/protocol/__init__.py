@@ -1,0 +1,1 @@
+"""The site's MQTT topics and messages; see docs/protocol.md."""

@@ -1,0 +1,34 @@
+"""The state of a radar that is online, and why. Fusion and the monitor judge alike."""
+
+from quorad.protocol.statuses import RadarStatus, State
+
+
+def state_of(status: RadarStatus, model: str, has_bits: bool, clashing: bool) -> State:
+    """`model` is the id of the one that decides, or empty if that is not known."""
+    if clashing:
+        return State.TWO_AGENTS
+    if status.fault:
+        return State.FAULTY
+    if model and status.model != model:
+        return State.OTHER_MODEL
+    if not has_bits:
+        return State.NO_BITS
+    return State.WAITING if status.waiting else State.VOTING
+
+
+def problem_of(name: str, state: State, status: RadarStatus, model: str) -> str:
+    """Why a radar that is online does not vote; empty if nothing keeps it."""
+    theirs = f"model {status.model}" if status.model else "no model"
+    return {
+        State.TWO_AGENTS: two_agents(name),
+        State.FAULTY: status.fault,
+        State.OTHER_MODEL: f"runs {theirs}, not {model}; its votes are ignored",
+        State.NO_BITS: "training gave it no bits, so it does not vote",
+    }.get(state, "")
+
+
+def two_agents(name: str) -> str:
+    return (
+        f"two agents use the same name, {name}, so the votes of both are ignored; "
+        "stop one, or give it its own --radar"
+    )

@@ -1,0 +1,117 @@
+"""Fills in the units and example configs that the services' packages carry, and writes them."""
+
+import os
+import re
+import stat
+import sys
+import sysconfig
+from dataclasses import dataclass
+from importlib import resources
+from importlib.util import find_spec
+from pathlib import Path
+
+from quorad.errors import InputError
+from quorad.files import write_atomically
+
+UNITS = "etc/systemd/system"
+NOT_RADARS = ("fusion", "operator", "homeassistant")  # users in the broker's ACL
+PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"))  # a service gets empty ones of its own
+REINSTALL = "install Quorad in a virtual environment in /opt/quorad, made by the system's Python"
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    text: str
+    editable: bool = True  # by the user, so never written twice
+    mode: int = 0o644
+
+    def write(self, root: Path) -> bool:
+        """False if the user's file was kept."""
+        path = root / self.path
+        if self.editable and os.path.lexists(path):
+            return False
+        umask = os.umask(0o022)  # the services run as users of their own, and must get in
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        finally:
+            os.umask(umask)
+        write_atomically(path, [self.text.encode()])
+        path.chmod(self.mode)
+        return True
+
+
+def edge_files(name: str, site: str, pipe: str | None, serial: bool = False) -> list[File]:
+    _check_name("radar", name)
+    if name in NOT_RADARS:
+        raise InputError(f"{name} is another user of the broker; give the radar a different name")
+    files = _service_files("edge", "quorad-edge@.service", f"edge-{name}", name, site)
+    if pipe:
+        text = _fill("edge", "pipe.conf", PROGRAM=_program("edge"), PIPE=_quote(pipe, "$%"))
+        files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/pipe.conf", text, editable=False))
+    if serial:
+        text = "[Service]\nPrivateDevices=no\nSupplementaryGroups=dialout\n"
+        files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/serial.conf", text))
+    return files
+
+
+def fusion_files(site: str) -> list[File]:
+    return _service_files("fusion", "quorad-fusion.service", "fusion", "fusion", site)
+
+
+def broker_files(site: str) -> list[File]:
+    _check_name("site", site)
+    return [
+        File("etc/mosquitto/conf.d/quorad.conf", _fill("fusion", "mosquitto.conf")),
+        File("etc/mosquitto/quorad.acl", _fill("fusion", "mosquitto.acl", SITE=site)),
+    ]
+
+
+def check_reachable(*paths: Path) -> None:
+    """Refuse an installation that a service, as a user of its own, could not run."""
+    for path in paths or (Path(sys.executable), Path(__file__)):
+        for folder in (*path.parents, *path.resolve().parents):
+            if folder in PRIVATE_FOLDERS or not folder.stat().st_mode & stat.S_IXOTH:
+                raise InputError(f"a service cannot enter {folder} to reach {path}; {REINSTALL}")
+
+
+def _service_files(service: str, unit: str, stem: str, name: str, site: str) -> list[File]:
+    _check_name("site", site)
+    shared = resources.files(__package__).joinpath("shared.service").read_text().rstrip()
+    text = _fill(service, unit, PROGRAM=_program(service), SHARED=shared)
+    notice = "# `quorad install` rewrites this file. Make your changes with `systemctl edit`.\n"
+    return [
+        File(f"{UNITS}/{unit}", notice + text, editable=False),
+        File(f"etc/quorad/{stem}.toml", _fill(service, f"{service}.toml", NAME=name, SITE=site)),
+        File(f"etc/quorad/{stem}.password", "", mode=0o600),
+        File(f"etc/quorad/{stem}.key", "", mode=0o600),
+    ]
+
+
+def _check_name(kind: str, name: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
+        raise InputError(
+            f"the {kind} name {name!r} goes into units and the broker's ACL;"
+            " use only letters, digits and _ . -"
+        )
+
+
+def _fill(service: str, template: str, **values: str) -> str:
+    package = find_spec(f"quorad_{service}")  # found, but not imported
+    assert package
+    assert package.origin
+    text = (Path(package.origin).with_name("deploy") / template).read_text()
+    return re.sub("@([A-Z]+)@", lambda blank: values[blank[1]], text)
+
+
+def _program(service: str) -> str:
+    path = Path(sysconfig.get_path("scripts"), f"quorad-{service}")
+    if not path.is_file():
+        raise InputError(f"{path} is missing; {REINSTALL}")
+    return _quote(str(path), "%")
+
+
+def _quote(word: str, doubled: str) -> str:
+    """One word of an ExecStart line. systemd expands % in all, and $ in all but the first."""
+    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"} | {c: c + c for c in doubled}
+    return f'"{word.translate(str.maketrans(escapes))}"'

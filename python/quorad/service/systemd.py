@@ -1,0 +1,52 @@
+"""What a running service tells systemd, and gets from it. All is a no-op outside systemd."""
+
+import math
+import os
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from quorad.console.output import plain
+
+FEEDS = 10  # of the watchdog within its deadline
+MAX_STATUS = 500  # characters; systemd ignores a datagram over 4096 bytes
+
+
+def credential(name: str) -> Path | None:
+    """The file that the unit's LoadCredential delivered. An empty one stands for none."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    if folder and (path := Path(folder, name)).is_file() and path.stat().st_size:
+        return path
+    return None
+
+
+class Notifier:
+    """Never blocks and never raises, so any thread may call it."""
+
+    def __init__(self) -> None:
+        address = os.environ.get("NOTIFY_SOCKET", "")
+        self._address = "\0" + address[1:] if address.startswith("@") else address
+        self._gap = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6 / FEEDS
+        self._feed_at = 0.0 if self._gap else math.inf
+        self._status = ""
+
+    def ready(self) -> None:
+        self._send("READY=1")
+
+    def alive(self) -> None:
+        """Call on real progress, as often as you like: without it systemd restarts the service."""
+        if (now := time.monotonic()) >= self._feed_at:
+            self._feed_at = now + self._gap
+            self._send("WATCHDOG=1")
+
+    def status(self, text: str) -> None:
+        """The line that `systemctl status` shows."""
+        if text != self._status:
+            self._status = text
+            self._send(f"STATUS={plain(text)[:MAX_STATUS]}")
+
+    def _send(self, line: str) -> None:
+        if self._address:
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+                sender.sendto(line.encode(), socket.MSG_DONTWAIT, self._address)

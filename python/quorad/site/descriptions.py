@@ -1,0 +1,85 @@
+"""Votes and decisions as people read them: probabilities, weights and plain JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from quorad.model.rules import Polls
+from quorad.protocol.statuses import MAX_STATUS_BYTES
+
+if TYPE_CHECKING:
+    from quorad.core.block import Ballot
+    from quorad.listening.gathering import Decision
+    from quorad.model import Model
+
+ENVELOPE_BYTES = 3  # the tag and the stamp
+MAX_INDEX_BYTES = 4
+
+
+def probabilities(model: Model, radar: str, ballot: Ballot) -> list[float] | None:
+    """A vector's are those that the fusion rule would give if no other radar had voted."""
+    if ballot is None:
+        return None
+    if model.radars[radar].sends_vectors:
+        alone = np.array([[name == radar for name in model.radars]])
+        (ballot,) = model.rule.probabilities(Polls(alone[..., None] * ballot, alone, alone))
+    return [round(float(p), 4) for p in np.nan_to_num(ballot)]
+
+
+def describe_vote(model: Model | None, radar: str, kind: str, payload: bytes) -> dict[str, Any]:
+    """Without the model that the vote was made for, only its index can be read."""
+    body = payload[ENVELOPE_BYTES:]
+    has_index = kind == "vote" and 0 < len(body) <= MAX_INDEX_BYTES
+    index = int.from_bytes(body, "little") if has_index else None
+    unread = {"known": None, "index": index, "probabilities": None}
+    if model is None or radar not in model.voters:
+        return unread
+    if model.radars[radar].sends_vectors != (kind == "vector"):
+        return unread
+    try:
+        tag, _, ballot = model.radars[radar].unpack(payload)
+    except ValueError:
+        return unread
+    if tag != model.tag:
+        return unread
+    shares = probabilities(model, radar, ballot)
+    return unread | {"known": ballot is not None, "probabilities": shares}
+
+
+def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]:
+    """Each vote's weight is its share among the radars that voted."""
+    votes = []
+    if model is not None:
+        weights = dict(zip(model.radars, model.rule.weights.tolist(), strict=True))
+        ballots = {name: ballot for name, ballot in decision.ballots.items() if name in weights}
+        total = sum(weights[name] for name in ballots) or 1
+        votes = [
+            {
+                "radar": name,
+                "weight": round(weights[name] / total, 4),
+                "probabilities": probabilities(model, name, ballot),
+            }
+            for name, ballot in ballots.items()
+        ]
+    fields = decision.fields() | {"votes": votes}
+    fields.pop("take", None)
+    return fields
+
+
+def read_decision(payload: bytes) -> dict[str, Any]:
+    """A published decision, which does not carry its votes. Raises ValueError if malformed."""
+    fields: Any = None
+    if len(payload) <= MAX_STATUS_BYTES:
+        with suppress(RecursionError):
+            fields = json.loads(payload, parse_int=float)
+    match fields:
+        case {"label": str(), "confidence": float(sure), "time": float(time), "radars": [*names]}:
+            if 0 <= sure <= 1 and math.isfinite(time) and all(type(n) is str for n in names):
+                kept = ("label", "confidence", "time", "radars")
+                return {key: fields[key] for key in kept} | {"votes": []}
+    raise ValueError("not a decision")

@@ -1,0 +1,271 @@
+"""What a site is doing, as its messages show it. Time is an argument; no I/O and no locks."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from quorad.acquisition import collisions
+from quorad.limits import MAX_RADARS
+from quorad.protocol.statuses import (
+    MAX_STATUS_BYTES,
+    OFFLINE_AFTER,
+    VOTE_KINDS,
+    FusionStatus,
+    Message,
+    Preview,
+    RadarStatus,
+    Topics,
+    encode,
+)
+from quorad.site.descriptions import ENVELOPE_BYTES, describe_decision, describe_vote, read_decision
+from quorad.site.liveness import SILENT, Sighting
+
+if TYPE_CHECKING:
+    from quorad.listening.gathering import Decision
+    from quorad.model import Model
+
+MAX_DECISIONS = 50
+MAX_LISTED = 2 * MAX_RADARS  # beyond it, the stranger that has been silent longest makes way
+
+_NO_FUSION = FusionStatus(False, "", {}, 0, {})
+_VOTES = frozenset(VOTE_KINDS.values())
+
+
+TCP_IP_BYTES = 40  # IPv4's and TCP's headers, without options
+
+
+def wire_bytes(topic: str, payload: int) -> int:
+    """One MQTT 5 publish at QoS 0 with so many bytes of payload, in a packet of its own."""
+    rest = 2 + len(topic.encode()) + 1 + payload  # the topic's length; no properties
+    return TCP_IP_BYTES + 1 + (rest.bit_length() + 6) // 7 + rest
+
+
+@dataclass(slots=True)
+class Traffic:
+    votes: int = 0
+    codeword_bits: int = 0
+    vote_bytes: int = 0
+    heartbeat_bytes: int = 0
+    other_bytes: int = 0
+    raw_bytes: float = 0  # what the radars' samples would have taken
+
+    def fields(self, seconds: float) -> dict[str, Any]:
+        return {"seconds": round(seconds, 3), **asdict(self), "raw_bytes": round(self.raw_bytes)}
+
+
+class Overview:
+    def __init__(self, topics: Topics, model: Model | None) -> None:
+        self._topics = topics
+        self._radars: dict[str, Sighting] = {}
+        self._fusion = _NO_FUSION
+        self._fusion_heard = -math.inf
+        self._decisions = deque[Callable[[], dict[str, Any]]](maxlen=MAX_DECISIONS)
+        self._decided = 0
+        self._classes: tuple[str, ...] = ()
+        self._traffic = Traffic()
+        self._began = math.inf
+        # By topic, what its last vote cost, since the next will almost always cost the same.
+        self._routes: dict[str, tuple[Sighting, int, int, int]] = {}
+        self.use(model)
+
+    def use(self, model: Model | None) -> None:
+        """Take up another model. If its classes differ, earlier decisions lose their votes."""
+        self._model = model
+        self._routes.clear()
+        bits = {name: radar.bits for name, radar in model.radars.items()} if model else {}
+        heard = {name: r for name, r in self._radars.items() if r.heard > -math.inf}
+        self._radars = {name: Sighting() for name in bits} | heard
+        for name, radar in self._radars.items():
+            radar.bits = bits.get(name)
+        self._make_room(MAX_LISTED)
+        classes = model.classes if model else ()
+        if classes != self._classes:
+            for describe in self._decisions:
+                describe()["votes"] = []
+        self._classes = classes
+
+    def receive(self, message: Message) -> None:
+        route = self._routes.get(message.topic)
+        if route is None or route[1] != len(message.payload) or message.retained:
+            self._sort(message)
+            return
+        radar, _, bits, size = route
+        radar.vote = message
+        traffic = self._traffic
+        traffic.votes += 1
+        traffic.codeword_bits += bits
+        traffic.vote_bytes += size
+
+    def decided(self, decision: Decision) -> None:
+        """In place of the decision's message, which does not carry the ballots."""
+        size = len(encode(decision.fields()))
+        self._traffic.other_bytes += wire_bytes(self._topics.decision, size)
+        self._add_decision(partial(describe_decision, self._model, decision))
+
+    def snapshot(self, now: float) -> dict[str, Any]:
+        """Plain JSON, shared by the monitor, the page and the metrics."""
+        fusion = self._fusion
+        return {
+            "site": self._topics.site,
+            "model": self._model.id if self._model else None,
+            "classes": list(self._classes),
+            "fusion": {
+                "online": self._fusion_online(now),
+                "model": fusion.model,
+                "decisions": fusion.decisions,
+                "rejected": dict(fusion.rejected),
+            },
+            "radars": self._describe_radars(now),
+            "decisions": [dict(describe()) for describe in self._decisions],
+            "link": self._traffic.fields(max(now - self._began, 0)),
+        }
+
+    def last_decision(self) -> dict[str, Any] | None:
+        return dict(self._decisions[0]()) if self._decisions else None
+
+    def last_vote(self, name: str, now: float) -> dict[str, Any] | None:
+        radar = self._radars.get(name)
+        if radar is None or radar.vote is None:
+            return None
+        model = self._model
+        if model and radar.status is not SILENT and radar.status.model != model.id:
+            model = None  # the tag alone would let one other model in 256 through
+        _, kind = self._topics.split(radar.vote.topic)
+        age = _seconds(now - radar.vote.arrived)
+        return {"age": age} | describe_vote(model, name, kind, radar.vote.payload)
+
+    def _sort(self, message: Message) -> None:
+        name, kind = self._topics.split(message.topic)
+        self._began = min(self._began, message.arrived)
+        # A retained message crossed the radars' link before we began to count.
+        size = 0 if message.retained else wire_bytes(message.topic, len(message.payload))
+        if name and kind in _VOTES and len(message.payload) <= MAX_STATUS_BYTES:
+            if not message.retained:
+                self._route(name, message, size)
+            return
+        if kind == "status":
+            self._traffic.heartbeat_bytes += size
+        else:
+            self._traffic.other_bytes += size
+        with suppress(ValueError):  # fusion counts what is malformed
+            if name and kind == "status":
+                self._on_status(name, RadarStatus.decode(message.payload), message)
+            elif name and kind == "preview":
+                preview = Preview.decode(message.payload)
+                self._radar(name).preview = preview
+            elif message.topic == self._topics.fusion_status:
+                self._fusion = FusionStatus.decode(message.payload)
+                self._fusion_heard = message.arrived
+            elif message.topic == self._topics.decision and not message.retained:
+                self._add_decision(read_decision(message.payload).copy)
+
+    def _route(self, name: str, message: Message, size: int) -> None:
+        radar, length = self._radar(name), len(message.payload)
+        most = 8 * max(length - ENVELOPE_BYTES, 0)
+        self._routes[message.topic] = radar, length, min(radar.bits or most, most), size
+        self.receive(message)
+
+    def _on_status(self, name: str, status: RadarStatus, message: Message) -> None:
+        radar = self._radar(name)
+        now = message.arrived
+        if status.online and not (message.retained or status.fault) and radar.online(now):
+            since = min(now - radar.beaten, OFFLINE_AFTER)
+            self._traffic.raw_bytes += status.raw * max(since, 0)
+        radar.hear(status, message)
+
+    def _radar(self, name: str) -> Sighting:
+        if name not in self._radars:
+            self._make_room(MAX_LISTED - 1)
+            self._radars[name] = Sighting()
+        return self._radars[name]
+
+    def _make_room(self, most: int) -> None:
+        while len(self._radars) > most:
+            strangers = (name for name, radar in self._radars.items() if radar.bits is None)
+            name = min(strangers, key=lambda name: self._radars[name].heard)
+            del self._radars[name]
+            for kind in _VOTES:
+                self._routes.pop(self._topics.radar(name, kind), None)
+
+    def _add_decision(self, describe: Callable[[], dict[str, Any]]) -> None:
+        self._decided += 1
+        number = self._decided
+        self._decisions.appendleft(_Once(lambda: {"number": number} | describe()))
+
+    def _fusion_online(self, now: float) -> bool:
+        return self._fusion.online and now - self._fusion_heard < OFFLINE_AFTER
+
+    def _describe_radars(self, now: float) -> list[dict[str, Any]]:
+        fusion = self._fusion if self._fusion_online(now) else _NO_FUSION
+        unheard = sorted(fusion.radars.keys() - self._radars.keys())[:MAX_RADARS]
+        radars = self._radars | {name: Sighting() for name in unheard}
+        carriers = {
+            name: radar.status.carrier
+            for name, radar in radars.items()
+            if radar.status.carrier and radar.online(now)
+        }
+        clashes: dict[str, list[str]] = {name: [] for name in radars}
+        for pair in pairwise(sorted(carriers, key=lambda name: (carriers[name], name))):
+            for name in pair:
+                clashes[name] += collisions({name: carriers[name] for name in pair})
+        names = sorted(radars, key=_natural)
+        return [self._describe(name, radars[name], fusion, clashes[name], now) for name in names]
+
+    def _describe(
+        self, name: str, radar: Sighting, fusion: FusionStatus, clashes: list[str], now: float
+    ) -> dict[str, Any]:
+        status, online = radar.status, radar.online(now)
+        # The model that counts is the one that decides.
+        wanted = fusion.model or (self._model.id if self._model else "")
+        ours = self._model is not None and self._model.id == wanted
+        presence = fusion.radars.get(name)
+        state, problem = radar.state(name, presence.state if presence else None, wanted, ours, now)
+        warnings = [status.warning, *(presence.warnings if presence else ()), *clashes]
+        timed = online and radar.offsets
+        return {
+            "name": name,
+            "state": state.value,
+            "problem": problem,
+            "warnings": [warning for warning in warnings if warning and online],
+            "model_match": status.model == wanted if wanted and status is not SILENT else None,
+            "bits": radar.bits,
+            "level": status.level if online else None,
+            "echo": status.echo if online else None,
+            "gaps": status.gaps,
+            "votes": status.votes,
+            "dropped": status.dropped,
+            # Its clock has an arbitrary zero, so its promptest recent heartbeat stands for that.
+            "offset": _seconds(radar.offsets[-1] - min(radar.offsets)) if timed else None,
+            "heard": _seconds(now - radar.heard) if radar.heard > -math.inf else None,
+            "vote": self.last_vote(name, now),
+            "preview": asdict(radar.preview) if radar.preview else None,
+        }
+
+
+class _Once:
+    """Describes a decision when someone first looks; in a busy site, most are never seen."""
+
+    def __init__(self, describe: Callable[[], dict[str, Any]]) -> None:
+        self._describe = describe
+        self._fields: dict[str, Any] = {}
+
+    def __call__(self) -> dict[str, Any]:
+        self._fields = self._fields or self._describe()
+        return self._fields
+
+
+def _natural(name: str) -> list[str]:
+    """So that radar2 comes before radar10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _seconds(seconds: float) -> float:
+    return round(max(seconds, 0.0), 3)

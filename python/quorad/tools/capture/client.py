@@ -1,0 +1,213 @@
+"""Fetches samples from the agents' rings. No clock is shared: each roll call relates them anew."""
+
+import math
+import secrets
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from queue import Empty, Full, Queue
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from quorad.core.native import IQ
+from quorad.errors import InputError, RunError
+from quorad.limits import MAX_RADARS
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.names import check_topic_level
+from quorad.protocol.captures import (
+    MAX_REPLY_SAMPLES,
+    MAX_RING_SAMPLES,
+    REPLY,
+    Reply,
+    Request,
+)
+from quorad.protocol.statuses import Message, Topics
+
+ROLL_CALL = 1.0  # seconds to listen on for further radars
+_REPEAT = 0.25  # seconds between the calls of one roll call
+_PROMPT = 0.1  # a round trip this short needs no second try
+_RESEND = 1.0  # seconds before a request is first sent again
+_POLL = 0.05
+
+
+class Answer(NamedTuple):
+    radar: str
+    reply: Reply
+    arrived: float
+
+
+class Mark(NamedTuple):
+    """A radar's answer to a roll call, placed on our clock to within half the round trip."""
+
+    reply: Reply
+    time: float
+    trip: float
+
+    def sample_at(self, monotonic: float) -> int:
+        return self.reply.end + round((monotonic - self.time + self.reply.age) * self.reply.rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    about: Reply
+    samples: IQ  # NaN where lost, or from before the agent started
+    peak: float
+
+    def cut(self, start: float, stop: float = math.inf) -> Self:
+        """By seconds from the first sample."""
+        first, end = np.clip(np.array([start, stop]) * self.about.rate, 0, len(self.samples))
+        return replace(self, samples=self.samples[round(first) : round(end)])
+
+
+class Unavailable(RunError):
+    """What a radar did in place of giving its samples."""
+
+
+class CaptureClient:
+    """`patience` is the seconds that a radar may take to make any progress."""
+
+    def __init__(self, broker: Broker, topics: Topics, patience: float) -> None:
+        self._broker = broker
+        self._topics = topics
+        self._patience = patience
+        self._inboxes: dict[str, Queue[Answer]] = {}
+        self._connected = threading.Event()
+        self._closed = False
+        self._link = Link(broker, {topics.radar("+", REPLY): 0}, self._sort, self._connected.set)
+
+    def __enter__(self) -> Self:
+        self._link.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._link.close()
+
+    def find(self, expected: Collection[str] = ()) -> dict[str, Mark]:
+        """The expected radars, or else all that answer; RunError if any is missing."""
+        if not self._connected.wait(self._patience):
+            raise RunError(f"no connection to {self._broker}; check --broker")
+        marks = self.roll_call(expected, self._patience, ROLL_CALL)
+        if expected:
+            marks = {name: mark for name, mark in marks.items() if name in expected}
+        if not marks or len(marks) < len(set(expected)):
+            who = ", ".join(name for name in expected if name not in marks) or "any radar"
+            raise RunError(
+                f"no answer from {who}; start each agent with --captures, "
+                "on the same --broker and --site"
+            )
+        return marks
+
+    def roll_call(
+        self, expected: Collection[str], patience: float, linger: float = 0.0
+    ) -> dict[str, Mark]:
+        """Who answers, by name. It lasts `linger` seconds from the first answer, at least."""
+        marks: dict[str, Mark] = {}
+        sent: dict[str, float] = {}
+        began = time.monotonic()
+        due, first_answer = began, math.inf
+        with self._inbox() as (key, inbox):
+            while (now := time.monotonic()) < began + patience:
+                complete = now >= first_answer + linger and set(expected) <= set(marks)
+                prompt = all(mark.trip < _PROMPT for mark in marks.values())
+                if complete and (prompt or now > began + ROLL_CALL):
+                    break
+                if now >= due:
+                    sent[call := f"{key}.{len(sent)}"] = now
+                    self._send(Request(call))
+                    due = now + _REPEAT
+                with suppress(Empty, KeyError, InputError):
+                    name, reply, arrived = inbox.get(timeout=_POLL)
+                    check_topic_level("radar", name)
+                    trip = arrived - sent[reply.id]
+                    _note(marks, name, Mark(reply, arrived - trip / 2, trip))
+                    first_answer = min(first_answer, arrived)
+        return dict(sorted(marks.items()))
+
+    def fetch_all(
+        self, marks: Mapping[str, Mark], spans: Mapping[str, tuple[int, int]]
+    ) -> dict[str, Capture | Unavailable]:
+        def attempt(name: str) -> Capture | Unavailable:
+            try:
+                return self.fetch(name, marks[name].reply, *spans[name])
+            except Unavailable as trouble:
+                return trouble
+
+        with ThreadPoolExecutor(MAX_RADARS) as pool:
+            try:
+                return dict(zip(spans, pool.map(attempt, spans), strict=True))
+            except KeyboardInterrupt:
+                self._closed = True  # or leaving the pool would wait for every fetch
+                raise
+
+    def fetch(self, radar: str, about: Reply, start: int, stop: int) -> Capture:
+        """One request at a time, so that a thin link never holds a backlog."""
+        if stop - start > MAX_RING_SAMPLES:
+            raise Unavailable(f"keeps only {MAX_RING_SAMPLES / about.rate:.3g} s at its rate")
+        samples = np.full(stop - start, np.nan, np.complex64)
+        at, peak = max(start, about.first), 0.0
+        deadline = time.monotonic() + self._patience
+        while at < stop:
+            count = min(stop - at, MAX_REPLY_SAMPLES)
+            reply = self._ask(radar, at, count, deadline)
+            if reply.boot != about.boot:
+                raise Unavailable("restarted")
+            got = reply.samples[:count]
+            samples[at - start :][: len(got)] = got
+            at, peak = max(at + len(got), reply.first), max(peak, reply.peak)
+            if len(got):
+                deadline = time.monotonic() + self._patience
+            if len(got) < count:
+                time.sleep(_POLL)
+                if time.monotonic() > deadline:
+                    raise Unavailable("gets no samples from its source")
+        return Capture(about, samples, peak)
+
+    def _ask(self, radar: str, start: int, count: int, deadline: float) -> Reply:
+        wait = _RESEND
+        with self._inbox() as (key, inbox):
+            while not self._closed and (left := deadline - time.monotonic()) > 0:
+                self._send(Request(key, radar, start, count))
+                with suppress(Empty):
+                    until = time.monotonic() + min(wait, left)
+                    while (left := until - time.monotonic()) > 0:
+                        answer = inbox.get(timeout=left)
+                        if answer.radar == radar:
+                            return answer.reply
+                wait *= 2
+        raise Unavailable("stopped answering")
+
+    def _send(self, request: Request) -> None:
+        self._link.publish(self._topics.capture_request, request.encode())
+
+    @contextmanager
+    def _inbox(self) -> Iterator[tuple[str, Queue[Answer]]]:
+        key = secrets.token_hex(8)
+        inbox = self._inboxes[key] = Queue(4 * MAX_RADARS)
+        try:
+            yield key, inbox
+        finally:
+            del self._inboxes[key]
+
+    def _sort(self, message: Message) -> None:
+        """Nothing is kept but answers to a request that is still open."""
+        with suppress(ValueError, KeyError, Full):
+            reply = Reply.decode(message.payload)
+            radar = self._topics.split(message.topic)[0]
+            inbox = self._inboxes[reply.id.partition(".")[0]]
+            inbox.put_nowait(Answer(radar, reply, message.arrived))
+
+
+def _note(marks: dict[str, Mark], name: str, mark: Mark) -> None:
+    known = marks.get(name)
+    if known and known.reply.boot != mark.reply.boot and known.reply.id == mark.reply.id:
+        raise RunError(f"two agents use the name {name}; stop one, or give it its own --radar")
+    if known is None:
+        if len(marks) < MAX_RADARS:
+            marks[name] = mark
+    elif mark.trip < known.trip or known.reply.boot != mark.reply.boot:
+        marks[name] = mark

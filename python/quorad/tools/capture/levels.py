@@ -1,0 +1,83 @@
+"""What a radar's recent samples say about its aim and gain."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from quorad.core.native import Floats
+from quorad.core.stft import spectrogram
+from quorad.tools.capture.client import Capture
+from quorad.training.doppler import window_near
+
+CLIPPING = 0.98  # of full scale
+WANTED_HEADROOM = 12.0  # dB: a near hand may add three times the leakage
+_SLACK = 6.0  # dB more headroom that is not worth a change
+_BLIND_STEP = 6.0  # dB off a clipped signal, whose true level cannot be known
+_LARGEST_STEP = 20.0
+_WINDOW_SECONDS = 0.1
+_SILENCE = 1e-12
+_STILL_BINS = 1  # to each side of 0 Hz: leakage, drift and breathing
+_NOISE_PEAK = 4.0  # times its bin's median, which noise reaches in one cell of 65,000
+_LEAST_CELLS = 12  # above that, for a motion
+
+
+@dataclass(frozen=True)
+class Levels:
+    leakage: float  # dB of full scale
+    headroom: float  # dB
+    clipping: bool
+    motion_snr: float | None  # dB; None if nothing moved
+    gain_change: float  # dB
+    suggested_gain: float | None  # dB, where the radar states its own
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    over_floor: Floats  # dB: [frame, bin], from the lowest frequency up
+    frequencies: Floats
+
+
+def decibels(amplitude: float) -> float:
+    return round(20 * math.log10(max(amplitude, _SILENCE)), 1) + 0.0
+
+
+def measure(capture: Capture) -> tuple[Levels, Picture] | None:
+    """None until there are enough samples. Frames that lost some are blank in the picture."""
+    about, samples = capture.about, capture.samples
+    window = window_near(_WINDOW_SECONDS * about.rate, about.rate)
+    usable = np.abs(samples) < 1 / _SILENCE
+    if not usable.any():
+        return None
+    leakage = samples[usable].mean()
+    frames = spectrogram(np.where(usable, samples - leakage, np.nan), window, window // 2)
+    frames = np.fft.fftshift(frames, 1)
+    whole = np.isfinite(frames).all(1)
+    if whole.sum() < 8:
+        return None
+    # Each bin has its own floor, so that hum and fans do not count as motion.
+    floor = np.median(frames[whole], 0)
+    ratio = np.nan_to_num(frames) / np.maximum(floor, max(float(np.median(floor)), _SILENCE))
+    bins = np.arange(window) - window // 2
+    shown = slice(0 if about.complex else window // 2, None)
+    moving = ratio[:, shown][:, np.abs(bins[shown]) > _STILL_BINS]
+    echoes = moving[moving > _NOISE_PEAK]
+    snr = decibels(float(echoes.max())) if len(echoes) >= _LEAST_CELLS else None
+
+    headroom, clipping = 0.0 - decibels(capture.peak), capture.peak >= CLIPPING
+    change = _gain_change(headroom, clipping) if capture.peak else 0.0
+    gain = about.tuning.rx_gain
+    suggested = None if gain is None else max(gain + change, min(gain, 0.0))
+    levels = Levels(decibels(float(abs(leakage))), headroom, clipping, snr, change, suggested)
+    picture = Picture(
+        20 * np.log10(np.maximum(ratio[:, shown], 1)),
+        (bins[shown] * about.rate / window).astype(np.float32),
+    )
+    return levels, picture
+
+
+def _gain_change(headroom: float, clipping: bool) -> float:
+    if clipping:
+        return -(WANTED_HEADROOM + _BLIND_STEP)
+    spare = headroom - WANTED_HEADROOM
+    return 0.0 if -_SLACK / 2 <= spare <= _SLACK else min(float(math.floor(spare)), _LARGEST_STEP)

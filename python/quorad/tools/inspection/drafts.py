@@ -1,0 +1,77 @@
+"""The numbered motions of recordings that were made together."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from quorad.errors import InputError
+from quorad.recordings import Recording
+from quorad.tools.inspection.segmenter import Segment, Segmenter
+
+_LEAST = 0.2  # seconds of a motion that a recording which ends early must hold
+
+
+@dataclass(frozen=True)
+class Draft:
+    segmenters: Mapping[str, Segmenter]  # by radar; a lone file's radar is ""
+    motions: Mapping[int, Segment]  # by take
+
+
+def find_drafts(
+    sessions: Sequence[Mapping[str, Recording]], tuning: Mapping[str, float]
+) -> Iterator[Draft]:
+    """Takes are numbered on from one session to the next."""
+    first = 1
+    for recordings in sessions:
+        segmenters = {radar: Segmenter(recording) for radar, recording in recordings.items()}
+        seen = [s for each in segmenters.values() for s in each.find(**tuning)]
+        motions = _joined(seen)
+        yield Draft(segmenters, dict(enumerate(motions, first)))
+        first += len(motions)
+
+
+def _joined(segments: list[Segment]) -> list[Segment]:
+    """What several radars saw at overlapping times is one motion."""
+    joined: list[Segment] = []
+    for segment in sorted(segments):
+        if joined and segment.start < joined[-1].stop:
+            last = joined[-1]
+            joined[-1] = Segment(
+                last.start, max(last.stop, segment.stop), max(last.peak, segment.peak)
+            )
+        else:
+            joined.append(segment)
+    return joined
+
+
+def file_cell(path: Path, folder: Path) -> str:
+    """The path from the folder, in a form that a spreadsheet leaves as text."""
+    name = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+    if not name.isprintable() or "\\" in name or name != name.rstrip():
+        raise InputError(f"{path}: labels.csv cannot hold this name; rename the file")
+    return name if name[0].isalpha() or name.startswith("../") else f"./{name}"
+
+
+def sheet(drafts: Sequence[Draft], folder: Path, rate: float | None) -> bytes:
+    rows = []
+    for draft in drafts:
+        files = {r: file_cell(s.recording.path, folder) for r, s in draft.segmenters.items()}
+        for take, motion in draft.motions.items():
+            for radar, segmenter in draft.segmenters.items():
+                end = segmenter.recording.samples / segmenter.recording.rate
+                if motion.stop <= end or motion.start + _LEAST <= end:
+                    rows.append(
+                        {"file": files[radar], "take": take, "label": "", "person": ""}
+                        | ({"radar": radar} if radar else {})
+                        | {"start": round(motion.start, 2), "stop": round(min(motion.stop, end), 2)}
+                        | ({"rate": rate} if rate else {})
+                    )
+    text = io.StringIO()
+    text.write(",".join(rows[0]) + "\n")
+    # Quotes keep a name whole in a spreadsheet that splits at semicolons.
+    table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    table.writerows(row.values() for row in rows)
+    return text.getvalue().encode()

@@ -1,0 +1,74 @@
+"""Drawing any stretch of a recording in bounded time and memory, and saving the figure."""
+
+import io
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from quorad.console.output import plain
+from quorad.core.rates import resample
+from quorad.core.stft import spectrogram
+from quorad.recordings import Recording
+from quorad.recordings.centring import centred
+from quorad.tools.inspection.segmenter import Segmenter
+from quorad.training.doppler import window_near
+
+_COLUMN_READ = 1 << 17  # samples, unless one window needs more
+_LONGEST_WINDOW = 512
+_WINDOW_SECONDS = 0.1
+_ROOM = 1.5  # times the band, for the fastest motions
+_RANGE = 60  # dB
+
+
+def draw_doppler(axes: Axes, segmenter: Segmenter, start: int, stop: int, columns: int) -> None:
+    """The band in which things move."""
+    draw_spectrogram(axes, segmenter.recording, start, stop, segmenter.rate, columns)
+    axes.set_ylim(*np.clip(_ROOM * np.array(segmenter.band), *axes.get_ylim()))
+
+
+def draw_spectrogram(
+    axes: Axes, recording: Recording, start: int, stop: int, rate: float, columns: int
+) -> None:
+    """At the working `rate`. A column shows the strongest of its frames, so brief echoes stay."""
+    ratio = recording.rate / rate
+    window = window_near(_WINDOW_SECONDS * rate, min((stop - start) / ratio / 8, _LONGEST_WINDOW))
+    least = round((window + 2) * ratio)
+    if stop - start <= least:
+        axes.text(0.5, 0.5, "too short to draw", ha="center", transform=axes.transAxes)
+        axes.set_ylim(-rate / 2, rate / 2)
+        return
+    strongest = []
+    for first, end in pairwise(np.linspace(start, stop - least, columns + 1).astype(int).tolist()):
+        samples = recording.read(first, first + max(min(end - first + least, _COLUMN_READ), least))
+        slowed = resample(centred(samples), recording.rate, rate)
+        strongest.append(spectrogram(slowed, window, window // 2).max(0, initial=1e-20))
+    levels = 20 * np.log10(np.fft.fftshift(strongest, 1).T)
+    floor, half_bin = float(np.median(levels)), rate / window / 2
+    top = max(float(levels.max()), floor + _RANGE / 3)
+    times = (start + least / 2) / recording.rate, (stop - least / 2) / recording.rate
+    axes.imshow(
+        levels,
+        "magma",
+        aspect="auto",
+        origin="lower",
+        extent=(*times, -rate / 2 - half_bin, rate / 2 - half_bin),
+        vmin=max(floor, top - 1.5 * _RANGE),
+        vmax=min(top, max(floor, top - 1.5 * _RANGE) + _RANGE),
+    )
+    axes.set_facecolor("black")
+    axes.set(xlim=(start / recording.rate, stop / recording.rate), ylabel="Hz")
+    axes.set_ylim(-rate / 2 if recording.complex else 0, rate / 2)
+
+
+def literal(text: object) -> str:
+    """A name that matplotlib will not take for a formula."""
+    return plain(text).replace("$", r"\$")
+
+
+def rendered(figure: Figure, path: Path) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=path.suffix[1:].lower())
+    return file.getvalue()

@@ -1,0 +1,103 @@
+"""What to do about a data set, in plain words. A good one gets no advice."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from quorad.console.tables import percent
+from quorad.tools.reports.evidence import Evidence
+
+_FEW_TAKES = 20  # of a class
+_FEW_PEOPLE = 3
+_CONFUSED = 0.1  # of two classes' takes
+_NOTICEABLE = 0.01  # of accuracy
+_CHANCE_TAKES = 3  # so few may go either way by luck
+_MOST_NAMED = 3
+
+
+def advise(evidence: Evidence) -> list[str]:
+    checks = _people, _takes, _mislabelled, _confused, _idle_radars, _bits
+    return [text for check in checks for text in check(evidence)]
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _people(evidence: Evidence) -> Iterator[str]:
+    people = {take.person for take in evidence.dataset.takes} - {None}
+    flatters = "so the score flatters: a new person will get less"
+    if not people:
+        yield f"No take names its person, {flatters}. Add a 'person' column to labels.csv."
+    elif len(people) < _FEW_PEOPLE:
+        harm = f"one, {flatters}" if evidence.left_out != "person" else "each fold learns from one"
+        yield f"Too few people: {harm}. Record {_FEW_PEOPLE} or more."
+
+
+def _takes(evidence: Evidence) -> Iterator[str]:
+    counts = Counter(take.label for take in evidence.dataset.takes)
+    classes = sorted(evidence.dataset.classes, key=counts.__getitem__)
+    if few := [f"'{name}' ({counts[name]})" for name in classes if counts[name] < _FEW_TAKES]:
+        yield f"Too few takes of {_some(few)}. Record about 30 of each."
+
+
+def _mislabelled(evidence: Evidence) -> Iterator[str]:
+    takes = [
+        f"{evidence.files(o.take)[0]} ('{o.truth}' looks like '{o.verdict.label}')"
+        for o in evidence.suspects
+    ]
+    if takes:
+        count = "1 take looks" if len(takes) == 1 else f"{len(takes)} takes look"
+        yield f"{count} mislabelled: {_some(takes)}. Check each before you relabel it."
+
+
+def _confused(evidence: Evidence) -> Iterator[str]:
+    classes, counts = evidence.model.classes, evidence.scores["confusion"]
+    pairs = [
+        (swapped / (sum(counts[a]) + sum(counts[b])), classes[a], classes[b])
+        for a, b in combinations(range(len(classes)), 2)
+        if (swapped := counts[a][b] + counts[b][a]) > _CHANCE_TAKES
+    ]
+    named = [
+        f"'{a}' with '{b}' ({percent(share)} of their takes)"
+        for share, a, b in sorted(pairs, reverse=True)
+        if share >= _CONFUSED
+    ]
+    if named:
+        yield (
+            f"Classes are confused: {_some(named)}. Make the motions less alike, merge them, "
+            "or let a radar see them from another side."
+        )
+
+
+def _idle_radars(evidence: Evidence) -> Iterator[str]:
+    """A good radar is never idle: where it adds nothing, it stands in for one that fails."""
+    best = max((c.alone or 0 for c in evidence.contributions.values()), default=0)
+    halfway = (best + 1 / len(evidence.model.classes)) / 2
+    for name, (alone, without, gain) in evidence.contributions.items():
+        slight = gain < max(_NOTICEABLE, _CHANCE_TAKES / len(evidence.gestures))
+        if slight and alone is not None and alone < halfway < best:
+            yield (
+                f"Radar '{name}' adds nothing: alone it gets {percent(alone)}, and the others get "
+                f"{percent(without)} without it. Check its aim, gain and cables, or move it."
+            )
+        elif name not in evidence.model.voters:
+            yield f"Radar '{name}' adds nothing, as it got no bits. Raise --bits to let it vote."
+
+
+def _bits(evidence: Evidence) -> Iterator[str]:
+    scores = evidence.scores
+    if not evidence.gestures or evidence.model.strategy != "votes":
+        return
+    cost, spent = scores["unquantised"] - scores["accuracy"], sum(scores["bits"].values())
+    if cost >= _NOTICEABLE and round(cost * len(evidence.gestures)) >= _CHANCE_TAKES:
+        enough = (
+            f"Try --bits {total}."
+            for total, accuracy in evidence.by_bits.items()
+            if total > spent and scores["unquantised"] - accuracy < _NOTICEABLE / 2
+        )
+        yield (
+            f"The {spent} bits cost accuracy: {percent(scores['accuracy'])}, against "
+            f"{percent(scores['unquantised'])} unquantised. {next(enough, 'Raise --bits.')}"
+        )
