@@ -9,7 +9,7 @@ BUILD_FILES := $(filter-out core/tests/% core/example/%,$(C_FILES)) pyproject.to
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: demo test bench lint test-core test-arm test-install test-arm-wheel firmware fuzz clean
+.PHONY: demo test test-quick bench lint test-core test-arm test-install test-arm-wheel firmware fuzz clean
 # Two pips must not write to one environment.
 .NOTPARALLEL:
 
@@ -19,6 +19,9 @@ demo: $(VENV)/built
 # More workers than cores, since many tests wait on processes that run in real time.
 test: $(VENV)/built $(VENV)/with-dev
 	$(BIN)/pytest -n 4 --dist worksteal
+
+test-quick: $(VENV)/built $(VENV)/with-dev
+	$(BIN)/pytest -n auto --dist worksteal tests/unit
 
 bench: $(VENV)/built $(VENV)/with-bench
 	$(BIN)/python -m bench

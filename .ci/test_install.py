@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
@@ -157,6 +158,23 @@ def test_the_plain_install_runs_a_site(start, mosquitto, observe):
     for path, expected in {"": decision["label"], "metrics": "quorad_"}.items():
         with urlopen(f"{page.rstrip('/')}/{path}") as reply:
             assert expected in reply.read().decode()
+
+
+def test_the_oldest_versions_allowed_train_and_run_a_site(wheel, room, tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    ranges = project["dependencies"] + project["optional-dependencies"]["workstation"]
+    programs = install(tmp_path / "oldest", wheel, *(line.replace(">=", "==") for line in ranges))
+    for line in (
+        f"train {room}/takes -o room.quorad --report report.html",
+        f"train {room}/takes -o paper.quorad --method paper --hop 16",
+        f"segment {room}/stream/radar1.sigmf-meta -o draft",
+        "wall simulate sweeps.npz --takes 3",
+        "wall train sweeps.npz -o wall.quorad",
+    ):
+        run(programs / "quorad", *line.split(), cwd=tmp_path)
+    output = run(programs / "quorad", "demo", "--speed", "0", cwd=tmp_path)
+    right, motions = map(int, re.search(r"(\d+) of (\d+) named correctly", output).groups())
+    assert right > 0.8 * motions
 
 
 def test_a_c_program_finds_and_links_the_installed_core(tmp_path):

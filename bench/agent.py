@@ -16,7 +16,7 @@ from quorad import simulation
 from quorad.datasets import load_dataset
 from quorad.training import train
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 
 from brokers import Mosquitto, Observer, wait_until
 from n210 import Emulator, private_network

@@ -17,7 +17,8 @@ from bench.recognition import trained_in
 from quorad.model import Model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.statuses import HEARTBEAT, Message, RadarStatus, Timing, Topics
+from quorad.protocol.statuses import HEARTBEAT, RadarStatus, Timing
+from quorad.protocol.topics import Message, Topics
 from quorad.simulation import Room
 
 RADARS = 64

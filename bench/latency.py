@@ -17,7 +17,7 @@ from bench.live_room import LiveRoom
 from bench.recognition import trained_in
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.statuses import Message
+from quorad.protocol.topics import Message
 from quorad.simulation import GESTURES, Room
 
 SETTLING = 8  # seconds

@@ -10,7 +10,8 @@ from typing import IO, Self
 
 import numpy as np
 
-from quorad.simulation import GESTURES, Motion, Person, Room, Scene
+from quorad.datasets import LabelledMotion
+from quorad.simulation import GESTURES, Person, Room, Scene
 
 STEP = 0.02  # seconds in each write
 
@@ -43,13 +44,13 @@ class LiveRoom:
     def disconnect(self, radar: str) -> None:
         del self._pipes[radar]
 
-    def motions(self, after: float) -> Iterator[Motion]:
+    def motions(self, after: float) -> Iterator[LabelledMotion]:
         """Those that start after a Unix time, in Unix time. There is no last one."""
         for turn in itertools.count(max(int((after - self._began) / self._period), 0)):
             origin = self._began + turn * self._period
             for label, start, stop in self._script:
                 if origin + start >= after:
-                    yield Motion(label, origin + start, origin + stop)
+                    yield LabelledMotion(label, origin + start, origin + stop)
 
     def _play(self, radar: str, began: float) -> None:
         step = round(STEP * self._rate)

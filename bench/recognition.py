@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 from quorad.datasets import load_dataset
-from quorad.evaluation.takes import judge_take, truth_in
+from quorad.evaluation.trial import Trial, truth_in
 from quorad.limits import UNKNOWN
 from quorad.listening.gathering import decide_recorded
 from quorad.matching import StreamScore, score_stream
@@ -117,8 +117,8 @@ def unknown(path: Path) -> None:
             kept = tuple(t for t in dataset.takes if t.label != label and t.person != person)
             classes = tuple(name for name in dataset.classes if name != label)
             model = train(dataclasses.replace(dataset, classes=classes, takes=kept))
-            tried = (t for t in dataset.takes if t.label == label and t.person == person)
-            labels += [judge_take(model, take).verdict.label for take in tried]
+            tried = [t for t in dataset.takes if t.label == label and t.person == person]
+            labels += [outcome.verdict.label for outcome in Trial.of(model, tried).outcomes()]
         shares.append(labels.count(UNKNOWN) / len(labels))
         click.echo(f"{label}: {shares[-1]:.0%} unknown")
     click.echo(f"mean: {mean(shares):.1%}")

@@ -43,7 +43,7 @@ if(NOT SKBUILD)
   install(TARGETS quorad EXPORT quorad INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(FILES include/quorad.h TYPE INCLUDE)
   install(EXPORT quorad NAMESPACE quorad:: FILE quoradConfig.cmake DESTINATION ${package_folder})
-  write_basic_package_version_file(quoradConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(quoradConfigVersion.cmake COMPATIBILITY SameMajorVersion)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/quoradConfigVersion.cmake DESTINATION ${package_folder})
 endif()
 

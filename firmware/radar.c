@@ -10,9 +10,6 @@
 enum { CHUNK = 16, BEATS_A_SECOND = 4 };
 typedef enum { BEAT = 'B', VOTE = 'V', FINISHED = 'F', UNFIT = 'U' } frame_kind;
 
-/* The power in a bin would overflow a float soon after. */
-static const float LOUDEST = 1e14f;
-
 typedef struct {
     const quorad_board *board;
     quorad_model model;
@@ -70,7 +67,7 @@ static void vote_on_motions(radar *r) {
 }
 
 static bool usable(const float *sample) {
-    return fabsf(sample[0]) + fabsf(sample[1]) < LOUDEST;
+    return fabsf(sample[0]) <= quorad_max_value && fabsf(sample[1]) <= quorad_max_value;
 }
 
 static void hear(radar *r, const float *iq, size_t count) {

@@ -17,9 +17,9 @@ from bench.agent import trained_model
 from bench.measure import Row
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.statuses import Message, Topics
+from quorad.protocol.topics import Message, Topics
 
-sys.path.append(str(Path(__file__).parents[2] / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
 
 from brokers import Mosquitto
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from bench.measure import Row
 
-SOLI = Path(__file__).parents[3] / "shared/data/soli/soli.npz"
+SOLI = Path(os.environ.get("QUORAD_DATA", "unset"), "soli/soli.npz")
 MOST_SECONDS = 60.0
 MOST_GIGABYTES = 2.0
 MOST_GROWTH = 15
@@ -43,7 +43,7 @@ def _train(dataset: Path) -> Run:
 
 
 def rows() -> Iterator[Row]:
-    if SOLI.exists():
+    if "QUORAD_DATA" in os.environ:
         run = _train(SOLI)
         memory = f"{run.gigabytes:.2f} of {MOST_GIGABYTES:g} GB"
         memory += ": missed" if run.gigabytes > MOST_GIGABYTES else ""

@@ -31,6 +31,9 @@ enum {
     QUORAD_MAX_FEATURES = 4194304
 };
 
+/* The largest I or Q of a usable sample: a spectrum's power must fit a float. */
+extern const float quorad_max_value;
+
 /* ---- Instruction sets ---- */
 
 typedef enum { QUORAD_SCALAR, QUORAD_NEON, QUORAD_AVX2, QUORAD_AVX512 } quorad_simd;
@@ -100,10 +103,13 @@ typedef struct {
     float split;     /* seconds of quiet that end a motion */
     float margin;    /* seconds handed over on each side of a motion, at most `split` */
     float shortest;  /* seconds; briefer bursts are ignored */
-    float longest;   /* seconds; a longer motion comes in windows that overlap by half */
-    float window;    /* seconds in such a window, at most `longest`; 0 is the same as that */
-    float whole;     /* seconds; a briefer motion may be only the first part of one... */
-    float patience;  /* ...so it takes this many seconds of quiet, if that is more, to end it */
+    float longest;   /* seconds; a longer motion comes in pieces that overlap by half */
+    union {
+        float piece;  /* seconds in such a piece, at most `longest`; 0 is the same as that */
+        float window; /* its name in 0.1.0 */
+    };
+    float whole;    /* seconds; a briefer motion may be only the first part of one... */
+    float patience; /* ...so it takes this many seconds of quiet, if that is more, to end it */
 } quorad_detection;
 
 typedef struct {
@@ -111,7 +117,7 @@ typedef struct {
     double stop;
     double emitted; /* when the motion became known */
     float peak;     /* dB above the floor */
-    bool continues; /* a second or later window of one long motion */
+    bool continues; /* a second or later piece of one long motion */
     /* The motion and its margins at the working rate, valid until the detector's next call. */
     const float *iq;
     size_t count;
@@ -127,7 +133,7 @@ quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framin
 /* The most samples that one motion can hold. */
 size_t quorad_longest_motion(const quorad_framing *framing, const quorad_detection *detection,
                              double working_rate);
-/* Takes some of the samples, which must be finite, and returns how many. Call quorad_detector_next
+/* Takes some of the samples, which must be usable, and returns how many. Call quorad_detector_next
  * until it returns false before writing more. Any chunking gives the same motions. */
 size_t quorad_detector_write(quorad_detector *detector, const float *iq, size_t count);
 /* Ends the input, so that quorad_detector_next also gives a motion still in progress. */
@@ -188,13 +194,14 @@ bool quorad_extract_features(quorad_extractor *extractor, const float *map, size
 typedef struct {
     uint32_t classes;
     uint32_t k;
-    uint64_t size; /* codewords; spare indices follow them */
+    uint64_t size;    /* codewords; spare indices follow them */
+    quorad_simd simd; /* that encodes: the best, unless you set another */
 } quorad_codebook;
 
 /* The finest codebook that leaves `spare` indices free. False if not even k = 1 fits. */
 bool quorad_codebook_init(quorad_codebook *book, uint32_t classes, uint32_t bits, uint32_t spare);
 /* The nearest codeword to each row of p[count][classes], scaled to sum to 1.
- * False if a row has a negative or non-finite entry, or only zeros. */
+ * False if a row has a negative or non-finite entry or only zeros, or `simd` is not available. */
 bool quorad_encode(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices);
 /* False if an index is no codeword. */
 bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t count, double *p);

@@ -46,12 +46,14 @@ bool quorad_codebook_init(quorad_codebook *book, uint32_t classes, uint32_t bits
     if (indices < (uint64_t)classes + spare)
         return false;
     uint32_t k = largest_within(indices - spare, classes - 1, classes - 1, UINT32_MAX);
-    *book = (quorad_codebook){classes, k, binomial((uint64_t)k + classes - 1, classes - 1)};
+    *book = (quorad_codebook){classes, k, binomial((uint64_t)k + classes - 1, classes - 1),
+                              quorad_simd_best()};
     return true;
 }
 
 bool quorad_encode(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices) {
-    return quorad_routines(quorad_simd_best())->encode(book, p, count, indices);
+    const routines *run = quorad_routines(book->simd);
+    return run && run->encode(book, p, count, indices);
 }
 
 bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t count, double *p) {

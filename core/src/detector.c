@@ -13,7 +13,7 @@ struct quorad_detector {
     quorad_framing framing; /* the detector's own: all bins, and at most four frames a window */
     double ratio, input_rate;
     float threshold; /* as a power ratio */
-    size_t split, margin, shortest, longest, window, whole, patience, warm_up;
+    size_t split, margin, shortest, longest, piece, whole, patience, warm_up;
 
     quorad_simd simd;
     void *resampler_memory;
@@ -33,7 +33,7 @@ struct quorad_detector {
     struct {
         bool open;
         uint64_t start, stop;
-        uint64_t reported; /* the stop of the last window given out, or 0 */
+        uint64_t reported; /* the stop of the last piece given out, or 0 */
         size_t active;
         float peak;
     } motion;
@@ -48,7 +48,7 @@ static bool valid(const quorad_framing *framing, const quorad_detection *d, doub
            within(d->threshold, 0, 200) && within(d->breadth, 0, working_rate) &&
            within(d->memory, 0, hour) && within(d->split, 0, hour) &&
            within(d->margin, 0, d->split) && within(d->longest, 0, hour) &&
-           within(d->shortest, 0, d->longest) && within(d->window, 0, d->longest) &&
+           within(d->shortest, 0, d->longest) && within(d->piece, 0, d->longest) &&
            within(d->whole, 0, d->longest) && within(d->patience, 0, hour);
 }
 
@@ -74,7 +74,7 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
         .longest = frames_in(detection->longest, frame_rate, 2),
         .whole = frames_in(detection->whole, frame_rate, 0),
     };
-    d->window = detection->window > 0 ? frames_in(detection->window, frame_rate, 2) : d->longest;
+    d->piece = detection->piece > 0 ? frames_in(detection->piece, frame_rate, 2) : d->longest;
     d->patience = frames_in(detection->patience, frame_rate, d->split);
     size_t breadth = frames_in(detection->breadth, window / working_rate, 1);
     d->activity = (activity){
@@ -206,7 +206,7 @@ static bool close_motion(quorad_detector *d, quorad_motion *out) {
     uint64_t stop = d->motion.stop;
     d->motion.open = false;
     if (d->motion.reported)
-        return stop > d->motion.reported + d->window / 4 && report(d, stop - d->window, stop, out);
+        return stop > d->motion.reported + d->piece / 4 && report(d, stop - d->piece, stop, out);
     return d->motion.active >= d->shortest && report(d, d->motion.start, stop, out);
 }
 
@@ -225,8 +225,8 @@ static bool judge_frame(quorad_detector *d, quorad_motion *out) {
     d->motion.active++;
     d->motion.peak = larger(d->motion.peak, score);
     uint64_t due =
-        d->motion.reported ? d->motion.reported + d->window / 2 : d->motion.start + d->longest + 1;
-    return d->judged >= due && report(d, d->judged - d->window, d->judged, out);
+        d->motion.reported ? d->motion.reported + d->piece / 2 : d->motion.start + d->longest + 1;
+    return d->judged >= due && report(d, d->judged - d->piece, d->judged, out);
 }
 
 bool quorad_detector_next(quorad_detector *d, quorad_motion *motion) {

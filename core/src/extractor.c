@@ -35,29 +35,81 @@ static uint64_t plain_samples(const quorad_framing *framing, const quorad_recipe
     return (uint64_t)(recipe->times - 1) * framing->hop + framing->window;
 }
 
-static uint64_t unlimited_count(const quorad_framing *framing, const quorad_recipe *r) {
-    if (r->kind == QUORAD_PLAIN)
-        return FRUGAL ? 0
-                      : ((uint64_t)r->planes * r->times + TILE - 1) / TILE * TILE * framing->bins;
-    if (!within(r->times, 1, MAX_GRID_SIDE) || !within(r->bands, 1, MAX_GRID_SIDE))
+static uint64_t count_plain(const quorad_framing *framing, const quorad_recipe *r) {
+    if (FRUGAL || (framing->window && plain_samples(framing, r) > QUORAD_MAX_FEATURES))
         return 0;
-    if (r->kind == QUORAD_MAP)
-        return r->planes * r->times * r->bands + 1;
-    if (r->kind == QUORAD_CHANNELS)
-        return channel_count(r) * r->times;
-    return r->kind == QUORAD_KERNELS && r->times % TILE == 0 ? 2 * r->kernels : 0;
+    return ((uint64_t)r->planes * r->times + TILE - 1) / TILE * TILE * framing->bins;
 }
+
+static uint64_t count_map(const quorad_framing *framing, const quorad_recipe *r) {
+    (void)framing;
+    return r->planes * r->times * r->bands + 1;
+}
+
+static uint64_t count_channels(const quorad_framing *framing, const quorad_recipe *r) {
+    (void)framing;
+    return channel_count(r) * r->times;
+}
+
+static uint64_t count_kernels(const quorad_framing *framing, const quorad_recipe *r) {
+    (void)framing;
+    return r->times % TILE ? 0 : 2 * r->kernels;
+}
+
+static void root_map(const quorad_extractor *e, float log_duration, float *features) {
+    size_t cells = e->recipe.times * e->recipe.bands;
+    for (size_t plane = 0; plane < e->recipe.planes; plane++) {
+        const float *grid = e->normaliser.grid + plane * cells;
+        float sum = larger(sum_of(grid, cells), FLT_MIN);
+        for (size_t i = 0; i < cells; i++)
+            *features++ = sqrtf(grid[i] / sum);
+    }
+    *features = DURATION_WEIGHT * log_duration;
+}
+
+static void pool_kernels(const quorad_extractor *e, float log_duration, float *features) {
+    size_t times = e->recipe.times, stride = times + 2 * PADDING;
+    quorad_fill_channels(&e->normaliser, log_duration, e->channels + PADDING, stride);
+    for (size_t channel = 0; channel < channel_count(&e->recipe); channel++) {
+        float *row = e->channels + channel * stride;
+        for (size_t i = 0; i < PADDING; i++) {
+            row[i] = row[PADDING];
+            row[PADDING + times + i] = row[PADDING + times - 1];
+        }
+    }
+    e->run->convolve(e->kernels, e->recipe.kernels, e->channels + PADDING, stride, times, features);
+}
+
+static void write_channels(const quorad_extractor *e, float log_duration, float *features) {
+    quorad_fill_channels(&e->normaliser, log_duration, features, e->recipe.times);
+}
+
+typedef struct {
+    uint64_t (*count)(const quorad_framing *framing, const quorad_recipe *recipe);
+    /* From the normaliser's grid; NULL for features that are not normalised. */
+    void (*fill)(const quorad_extractor *e, float log_duration, float *features);
+    bool has_kernels;
+} feature_kind;
+
+static const feature_kind KINDS[] = {
+    [QUORAD_PLAIN] = {count_plain, NULL, false},
+    [QUORAD_MAP] = {count_map, root_map, false},
+    [QUORAD_CHANNELS] = {count_channels, write_channels, false},
+    [QUORAD_KERNELS] = {count_kernels, pool_kernels, true},
+};
 
 size_t quorad_feature_count(const quorad_framing *framing, const quorad_recipe *r) {
     bool source_valid = framing->window ? quorad_stft_size(framing) && r->planes == 1
                                         : within(framing->bins, 1, QUORAD_MAX_FEATURES);
-    if (!source_valid || !within(r->planes, 1, MAX_PLANES) || !within(r->times, 1, MAX_FRAMES) ||
-        r->isolate > 1 || r->kernels > (r->kind == QUORAD_KERNELS ? MAX_KERNELS : 0))
+    if (!source_valid || r->kind >= sizeof KINDS / sizeof *KINDS)
         return 0;
-    if (r->kind == QUORAD_PLAIN && framing->window &&
-        plain_samples(framing, r) > QUORAD_MAX_FEATURES)
+    const feature_kind *kind = &KINDS[r->kind];
+    if (!within(r->planes, 1, MAX_PLANES) || r->isolate > 1 ||
+        !within(r->times, 1, kind->fill ? MAX_GRID_SIDE : MAX_FRAMES) ||
+        (kind->fill && !within(r->bands, 1, MAX_GRID_SIDE)) ||
+        r->kernels > (kind->has_kernels ? MAX_KERNELS : 0))
         return 0;
-    uint64_t count = unlimited_count(framing, r);
+    uint64_t count = kind->count(framing, r);
     return count <= QUORAD_MAX_FEATURES ? (size_t)count : 0;
 }
 
@@ -80,12 +132,12 @@ static quorad_extractor *lay_out(quorad_extractor *e, arena *memory) {
     if (e->framing.window)
         e->stft = arena_take(memory, quorad_stft_size(&e->framing));
     arena shared = *memory;
-    if (recipe->kind != QUORAD_PLAIN)
+    if (KINDS[recipe->kind].fill)
         shared = quorad_normaliser_lay_out(&e->normaliser, recipe, e->framing.bins, e->max_frames,
                                            memory);
     else if (e->framing.window)
         e->extended = arena_floats(memory, 2 * plain_samples(&e->framing, recipe));
-    if (recipe->kind == QUORAD_KERNELS)
+    if (KINDS[recipe->kind].has_kernels)
         e->channels = arena_floats(&shared, channel_count(recipe) * (recipe->times + 2 * PADDING));
     if (shared.used > memory->used)
         *memory = shared;
@@ -152,42 +204,13 @@ void quorad_extract_projection(quorad_extractor *e, const float *iq, size_t coun
     quorad_project(e->stft, fit_length(e, iq, count), e->recipe.times, weights, outputs, out);
 }
 
-static void root_map(const quorad_extractor *e, float log_duration, float *features) {
-    size_t cells = e->recipe.times * e->recipe.bands;
-    for (size_t plane = 0; plane < e->recipe.planes; plane++) {
-        const float *grid = e->normaliser.grid + plane * cells;
-        float sum = larger(sum_of(grid, cells), FLT_MIN);
-        for (size_t i = 0; i < cells; i++)
-            *features++ = sqrtf(grid[i] / sum);
-    }
-    *features = DURATION_WEIGHT * log_duration;
-}
-
-static void pool_kernels(const quorad_extractor *e, float log_duration, float *features) {
-    size_t times = e->recipe.times, stride = times + 2 * PADDING;
-    quorad_fill_channels(&e->normaliser, log_duration, e->channels + PADDING, stride);
-    for (size_t channel = 0; channel < channel_count(&e->recipe); channel++) {
-        float *row = e->channels + channel * stride;
-        for (size_t i = 0; i < PADDING; i++) {
-            row[i] = row[PADDING];
-            row[PADDING + times + i] = row[PADDING + times - 1];
-        }
-    }
-    e->run->convolve(e->kernels, e->recipe.kernels, e->channels + PADDING, stride, times, features);
-}
-
 static bool extract(quorad_extractor *e, map_rows map, size_t frames, float *features) {
     if (frames == 0 || frames > e->max_frames)
         return false;
     quorad_normalise(&e->normaliser, map, frames);
     /* The length of a take that was not trimmed says nothing about the motion. */
     float log_duration = e->recipe.isolate ? logf(e->normaliser.duration) : 0;
-    if (e->recipe.kind == QUORAD_MAP)
-        root_map(e, log_duration, features);
-    else if (e->recipe.kind == QUORAD_CHANNELS)
-        quorad_fill_channels(&e->normaliser, log_duration, features, e->recipe.times);
-    else
-        pool_kernels(e, log_duration, features);
+    KINDS[e->recipe.kind].fill(e, log_duration, features);
     return true;
 }
 

@@ -3,6 +3,8 @@
 #include "fft_plan.h"
 #include "simd/routines.h"
 
+const float quorad_max_value = 1e15f;
+
 struct quorad_stft {
     const routines *run;
     fft_plan plan;

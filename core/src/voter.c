@@ -123,7 +123,7 @@ static bool conclude(const quorad_voter *v, const float *features, quorad_vote *
     vote->known = !voting->spare || vote->novelty <= voting->novelty_limit;
     vote->index = (uint32_t)model->book.size;
     return !vote->known || !voting->bits ||
-           quorad_encode(&model->book, vote->probabilities, 1, &vote->index);
+           v->run->encode(&model->book, vote->probabilities, 1, &vote->index);
 }
 
 bool quorad_judge(quorad_voter *v, const float *features, quorad_vote *vote) {

@@ -11,7 +11,7 @@ static const quorad_detection DETECTION = {.threshold = 15,
                                            .shortest = 0.3f,
                                            .longest = 1.5f};
 
-/* A motion, a blip, a motion that needs several windows, and one that the input's end cuts off. */
+/* A motion, a blip, a motion that needs several pieces, and one that the input's end cuts off. */
 static const double BURSTS[][2] = {{4, 5}, {9, 9.02}, {15, 18}, {29.2, SECONDS}};
 
 typedef struct {
@@ -62,8 +62,8 @@ static void finds_the_bursts(const findings *found) {
     CHECK(near(first->start, 4, 0.15) && near(first->stop, 5, 0.15) && !first->continues);
     CHECK(first->emitted >= first->stop && first->peak > DETECTION.threshold);
     CHECK(near(first[1].start, 15, 0.15) && !first[1].continues);
-    for (const quorad_motion *window = first + 2; window < last; window++)
-        CHECK(window->continues && near(window->stop - window->start, DETECTION.longest, 0.05));
+    for (const quorad_motion *piece = first + 2; piece < last; piece++)
+        CHECK(piece->continues && near(piece->stop - piece->start, DETECTION.longest, 0.05));
     CHECK(near(last[-1].stop, 18, 0.5) && near(last->start, 29.2, 0.15) && !last->continues);
 }
 

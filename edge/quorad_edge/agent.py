@@ -38,19 +38,22 @@ class StreamAgent:
         previews: bool,
     ) -> None:
         self._name, self._source, self._uplink, self._taps = name, source, uplink, taps
-        self._rate = source.signal.rate
+        self._rate = source.acquisition.rate
         self._listener: Listener | None = None
         self._radar: RadarModel | None = None
         self._previews = previews
         self._live = True
         self._samples = self._gaps = self._next_reading = 0
-        signal = source.signal
-        uplink.note(carrier=signal.carrier or 0, raw=round(signal.rate * 2 * (1 + signal.complex)))
+        acquisition = source.acquisition
+        uplink.note(
+            carrier=acquisition.carrier or 0,
+            raw=round(acquisition.rate * 2 * (1 + acquisition.complex)),
+        )
         self._origin = 0.0  # what the radar's clock read at the first sample
 
     def use(self, model: Model) -> None:
-        radar, signal = model.radar(self._name), self._source.signal
-        warnings = radar.differences(signal.carrier, signal.rx_gain, signal.tx_gain)
+        radar, acquisition = model.radar(self._name), self._source.acquisition
+        warnings = radar.differences(acquisition)
         if not radar.bits:
             warnings.append(f"the model gives {self._name} no bits, so it will not vote")
         for warning in warnings:
@@ -75,7 +78,7 @@ class StreamAgent:
 
     def _hear(self, chunk: Chunk) -> None:
         if self._live and chunk.taken is None:
-            log.warning("%s runs far ahead of real time; replaying it", self._source.signal.name)
+            log.warning("%s runs far ahead of real time; replaying it", self._source.name)
             self._live, self._origin = False, 0.0
             self._uplink.begin(Timing.REPLAY)
         if chunk.gap is not None:

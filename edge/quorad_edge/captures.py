@@ -3,11 +3,12 @@
 import math
 import threading
 import time
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from quorad.acquisition import Tuning
+from quorad.acquisition import Acquisition
 from quorad.core.native import IQ, as_iq, lib
 from quorad.core.rates import Decimator
 from quorad.errors import InputError
@@ -21,8 +22,8 @@ from quorad.protocol.captures import (
     Reply,
     Request,
 )
-from quorad.protocol.statuses import Message, Topics, new_boot_id
-from quorad_edge.sources.stream import Signal
+from quorad.protocol.statuses import new_boot_id
+from quorad.protocol.topics import Message, Topics
 
 LOWEST_RATE = 100.0
 _LOWEST_DEFAULT_RATE = 2000.0
@@ -78,17 +79,22 @@ class CaptureServer:
     """Has its own connection, so that no vote queues behind samples. `rate` is the least kept."""
 
     def __init__(
-        self, signal: Signal, radar: str, broker: Broker, topics: Topics, rate: float | None
+        self,
+        acquisition: Acquisition,
+        radar: str,
+        broker: Broker,
+        topics: Topics,
+        rate: float | None,
     ) -> None:
         if rate is not None and not rate >= LOWEST_RATE:
             raise InputError(f"--capture-rate must be at least {LOWEST_RATE:g} Hz, not {rate:g}")
-        factor = int(signal.rate / (rate or default_rate(signal.carrier)))
+        factor = int(acquisition.rate / (rate or default_rate(acquisition.carrier)))
         self._factor = min(max(factor, 1), lib.QUORAD_MAX_FACTOR)
-        self._rate = signal.rate / self._factor
-        self._signal = signal
+        self._kept = replace(acquisition, rate=acquisition.rate / self._factor)
+        self._acquisition = acquisition
         self._radar = radar
         self._boot = new_boot_id()
-        self._ring = Ring(min(math.ceil(RING_SECONDS * self._rate), MAX_RING_SAMPLES))
+        self._ring = Ring(min(math.ceil(RING_SECONDS * self._kept.rate), MAX_RING_SAMPLES))
         self._lock = threading.Lock()
         self._taken = time.monotonic()
         self._peak = 0.0
@@ -125,7 +131,7 @@ class CaptureServer:
         self._peak = 0.0
 
     def _start_afresh(self) -> None:
-        self._decimate = Decimator(self._signal.rate, self._factor)
+        self._decimate = Decimator(self._acquisition.rate, self._factor)
         self._unsettled = _SETTLING
 
     def _answer(self, message: Message) -> None:
@@ -135,14 +141,11 @@ class CaptureServer:
             return
         if message.retained or request.radar not in ("", self._radar) or self._busy():
             return
-        signal, ring = self._signal, self._ring
+        ring = self._ring
         with self._lock:
             samples, peak = ring.read(request.start, request.count)
             held = ring.first, ring.end, max(time.monotonic() - self._taken, 0.0)
-        tuning = Tuning(signal.carrier, signal.rx_gain, signal.tx_gain)
-        reply = Reply(
-            request.id, self._boot, self._rate, signal.complex, tuning, *held, peak, samples
-        )
+        reply = Reply(request.id, self._boot, self._kept, *held, peak, samples)
         self._link.publish(self._topic, reply.encode())
 
     def _busy(self) -> bool:

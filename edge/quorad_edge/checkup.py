@@ -9,18 +9,11 @@ from quorad.errors import InputError, RunError
 from quorad.model import Model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import probe
-from quorad.protocol.statuses import Topics
-from quorad_edge.sources.stream import Finding, Source
+from quorad.protocol.topics import Topics
+from quorad_edge.sources.stream import Diagnosis, Source
 
 
-def check_up(
-    name: str, source: Source, load: Callable[[], Model] | None, broker: Broker, topics: Topics
-) -> None:
-    parts = {"model": _model(name, source, load), "source": source.check()}
-    report(name, parts, broker, topics)
-
-
-def report(name: str, parts: dict[str, Iterator[Finding]], broker: Broker, topics: Topics) -> None:
+def report(name: str, broker: Broker, topics: Topics, **parts: Iterator[Diagnosis]) -> None:
     """Goes on after a failure, so that one run shows all that needs fixing."""
     parts = parts | {"broker": _broker(name, broker, topics)}
     failed = []
@@ -32,24 +25,26 @@ def report(name: str, parts: dict[str, Iterator[Finding]], broker: Broker, topic
         raise RunError(f"the check failed for: {', '.join(dict.fromkeys(failed))}")
 
 
-def _whatever_happens(findings: Iterator[Finding]) -> Iterator[Finding]:
+def _whatever_happens(findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
     try:
         yield from findings
     except (InputError, RunError, OSError) as error:
-        yield Finding(False, str(error))
+        yield Diagnosis(False, str(error))
 
 
-def _model(name: str, source: Source, load: Callable[[], Model] | None) -> Iterator[Finding]:
+def diagnose_model(
+    name: str, source: Source, load: Callable[[], Model] | None
+) -> Iterator[Diagnosis]:
     if load is None:
-        yield Finding(True, "none; this agent only serves captures")
+        yield Diagnosis(True, "none; this agent only serves captures")
         return
-    model, signal = load(), source.signal
+    model = load()
     radar = model.radar(name)
-    yield Finding(True, f"{model.id}, with {len(model.classes)} classes and {radar.bits} bits")
-    for difference in radar.differences(signal.carrier, signal.rx_gain, signal.tx_gain):
-        yield Finding(False, difference)
+    yield Diagnosis(True, f"{model.id}, with {len(model.classes)} classes and {radar.bits} bits")
+    for difference in radar.differences(source.acquisition):
+        yield Diagnosis(False, difference)
 
 
-def _broker(name: str, broker: Broker, topics: Topics) -> Iterator[Finding]:
+def _broker(name: str, broker: Broker, topics: Topics) -> Iterator[Diagnosis]:
     trouble = probe(broker, topics.radar(name, "status"))
-    yield Finding(not trouble, trouble or f"{broker} lets {name} in")
+    yield Diagnosis(not trouble, trouble or f"{broker} lets {name} in")

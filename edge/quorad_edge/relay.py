@@ -13,7 +13,7 @@ from quorad.model import Model
 from quorad.protocol.statuses import Timing
 from quorad_edge.sources.board.frames import MOTION, SHORTAGE, Frame, Kind
 from quorad_edge.sources.board.line import SerialLine
-from quorad_edge.sources.stream import SILENT_AFTER, Finding
+from quorad_edge.sources.stream import SILENT_AFTER, Diagnosis
 from quorad_edge.uplink import Uplink
 
 RECENT_FRAMES = 8  # two seconds of heartbeats
@@ -41,12 +41,12 @@ class Relay:
             return f"no word from the board on {line.name}; check its power and the baud rate"
         return self._objection(last)
 
-    def check(self) -> Iterator[Finding]:
+    def check(self) -> Iterator[Diagnosis]:
         deadline = time.monotonic() + SILENT_AFTER
         while self._last is None and time.monotonic() < deadline:
             self._last = next(iter(self._line.read()), None)
         fault = self.fault()
-        yield Finding(not fault, fault or f"the board on {self._line.name} holds this model")
+        yield Diagnosis(not fault, fault or f"the board on {self._line.name} holds this model")
 
     def run(
         self,

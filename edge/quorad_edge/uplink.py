@@ -18,16 +18,14 @@ from quorad.mqtt.link import FAREWELL, Link
 from quorad.protocol.states import two_agents
 from quorad.protocol.statuses import (
     HEARTBEAT,
-    VOTE_KINDS,
     FusionStatus,
-    Message,
     Preview,
     RadarStatus,
     State,
     Timing,
-    Topics,
     new_boot_id,
 )
+from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.site.drift import FEWEST, RECENT
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying

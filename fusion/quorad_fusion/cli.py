@@ -9,9 +9,10 @@ import click
 from quorad.console.output import json_option, print_json
 from quorad.listening.gathering import Decision
 from quorad.mqtt.broker import Broker
-from quorad.protocol.statuses import Topics
-from quorad.service.broker_options import broker_options, run_service, until_stopped
-from quorad.service.lifecycle import ModelFile, model_option
+from quorad.protocol.topics import Topics
+from quorad.service.broker_options import broker_options
+from quorad.service.lifecycle import ModelFile, run_service, until_stopped
+from quorad.service.options import model_option
 from quorad_fusion.service import Service
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def command(
         if http:
             from quorad_fusion.web.server import Web
 
-            web = stack.enter_context(Web(http, service.watch().snapshot, service.health))
+            web = stack.enter_context(Web(http, service.share_overview().snapshot, service.health))
             log.info("page at %s", web.url)
         service.run()
 

@@ -7,7 +7,9 @@ from typing import Any
 
 from quorad.limits import UNKNOWN
 from quorad.model import Model
-from quorad.protocol.statuses import State, Topics, encode
+from quorad.protocol.fields import encode
+from quorad.protocol.statuses import State
+from quorad.protocol.topics import Topics
 
 PREFIX = "homeassistant"
 

@@ -11,21 +11,15 @@ from quorad.acquisition import collisions
 from quorad.listening.gathering import Decision
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
+from quorad.protocol.fields import encode
 from quorad.protocol.states import problem_of
-from quorad.protocol.statuses import (
-    HEARTBEAT,
-    OFFLINE_AFTER,
-    FusionStatus,
-    Message,
-    State,
-    Topics,
-    encode,
-)
+from quorad.protocol.statuses import HEARTBEAT, OFFLINE_AFTER, FusionStatus, State
+from quorad.protocol.topics import Message, Topics
 from quorad.service.lifecycle import ModelFile
 from quorad.service.systemd import Notifier
 from quorad.site.state import Site
 from quorad_fusion.home_assistant import discovery
-from quorad_fusion.web.shared_overview import Watch
+from quorad_fusion.web.shared_overview import SharedOverview
 
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits, and so does the broker
 STATUS_GAP = 0.05  # seconds between statuses, at least
@@ -48,7 +42,7 @@ class Service:
         self._topics = topics
         self._show = show
         self._site = Site(self._model, topics)
-        self._watch: Watch | None = None
+        self._overview: SharedOverview | None = None
         self._home_assistant = home_assistant
         self._entities: dict[str, bytes] = {}
         self._inbox = queue.Queue[Message | None](MAX_INBOX)  # None: connected afresh
@@ -63,10 +57,10 @@ class Service:
         self._announced_changes = 0
         self._logged: set[str] = set()
 
-    def watch(self) -> Watch:
+    def share_overview(self) -> SharedOverview:
         """For the page. Call it before `run`."""
-        self._watch = Watch(self._model, self._topics)
-        return self._watch
+        self._overview = SharedOverview(self._model, self._topics)
+        return self._overview
 
     def health(self) -> str:
         """What keeps the service from deciding, if anything. Called from other threads."""
@@ -90,14 +84,14 @@ class Service:
         if model := self._file.reloaded():
             self._model = model
             self._site.use(model)
-            if self._watch:
-                self._watch.use(model)
+            if self._overview:
+                self._overview.use(model)
             self._introduce()
         for decision in self._next_decisions():
             self._link.publish(self._topics.decision, encode(decision.fields()), qos=1)
             self._show(decision)
-            if self._watch:
-                self._watch.decided(decision)
+            if self._overview:
+                self._overview.decided(decision)
         if time.monotonic() >= self._status_due():
             self._announce()
 
@@ -110,8 +104,8 @@ class Service:
         else:
             if message is None:
                 self._introduce()
-            elif self._watch:
-                self._watch.receive(message)
+            elif self._overview:
+                self._overview.receive(message)
         now = time.monotonic()
         self._site.epoch = time.time() - now
         return self._site.receive(message) if message else self._site.advance(now)
@@ -134,8 +128,8 @@ class Service:
         status = self._site.status()
         message = Message(self._topics.fusion_status, status.encode(), False, time.monotonic())
         self._link.publish(message.topic, message.payload, retain=True)
-        if self._watch:
-            self._watch.receive(message)
+        if self._overview:
+            self._overview.receive(message)
         news = {re.sub(r"\d+(%| dB)", "", line): line for line in self._news(status)}
         for gist, line in news.items():
             if gist not in self._logged:

@@ -1,7 +1,8 @@
-"""Radars that would hear each other, and settings that differ from those of earlier takes."""
+"""How a signal was taken, and whether two signals were taken alike."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -12,45 +13,11 @@ from quorad.errors import InputError
 
 # Hz. Well clear of a sampled band of some 200 kHz, and of both oscillators' errors.
 LEAST_SPACING = 1e6
+CARRIER_TOLERANCE = 0.05  # shifts Doppler less than one person differs from the next
 _SAME_CARRIER = 1e-5  # a synthesiser's rounding
 _SAME_SPAN = 0.02  # about one of a map's 64 cells
 
 _SAME_GAIN = 0.25  # dB; half of a usual attenuator step
-
-
-class Tuning(NamedTuple):
-    """None is unknown."""
-
-    carrier: float | None = None  # Hz
-    rx_gain: float | None = None  # dB
-    tx_gain: float | None = None
-
-    def differences(self, earlier: "Tuning", radar: str, when: str) -> list[str]:
-        found = []
-        now, then = self.carrier, earlier.carrier
-        if now and then and not math.isclose(now, then, rel_tol=_SAME_CARRIER):
-            found.append(("carrier", megahertz(now), megahertz(then)))
-        for what, now, then in (
-            ("receive gain", self.rx_gain, earlier.rx_gain),
-            ("transmit gain", self.tx_gain, earlier.tx_gain),
-        ):
-            if now is not None and then is not None and abs(now - then) > _SAME_GAIN:
-                found.append((what, f"{now:g} dB", f"{then:g} dB"))
-        return [f"the {what} of {radar} is {a}, but was {b} {when}" for what, a, b in found]
-
-
-def megahertz(hertz: float) -> str:
-    return f"{hertz / 1e6:.7g} MHz"
-
-
-def collisions(carriers: Mapping[str, float]) -> list[str]:
-    """A sentence for each pair of neighbours in frequency that are too close."""
-    return [
-        f"{one} ({megahertz(low)}) and {other} ({megahertz(high)}) will hear each other; "
-        f"set their carriers at least {megahertz(LEAST_SPACING)} apart"
-        for (low, one), (high, other) in pairwise(sorted((hz, n) for n, hz in carriers.items()))
-        if high - low < LEAST_SPACING
-    ]
 
 
 class Span(NamedTuple):
@@ -72,6 +39,56 @@ class Span(NamedTuple):
             raise InputError(f"'span' must be the {count} numbers that `quorad wall maps` writes")
         seconds, reach, doppler, in_metres, low, high = map(float, values)
         return cls(seconds, reach, doppler, bool(in_metres), low, high)
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """None is unknown."""
+
+    rate: float = 0  # samples a second; 0 for ready-made maps, and in a model, which takes any
+    complex: bool = True
+    carrier: float | None = None  # Hz
+    rx_gain: float | None = None  # dB
+    tx_gain: float | None = None
+    span: Span | None = None  # of a range radar's maps
+
+    @property
+    def tuning(self) -> dict[str, float | None]:
+        """The carrier and the gains, under the names that files and messages give them."""
+        return {"carrier": self.carrier, "rx_gain": self.rx_gain, "tx_gain": self.tx_gain}
+
+    def retuned_from(self, earlier: Self) -> bool:
+        """Whether the carriers are so far apart that a motion's Doppler differs."""
+        now, then = self.carrier, earlier.carrier
+        return bool(now and then and abs(now / then - 1) > CARRIER_TOLERANCE)
+
+    def differences(self, earlier: Self, radar: str, when: str) -> list[str]:
+        """A sentence for each setting that is known to differ."""
+        found = []
+        now, then = self.carrier, earlier.carrier
+        if now and then and not math.isclose(now, then, rel_tol=_SAME_CARRIER):
+            found.append(("carrier", megahertz(now), megahertz(then)))
+        for what, now, then in (
+            ("receive gain", self.rx_gain, earlier.rx_gain),
+            ("transmit gain", self.tx_gain, earlier.tx_gain),
+        ):
+            if now is not None and then is not None and abs(now - then) > _SAME_GAIN:
+                found.append((what, f"{now:g} dB", f"{then:g} dB"))
+        return [f"the {what} of {radar} is {a}, but was {b} {when}" for what, a, b in found]
+
+
+def megahertz(hertz: float | None) -> str:
+    return f"{(hertz or 0) / 1e6:.7g} MHz"
+
+
+def collisions(carriers: Mapping[str, float]) -> list[str]:
+    """A sentence for each pair of neighbours in frequency that are too close."""
+    return [
+        f"{one} ({megahertz(low)}) and {other} ({megahertz(high)}) will hear each other; "
+        f"set their carriers at least {megahertz(LEAST_SPACING)} apart"
+        for (low, one), (high, other) in pairwise(sorted((hz, n) for n, hz in carriers.items()))
+        if high - low < LEAST_SPACING
+    ]
 
 
 def check_span(source: object, span: Span | None, trained: Span | None) -> None:

@@ -1,16 +1,48 @@
 """Writing files so that a slip, a crash or a full disk never damages what was there."""
 
+import itertools
 import os
-from collections.abc import Iterable
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from quorad.errors import InputError
 
 
-def refuse_to_overwrite(*paths: Path) -> None:
-    """A link counts as there, even if it leads nowhere."""
+class OutputKind(NamedTuple):
+    """Files that a command knows for its own, and so may write again."""
+
+    name: str
+    mark: bytes
+    anywhere: bool = False  # in the file, and not only at its start
+
+    def holds(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            return self.mark in file.read(-1 if self.anywhere else len(self.mark))
+
+
+def refuse_to_overwrite(*paths: Path, but: OutputKind | None = None) -> None:
+    """Only an earlier output of that kind may be replaced, or an empty file left in its place.
+
+    A link counts as there, even if it leads nowhere.
+    """
     for path in filter(os.path.lexists, paths):
-        raise InputError(f"{path} already exists; move it away, or choose another name")
+        if not (but and path.is_file() and (not path.stat().st_size or but.holds(path))):
+            unlike = f" and is not {but.name}" if but else ""
+            raise InputError(f"{path} already exists{unlike}; move it away, or choose another name")
+
+
+def check_output(path: Path, kind: OutputKind) -> None:
+    """Before the long part, so that a slip costs neither time nor a recording."""
+    folder = Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent
+    if not folder.is_dir():
+        raise InputError(f"{path}: the folder {folder} does not exist")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: the folder {folder} cannot be written to")
+    refuse_to_overwrite(path, but=kind)
 
 
 def prepare_new_file(path: Path, *suffixes: str) -> None:
@@ -21,15 +53,60 @@ def prepare_new_file(path: Path, *suffixes: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
-def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+def prepare_new_folder(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: the folder is not empty; name a new or empty one")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def keep_copy(path: Path) -> Path | None:
+    """Copy room.quorad to room.1.quorad, or the next free number; None if it holds nothing."""
+    if not (path.exists() and path.stat().st_size):
+        return None
+    names = (path.with_stem(f"{path.stem}.{number}") for number in itertools.count(1))
+    copy = next(name for name in names if not os.path.lexists(name))
+    with drafted(copy) as draft:
+        shutil.copy2(path, draft)
+    return copy
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A private place for a file or a folder, which then takes the place of `path` in one step.
+
+    A link is followed, and a file that is replaced hands on its mode and owner.
+    """
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is not a plain file; move it away, or choose another name")
     try:
-        with draft.open("wb") as file:
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with tempfile.TemporaryDirectory(prefix=".draft", dir=target.parent) as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            sync(draft, *draft.rglob("*"))
+            if target.exists():
+                old = target.stat()
+                with suppress(PermissionError):  # only root may give a file away
+                    os.chown(draft, old.st_uid, old.st_gid)
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        sync(target.parent)
     except OSError as error:
+        if error.filename and ".draft" not in str(error.filename):
+            raise
         raise type(error)(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
+    with drafted(path) as draft, draft.open("wb") as file:
+        file.writelines(parts)
+
+
+def sync(*paths: Path) -> None:
+    """Put files, or a folder's list of them, on the disk, so that a power cut cannot undo them."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -14,6 +14,4 @@ MAX_PARSED_BYTES = 256 << 20
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_MODEL_BYTES = 1 << 30
 MAX_LABEL_LINES = 500_000
-# A spectrum's power must fit a float32.
-MAX_VALUE = 1e15
-MIN_PEAK = 1e-15
+MIN_PEAK = 1e-15  # a weaker signal's power is lost in a float32

@@ -12,8 +12,6 @@ from quorad.limits import UNKNOWN
 TOLERANCE = 0.5  # seconds that a decision may lie outside its motion
 _HOUR = 3600
 
-Span = tuple[str, float, float]  # a motion's label, start and stop
-
 
 class Timed(Protocol):
     @property
@@ -26,7 +24,9 @@ class Timed(Protocol):
 class Matcher:
     """Gives each decision to the nearest motion; where motions overlap, to one that has none."""
 
-    def __init__(self, motions: Sequence[Span], tolerance: float = TOLERANCE) -> None:
+    def __init__(
+        self, motions: Sequence[tuple[str, float, float]], tolerance: float = TOLERANCE
+    ) -> None:
         self.labels: list[list[str]] = [[] for _ in motions]  # of each motion's decisions
         self.strays: list[str] = []  # of those in the background
         self._motions, self._tolerance = motions, tolerance
@@ -93,12 +93,15 @@ class StreamScore:
 
 
 def score_stream(
-    motions: Sequence[Span],
+    motions: Sequence[tuple[str, float, float]],
     decisions: Iterable[Timed],
     seconds: float,
     tolerance: float = TOLERANCE,
 ) -> StreamScore:
-    """The score of one recording. Motions that were not trained must be labelled unknown."""
+    """The score of one recording, from each motion's label, start and stop.
+
+    Motions that were not trained must be labelled unknown.
+    """
     matcher = Matcher(motions, tolerance)
     for decision in sorted(decisions, key=lambda decision: decision.time):
         matcher.add(decision.label, decision.time)
@@ -125,7 +128,7 @@ def _named(labels: list[str]) -> int:
     return len(labels) - labels.count(UNKNOWN)
 
 
-def _outside(motions: Iterable[Span], seconds: float) -> float:
+def _outside(motions: Iterable[tuple[str, float, float]], seconds: float) -> float:
     covered, reached = 0.0, -math.inf
     for start, stop in sorted(motion[1:] for motion in motions):
         covered += max(stop - max(start, reached), 0)

@@ -1,14 +1,14 @@
 """What users say about a radio that transmits."""
 
-import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import click
 
 from quorad.errors import InputError
+from quorad.service.options import option_group
 
 DEFAULT_RATE = 200_000.0
 ALTIMETER_BAND = (4.2e9, 4.4e9)  # ITU Radio Regulations 5.438
@@ -53,7 +53,9 @@ def _number(name: str, metavar: str, help: str) -> Callable[..., Any]:
     )
 
 
-_OPTIONS = (
+radio_options = option_group(
+    "radio",
+    RadioSettings,
     _number("carrier", "HZ", "What a USRP transmits on. It has no default."),
     _number("rx-gain", "DB", "A USRP's receive gain."),
     _number("tx-gain", "DB", "A USRP's transmit gain."),
@@ -62,17 +64,3 @@ _OPTIONS = (
         "--cabled-or-licensed", is_flag=True, help="State that the set-up may use 4.2-4.4 GHz."
     ),
 )
-
-
-def radio_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a click command the radio's options, as one argument named `radio`."""
-
-    @functools.wraps(command)
-    def with_radio(*args: Any, **values: Any) -> Any:
-        radio = RadioSettings(**{f.name: values.pop(f.name) for f in fields(RadioSettings)})
-        return command(*args, radio=radio, **values)
-
-    decorated: Callable[..., Any] = with_radio
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated

@@ -28,12 +28,12 @@ RADAR_FIELDS = [
 
 def render(snapshot: dict[str, Any], problem: str) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Site(snapshot, problem))
+    registry.register(_SiteCollector(snapshot, problem))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
 
 
-class _Site(Collector):
+class _SiteCollector(Collector):
     def __init__(self, snapshot: dict[str, Any], problem: str) -> None:
         self._snapshot, self._problem = snapshot, problem
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from quorad.listening.gathering import Decision
 from quorad.model import Model
-from quorad.protocol.statuses import Message, Topics
+from quorad.protocol.topics import Message, Topics
 from quorad.site.overview import Overview
 
 FRESH = 0.2  # seconds; however many browsers ask, the service is held up no more often
 
 
-class Watch:
+class SharedOverview:
     def __init__(self, model: Model, topics: Topics) -> None:
         self._overview = Overview(topics, model)
         self._labels = Counter[str]()

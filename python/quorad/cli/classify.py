@@ -10,7 +10,8 @@ from quorad.errors import InputError
 from quorad.limits import UNKNOWN
 from quorad.listening import decide_recordings
 from quorad.model import Model, load_model
-from quorad.recordings import ReadOptions, open_recording, read_options
+from quorad.recordings import ReadOptions, open_recording
+from quorad.service.options import read_options
 
 
 @click.command()

@@ -13,8 +13,9 @@ from quorad.cli.train import train_options
 from quorad.console.output import json_option, plain
 from quorad.errors import RunError
 from quorad.files import refuse_to_overwrite
-from quorad.recordings import ReadOptions, read_options
-from quorad.service.broker_options import Amount, interrupt_on_signals
+from quorad.recordings import ReadOptions
+from quorad.service.lifecycle import interrupt_on_signals
+from quorad.service.options import Amount, read_options
 
 if TYPE_CHECKING:
     from quorad.model import Model

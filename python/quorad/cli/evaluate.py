@@ -4,7 +4,8 @@ import click
 
 from quorad.console.output import json_option, print_json
 from quorad.model import load_model
-from quorad.recordings import ReadOptions, read_options
+from quorad.recordings import ReadOptions
+from quorad.service.options import read_options
 
 
 @click.command()
@@ -24,7 +25,7 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
     from quorad.console.progress import working
     from quorad.console.tables import print_scores, print_stream
     from quorad.datasets import load_dataset
-    from quorad.evaluation.takes import judge_takes, score, score_sessions
+    from quorad.evaluation.scores import judge_takes, score, score_sessions
 
     with working("Scoring the takes"):
         model, dataset = load_model(model_path), load_dataset(dataset_path, reading)

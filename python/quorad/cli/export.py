@@ -26,13 +26,14 @@ def command(model_path: Path, name: str, folder: Path) -> None:
     Example:
       quorad export room.quorad --radar left -o board
     """
-    from quorad.model.c_source import export, load_model
+    from quorad.model import load_model
+    from quorad.model.c_source import export
 
     model = load_model(model_path)
     path, radar = export(model, name, folder), model.radar(name)
     click.echo(
         f"Wrote {plain(name)} of model {model.id} to {plain(path)}: "
         f"{len(radar.block.data) / 1024:.1f} KB of flash.\n"
-        f"It needs {'I and Q' if radar.complex else 'one channel'}, "
+        f"It needs {'I and Q' if radar.acquisition.complex else 'one channel'}, "
         f"best at a whole multiple of {radar.block.header.rate:g} Hz."
     )

@@ -6,10 +6,14 @@ from typing import Any
 import click
 
 from quorad.console.output import json_option, plain, print_json
+from quorad.console.pictures import SUFFIXES, drawn_by
 from quorad.errors import InputError
-from quorad.recordings import ReadOptions, open_recording, read_options
+from quorad.files import check_output
+from quorad.model.container import MODEL_FILE
+from quorad.recordings import ReadOptions, open_recording
+from quorad.service.options import read_options
 
-_PICTURES = (".png", ".svg", ".pdf")
+_MAKER = "quorad inspect"
 
 
 @click.command()
@@ -34,17 +38,18 @@ def command(path: Path, plot: str | None, reading: ReadOptions, as_json: bool) -
     """
     from quorad.datasets import is_dataset, load_dataset
     from quorad.model import load_model
-    from quorad.model.container import is_container
     from quorad.tools.inspection import facts, wording
 
     picture = None if plot is None else Path(plot or f"{path.resolve().name}.png")
-    if picture and picture.suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot {picture}: the name must end in {', '.join(_PICTURES)}")
+    if picture:
+        if picture.suffix.lower() not in SUFFIXES:
+            raise InputError(f"--plot {picture}: the name must end in {', '.join(SUFFIXES)}")
+        check_output(picture, drawn_by(_MAKER))
     subject: Any
     if is_dataset(path):
         subject = load_dataset(path, reading)
         found, show = facts.dataset_facts(subject), wording.print_dataset
-    elif path.is_file() and (path.suffix.lower() == ".quorad" or is_container(path)):
+    elif path.is_file() and (path.suffix.lower() == ".quorad" or MODEL_FILE.holds(path)):
         subject = load_model(path)
         found, show = facts.model_facts(subject), wording.print_model
     else:
@@ -59,10 +64,10 @@ def command(path: Path, plot: str | None, reading: ReadOptions, as_json: bool) -
 
 
 def _draw(kind: str, subject: Any, picture: Path) -> None:
+    from quorad.console.pictures import rendered
     from quorad.files import write_atomically
     from quorad.tools.inspection.plots import plot_dataset, plot_model, plot_recording
-    from quorad.tools.inspection.spectrograms import rendered
 
     draw: Any = {"recording": plot_recording, "dataset": plot_dataset, "model": plot_model}[kind]
-    write_atomically(picture, [rendered(draw(subject), picture)])
+    write_atomically(picture, [rendered(draw(subject), picture, _MAKER)])
     click.echo(plain(f"Drew {picture}"), err=True)

@@ -1,6 +1,5 @@
 """`quorad monitor`: what each radar believes, what was decided and what it cost."""
 
-import logging
 import queue
 import sys
 import time
@@ -12,15 +11,17 @@ import click
 from quorad.console.output import json_option, print_json
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.statuses import Message, Topics
-from quorad.service.broker_options import FILE, broker_options, interrupt_on_signals, until_stopped
+from quorad.protocol.topics import Message, Topics
+from quorad.service.broker_options import broker_options
+from quorad.service.lifecycle import interrupt_on_signals, until_stopped
+from quorad.service.options import model_option
 
 INTERVAL = 0.25  # seconds between looks at the site
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits
 
 
 @click.command()
-@click.option("--model", "model_path", type=FILE, help="Decode the votes with this model.")
+@model_option(False, "Decode the votes with this model.")
 @json_option
 @broker_options
 def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topics) -> None:
@@ -45,8 +46,9 @@ def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topi
     events = Events(overview, topics, time.monotonic())
     inbox = queue.Queue[Message](MAX_INBOX)
     wanted = (topics.decision, topics.fusion_status, topics.every_radar)
-    link = Link(broker, dict.fromkeys(wanted, 0), inbox.put)
-    logging.getLogger(Link.__module__).setLevel(logging.ERROR)  # its trouble is in the view
+    link = Link(
+        broker, dict.fromkeys(wanted, 0), inbox.put, quiet=True
+    )  # the view shows its trouble
     console = Console()
     interrupt_on_signals()
     with until_stopped(), ExitStack() as stack:

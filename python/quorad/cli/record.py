@@ -12,9 +12,10 @@ from quorad.errors import InputError
 from quorad.mqtt.broker import Broker
 from quorad.names import fold
 from quorad.protocol.captures import RING_SECONDS
-from quorad.protocol.statuses import Topics
+from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
-from quorad.tools.capture.options import Seconds, listed, patience_option, radars_option
+from quorad.service.options import Seconds
+from quorad.tools.capture.options import listed, patience_option, radars_option
 
 
 @click.command(context_settings={"show_default": True})

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from quorad.console.output import json_option, plain, print_json
+from quorad.console.pictures import drawn_by, rendered
 from quorad.errors import InputError
+from quorad.files import check_output, write_atomically
+from quorad.service.options import Decorator, stacked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 NOISES = (0.4, 0.8, 1.6, 2.4)
 MAX_NOISE = 100
 MAX_SEEDS = 100
+_MAKER = "quorad reproduce"
 
 _Found = TypeVar("_Found")
 
@@ -34,8 +38,8 @@ def command() -> None:
     """
 
 
-def experiment_options(seeds: int = 5) -> Callable[[Callable[..., None]], Callable[..., Any]]:
-    options = [
+def experiment_options(seeds: int = 5) -> Decorator:
+    return stacked(
         click.option(
             "-o",
             "--output",
@@ -52,14 +56,7 @@ def experiment_options(seeds: int = 5) -> Callable[[Callable[..., None]], Callab
         ),
         click.option("--quick", is_flag=True, help="Very few takes: only shows that it runs."),
         json_option,
-    ]
-
-    def decorate(experiment: Callable[..., None]) -> Callable[..., Any]:
-        for option in reversed(options):
-            experiment = option(experiment)
-        return experiment
-
-    return decorate
+    )
 
 
 @command.command("mnist")
@@ -191,13 +188,21 @@ def _run_and_write(
     files: Mapping[str, Callable[[_Found], bytes | Figure]],
     folder: Path | None,
 ) -> None:
-    from quorad.reproductions import output
+    from quorad.reproductions.report import TABLE
+
+    def check(folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in files:
+            check_output(folder / name, TABLE if name.endswith(".csv") else drawn_by(_MAKER))
 
     if folder:
-        output.claim_files(folder, files)
+        check(folder)
     results = run()
     show(results)
     if folder:
+        check(folder)
         for name, make in files.items():
-            output.save(folder / name, make(results))
+            made, path = make(results), folder / name
+            content = made if isinstance(made, bytes) else rendered(made, path, _MAKER, dpi=130)
+            write_atomically(path, [content])
         click.echo(f"Wrote {', '.join(files)} to {plain(folder)}", err=True)

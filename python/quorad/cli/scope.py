@@ -10,15 +10,11 @@ import click
 
 from quorad.console.output import json_option, plain, print_json
 from quorad.mqtt.broker import Broker
-from quorad.protocol.statuses import Topics
-from quorad.service.broker_options import (
-    Amount,
-    broker_options,
-    interrupt_on_signals,
-    until_stopped,
-)
-from quorad.service.lifecycle import model_option
-from quorad.tools.capture.options import Seconds, patience_option, radars_option
+from quorad.protocol.topics import Topics
+from quorad.service.broker_options import broker_options
+from quorad.service.lifecycle import interrupt_on_signals, until_stopped
+from quorad.service.options import Amount, Seconds, model_option
+from quorad.tools.capture.options import patience_option, radars_option
 
 LIVE_INTERVAL = 0.25  # seconds between readings on a terminal
 LOG_INTERVAL = 1.0

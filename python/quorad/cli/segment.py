@@ -11,9 +11,12 @@ import click
 
 from quorad.console.output import json_option, plain, print_json
 from quorad.console.progress import working
+from quorad.datasets.labels_csv import LABELS_FILE
+from quorad.datasets.sheet import write_sheet
 from quorad.errors import InputError
 from quorad.files import refuse_to_overwrite
-from quorad.recordings import ReadOptions, Recording, open_recording, read_options
+from quorad.recordings import ReadOptions, Recording, open_recording
+from quorad.service.options import read_options
 
 if TYPE_CHECKING:
     from quorad.tools.inspection.drafts import Draft
@@ -59,7 +62,7 @@ def command(
     if output and output.suffix.lower() != ".csv":
         if output.is_file():
             raise InputError(f"-o {output}: name a new .csv file, or a folder")
-        output /= "labels.csv"
+        output /= LABELS_FILE
     if output:
         refuse_to_overwrite(output)
     sessions = [_open(files, reading) for files in _sessions(arguments)]
@@ -127,20 +130,20 @@ def _print(draft: Draft, as_json: bool) -> None:
 
 
 def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
+    from quorad.console.pictures import rendered
     from quorad.files import write_atomically
     from quorad.tools.inspection import draft_plot as plot
-    from quorad.tools.inspection.drafts import sheet
-    from quorad.tools.inspection.spectrograms import rendered
+    from quorad.tools.inspection.drafts import draft_rows
 
-    table, pages = sheet(drafts, output.parent, reading.rate), plot.pages(drafts)
+    rows, pages = draft_rows(drafts, output.parent, reading.rate), plot.pages(drafts)
     suffixes = [f"-{n}" if n > 1 else "" for n in range(1, len(pages) + 1)]
     pictures = [output.with_name(f"{output.stem}{suffix}.png") for suffix in suffixes]
     refuse_to_overwrite(output, *pictures)
     output.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(output, [table])
+    write_sheet(output, rows[0], (row.values() for row in rows))
     with working("Drawing the takes"):
         for picture, page in zip(pictures, pages, strict=True):
-            write_atomically(picture, [rendered(plot.draw(page), picture)])
+            write_atomically(picture, [rendered(plot.draw(page), picture, "quorad segment")])
     shown = ", ".join(map(str, pictures))
     advice = f"Drafted {output}; {shown} shows each take. Fill in the labels, then train"
     if reading != ReadOptions(rate=reading.rate):

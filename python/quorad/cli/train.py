@@ -1,59 +1,65 @@
-import dataclasses
-import functools
-import os
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from quorad.console.output import json_option, plain, print_json
 from quorad.errors import InputError
+from quorad.files import check_output, keep_copy, refuse_to_overwrite
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
-from quorad.model.container import is_container
-from quorad.recordings import ReadOptions, read_options
+from quorad.model.container import MODEL_FILE
+from quorad.recordings import ReadOptions
+from quorad.service.options import option_group, read_options
 
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "bits": {"type": click.IntRange(1), "help": "Bits for all radars together.  [8 a radar]"},
-    "method": {
-        "type": click.Choice(["default", "paper"]),
-        "default": "default",
-        "help": "Quorad's method, or the paper's GSVD on plain magnitudes.",
-    },
-    "strategy": {
-        "type": click.Choice(["votes", "vectors"]),
-        "default": "votes",
-        "help": "Send quantised votes, or projected vectors.  [votes]",
-    },
-    "window": {"type": click.IntRange(MIN_WINDOW, MAX_WINDOW), "help": "Samples in a frame."},
-    "hop": {"type": click.IntRange(1, 16 * MAX_WINDOW), "help": "Samples between frames."},
-    "weights": {
-        "type": click.Choice(["learned", "separability", "equal"]),
-        "help": "How votes are weighed and bits shared.  [learned; paper: separability]",
-    },
-    "max_model_kb": {
-        "type": click.IntRange(1),
-        "help": "The most that each radar's model may take of a microcontroller's flash.",
-    },
-}
+if TYPE_CHECKING:
+    from quorad.model import Model
+    from quorad.training import TrainSettings
+    from quorad.wall.network import Network
 
 
-def train_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a click command training's options, as one argument named `settings`."""
+def _settings(**chosen: Any) -> "TrainSettings":
+    from quorad.training import TrainSettings
 
-    @functools.wraps(command)
-    def with_settings(*args: Any, **values: Any) -> Any:
-        from quorad.training import TrainSettings
+    return TrainSettings(**chosen)
 
-        chosen = {name: values.pop(name) for name in [*_OPTIONS, "second_lda"]}
-        return command(*args, settings=TrainSettings(**chosen), **values)
 
-    decorated: Callable[..., Any] = click.option(
+train_options = option_group(
+    "settings",
+    _settings,
+    click.option(
+        "--bits", type=click.IntRange(1), help="Bits for all radars together.  [8 a radar]"
+    ),
+    click.option(
+        "--method",
+        type=click.Choice(["default", "paper"]),
+        default="default",
+        help="Quorad's method, or the paper's GSVD on plain magnitudes.",
+    ),
+    click.option(
+        "--strategy",
+        type=click.Choice(["votes", "vectors"]),
+        default="votes",
+        help="Send quantised votes, or projected vectors.  [votes]",
+    ),
+    click.option(
+        "--window", type=click.IntRange(MIN_WINDOW, MAX_WINDOW), help="Samples in a frame."
+    ),
+    click.option("--hop", type=click.IntRange(1, 16 * MAX_WINDOW), help="Samples between frames."),
+    click.option(
+        "--weights",
+        type=click.Choice(["learned", "separability", "equal"]),
+        help="How votes are weighed and bits shared.  [learned; paper: separability]",
+    ),
+    click.option(
+        "--max-model-kb",
+        type=click.IntRange(1),
+        help="The most that each radar's model may take of a microcontroller's flash.",
+    ),
+    click.option(
         "--second-lda/--no-second-lda", default=None, help="A second LDA on the stacked vectors."
-    )(with_settings)
-    for name, details in reversed(_OPTIONS.items()):
-        decorated = click.option(f"--{name.replace('_', '-')}", **details)(decorated)
-    return decorated
+    ),
+)
 
 
 @click.command()
@@ -74,7 +80,7 @@ def command(
     dataset: Path,
     output: Path,
     report: Path | None,
-    settings: Any,
+    settings: "TrainSettings",
     reading: ReadOptions,
     as_json: bool,
 ) -> None:
@@ -95,11 +101,11 @@ def command(
     from quorad.tools.reports.size_limit import budget_cost, describe_cost
     from quorad.training import Trainer
 
-    check_output(output, "model", is_container)
+    check_output(output, MODEL_FILE)
     if report:
-        from quorad.tools.reports.page import is_report, write_report
+        from quorad.tools.reports.page import REPORT, write_report
 
-        check_output(report, "report", is_report)
+        check_output(report, REPORT)
         if report.resolve() == output.resolve():
             raise InputError(f"{report} cannot be both the model and the report; name two files")
     with working("Reading the takes"):
@@ -107,15 +113,15 @@ def command(
     with steps() as progress:
         trainer = Trainer(takes, settings, progress.begin)
         runs = 2 if settings.max_model_kb else 1
-        progress.expect(runs * (1 + len(set(trainer.folds))) + bool(report))
+        progress.expect(runs * (1 + len(set(trainer.folds))))
         model = trainer.fit()
         evidence = Evidence(takes, model, trainer.validate(), trainer.left_out)
         scores = evidence.scores
-        dataclasses.replace(model, training={**model.training, "scores": scores}).save(output)
         cost = budget_cost(trainer, model, scores) if settings.max_model_kb else None
         advice = advise(evidence)
-        if report:
-            progress.begin("Drawing the report")
+    kept = save_model(replace(model, training={**model.training, "scores": scores}), output)
+    if report:
+        with working("Drawing the report"):
             write_report(report, evidence, advice)
     if as_json:
         suspects = [
@@ -123,7 +129,7 @@ def command(
             for o in evidence.suspects
         ]
         extras = {"model": model.id, "advice": advice, "mislabelled": suspects, "size_limit": cost}
-        print_json(scores | extras)
+        print_json(scores | extras | {"replaced": kept and str(kept)})
         return
     print_scores(scores)
     click.echo(expectation(scores))
@@ -136,11 +142,10 @@ def command(
         click.echo(f"Wrote the report to {plain(report)}")
 
 
-def check_output(path: Path, kind: str, is_one: Callable[[Path], bool]) -> None:
-    """Before the long part, so that a slip costs neither time nor a recording."""
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"{path}: the folder {path.parent} cannot be written to")
-    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_one(path))):
-        raise InputError(f"{path} exists and is not a {kind}; choose another name")
+def save_model(model: "Model | Network", path: Path) -> Path | None:
+    """Returns where the model that it replaces is kept."""
+    refuse_to_overwrite(path, but=MODEL_FILE)
+    if kept := keep_copy(path):
+        click.echo(plain(f"Kept the model that was in {path} as {kept}"), err=True)
+    model.save(path)
+    return kept

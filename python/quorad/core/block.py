@@ -1,6 +1,7 @@
 """One radar's model, as the flat block that C validates and then uses in place."""
 
 import dataclasses
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -60,8 +61,7 @@ class Block:
             from_struct(Recipe, stored.recipe),
             from_struct(Voting, stored.voting),
         )
-        self._voter: Native | None = None
-        self._max_frames = 0
+        self._own = threading.local()  # a voter holds its workspace, so each thread needs one
 
     @classmethod
     def build(
@@ -94,12 +94,13 @@ class Block:
     def _vote(
         self, function: Any, frames: int, data: NDArray[Any], length: int, source: str
     ) -> Vote:
-        if self._voter is None or frames > self._max_frames:
+        own = self._own
+        if frames > getattr(own, "max_frames", -1):
             size = lib.quorad_voter_size(self._model, frames)
-            self._voter = Native(size, lib.quorad_voter_init, self._model, frames)
-            self._max_frames = frames
+            own.voter = Native(size, lib.quorad_voter_init, self._model, frames)
+            own.max_frames = frames
         vote = Vote(self.header.voting)
-        if not function(self._voter.pointer, floats(data), length, vote.struct):
+        if not function(own.voter.pointer, floats(data), length, vote.struct):
             raise InputError(f"{source} has a length that the model cannot take, or huge values")
         return vote
 

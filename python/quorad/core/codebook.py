@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.core.native import Doubles, as_numbers, as_whole, ffi, lib
+from quorad.core.native import INSTRUCTION_SETS, Doubles, as_numbers, as_whole, ffi, lib, simd
 from quorad.errors import InputError
 from quorad.limits import MAX_BITS, MAX_CLASSES
 
@@ -29,6 +29,7 @@ class Codebook:
         self.bits = as_whole(f"bits for {classes} classes", bits, least, MAX_BITS)
         self._book = ffi.new("quorad_codebook *")
         lib.quorad_codebook_init(self._book, classes, bits, spare)
+        self._book.simd = INSTRUCTION_SETS[simd()]
         self.k: int = self._book.k
         self.size: int = self._book.size
 

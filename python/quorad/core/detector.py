@@ -1,32 +1,35 @@
 """Finding the motions in a stream."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from quorad.core.native import IQ, Native, as_iq, ffi, floats, lib, to_struct
 from quorad.core.rates import check_rates
+from quorad.core.samples import all_usable, usable
 from quorad.core.settings import Detection, Framing
-
-_LOUDEST = 1e14  # the power in a bin would overflow a float32 soon after
 
 
 @dataclass(frozen=True)
-class Event:
-    """A motion, or one window of a long one. Times are seconds of input."""
+class DetectedMotion:
+    """A motion, or one piece of a long one. Times are seconds of input."""
 
     start: float
     stop: float
     emitted: float
-    peak: float
+    peak: float  # dB above the floor
     continues: bool
-    iq: IQ
+    iq: IQ = field(repr=False, compare=False)  # at the working rate
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.stop) / 2
 
 
 class Detector:
-    """Takes a stream in chunks of any size. Samples that are not finite count as a gap."""
+    """Takes a stream in chunks of any size. Samples that are not usable count as a gap."""
 
     def __init__(
         self, framing: Framing, detection: Detection, working_rate: float, rate: float
@@ -49,22 +52,21 @@ class Detector:
         """Of input so far, gaps included."""
         return self._position / self._rate
 
-    def feed(self, iq: ArrayLike) -> list[Event]:
+    def feed(self, iq: ArrayLike) -> list[DetectedMotion]:
         samples = as_iq(iq)
-        # One fast pass shows that nearly every chunk is free of NaN, infinity and overflow.
-        if np.vdot(samples, samples).real < _LOUDEST**2:
+        if all_usable(samples):
             return list(self._write(samples))
-        usable = np.abs(samples) < _LOUDEST
-        edges = np.flatnonzero(usable[1:] != usable[:-1]) + 1
-        events: list[Event] = []
-        for run, good in zip(np.split(samples, edges), usable[np.r_[0, edges]], strict=True):
+        kept = usable(samples)
+        edges = np.flatnonzero(kept[1:] != kept[:-1]) + 1
+        events: list[DetectedMotion] = []
+        for run, good in zip(np.split(samples, edges), kept[np.r_[0, edges]], strict=True):
             if good:
                 events += self._write(run)
             else:
                 events += self.skip(len(run))
         return events
 
-    def skip(self, samples: int, keep_floor: bool = True) -> list[Event]:
+    def skip(self, samples: int, keep_floor: bool = True) -> list[DetectedMotion]:
         """A gap. A motion that was seen to end is given; one that the gap cuts short is dropped."""
         native, events = self._native, self.flush()
         if native and keep_floor:
@@ -73,7 +75,7 @@ class Detector:
         self._origin = self._position = self._position + samples
         return [event for event in events if event.emitted - event.stop >= self._window]
 
-    def flush(self) -> list[Event]:
+    def flush(self) -> list[DetectedMotion]:
         """The end of the input: a motion in progress ends here."""
         if self._native is None:
             return []
@@ -82,7 +84,7 @@ class Detector:
         self._native, self._origin = None, self._position
         return events
 
-    def _write(self, samples: IQ) -> Iterator[Event]:
+    def _write(self, samples: IQ) -> Iterator[DetectedMotion]:
         if self._native is None:
             size = lib.quorad_detector_size(*self._settings)
             self._native = Native(size, lib.quorad_detector_init, *self._settings)
@@ -94,9 +96,9 @@ class Detector:
             )
             yield from self._drain(self._native)
 
-    def _drain(self, native: Native) -> Iterator[Event]:
+    def _drain(self, native: Native) -> Iterator[DetectedMotion]:
         found, origin = self._found, self._origin / self._rate
         while lib.quorad_detector_next(native.pointer, found):
             iq = np.frombuffer(ffi.buffer(found.iq, 8 * found.count), np.complex64).copy()
             times = origin + found.start, origin + found.stop, origin + found.emitted
-            yield Event(*times, found.peak, found.continues, iq)
+            yield DetectedMotion(*times, found.peak, found.continues, iq)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 import numbers
 import os
 from typing import Any, TypeVar
@@ -90,4 +91,4 @@ def to_struct(name: str, record: Any) -> Any:
 
 
 def from_struct(kind: type[Record], struct: Any) -> Record:
-    return kind(**{name: getattr(struct, name) for name in dir(struct)})
+    return kind(**{name: getattr(struct, name) for name in inspect.get_annotations(kind)})

@@ -26,7 +26,7 @@ class Detection:
     margin: float = 0
     shortest: float = 0
     longest: float = 0
-    window: float = 0
+    piece: float = 0
     whole: float = 0
     patience: float = 0
 

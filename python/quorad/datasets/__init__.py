@@ -1,15 +1,15 @@
 """The one loader of data sets."""
 
 from quorad.datasets.clips import Clip, Map, Samples
-from quorad.datasets.dataset import Dataset, Motion, Session, Take
+from quorad.datasets.dataset import Dataset, LabelledMotion, Session, Take
 from quorad.datasets.load import is_dataset, load_dataset
 from quorad.datasets.save import save_takes
 
 __all__ = [
     "Clip",
     "Dataset",
+    "LabelledMotion",
     "Map",
-    "Motion",
     "Samples",
     "Session",
     "Take",

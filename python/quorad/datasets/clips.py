@@ -7,17 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.acquisition import Span
+from quorad.acquisition import Acquisition, Span
+from quorad.core.samples import UNUSABLE, all_usable, usable
 from quorad.errors import InputError
-from quorad.limits import MAX_VALUE
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
-
-OUT_OF_RANGE = f"NaN, infinite or larger than {MAX_VALUE:g}"
-
-
-def in_range(values: NDArray[np.float32]) -> bool:
-    return bool(values.min(initial=0) >= -MAX_VALUE and values.max(initial=0) <= MAX_VALUE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +28,9 @@ class Samples:
     def from_array(
         cls, values: NDArray[Any], rate: float, carrier: float | None = None, source: str = "array"
     ) -> Self:
-        stored = replace(stored_array(source, values), rate=rate, carrier=carrier)
+        stored = replace(
+            stored_array(source, values), rate=rate, acquisition=Acquisition(carrier=carrier)
+        )
         return cls(source, Recording(Path(source), stored, ReadOptions()), 0, stored.samples)
 
     @property
@@ -42,20 +38,8 @@ class Samples:
         return self.recording.rate
 
     @property
-    def complex(self) -> bool:
-        return self.recording.complex
-
-    @property
-    def carrier(self) -> float | None:
-        return self.recording.carrier
-
-    @property
-    def rx_gain(self) -> float | None:
-        return self.recording.rx_gain
-
-    @property
-    def tx_gain(self) -> float | None:
-        return self.recording.tx_gain
+    def acquisition(self) -> Acquisition:
+        return self.recording.acquisition
 
     @property
     def seconds(self) -> float:
@@ -69,11 +53,10 @@ class Samples:
     def read(self, margin: float = 0.0) -> NDArray[np.complex64]:
         before, after = self.margins(margin)
         samples = self.recording.read(self.start - before, self.stop + after)
-        if not in_range(samples.view(np.float32)):
-            sound = np.abs(samples.view(np.float32)) <= MAX_VALUE
+        if not all_usable(samples):
             raise InputError(
-                f"{self.source}: sample {self.start - before + sound.argmin() // 2} is "
-                f"{OUT_OF_RANGE}; remove the take, scale it down, or check the sample type"
+                f"{self.source}: sample {self.start - before + usable(samples).argmin()} is "
+                f"{UNUSABLE}; remove the take, scale it down, or check the sample type"
             )
         return samples
 
@@ -82,6 +65,10 @@ class Samples:
 class Map:
     values: NDArray[np.float32]  # [kind, time, bin]
     span: Span | None = None
+
+    @property
+    def acquisition(self) -> Acquisition:
+        return Acquisition(span=self.span)
 
 
 Clip = Samples | Map

@@ -21,7 +21,9 @@ class Take:
     clips: Mapping[str, Clip]
 
 
-class Motion(NamedTuple):
+class LabelledMotion(NamedTuple):
+    """What happened in a long recording, and when."""
+
     label: str
     start: float  # seconds
     stop: float
@@ -32,7 +34,7 @@ class Session:
     """Long recordings made together. Whatever lies outside the motions is background."""
 
     recordings: Mapping[str, Recording]
-    motions: tuple[Motion, ...]
+    motions: tuple[LabelledMotion, ...]
     person: str | None
     takes: tuple[Take, ...] = ()  # one for each motion
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from quorad.datasets.dataset import Dataset
-from quorad.datasets.naming import located
 from quorad.datasets.rows import Row, assemble
 from quorad.datasets.sheet import Sheet
-from quorad.errors import InputError
+from quorad.errors import InputError, located
 from quorad.limits import UNKNOWN
 from quorad.names import fold
 from quorad.recordings import ReadOptions, Recording, open_recording

@@ -1,21 +1,11 @@
 """One spelling and one order for the names in a data set."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from quorad.errors import InputError
 from quorad.limits import MAX_CLASSES, MAX_RADARS, UNKNOWN
 from quorad.names import check_label, check_topic_level, fold
-
-
-@contextmanager
-def located(where: object) -> Iterator[None]:
-    """Put the place in front of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def spellings(names: Iterable[str], listed: Sequence[str] = ()) -> dict[str, str]:

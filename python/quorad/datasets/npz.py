@@ -1,7 +1,5 @@
 """A data set in one .npz file."""
 
-import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.acquisition import Span
+from quorad.acquisition import Acquisition, Span
+from quorad.core.samples import UNUSABLE, all_usable
 from quorad.datasets import naming
-from quorad.datasets.clips import OUT_OF_RANGE, Clip, Map, Samples, in_range
+from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset, Take
-from quorad.datasets.npz_arrays import Arrays, optional_texts, read_array, read_labels, read_texts
-from quorad.errors import InputError
+from quorad.datasets.npz_labels import Arrays, optional_texts, read_labels, read_texts
+from quorad.errors import InputError, located
 from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
+from quorad.recordings.named_arrays import NamedArrays, open_arrays
 
 OF_A_RADAR = ("rate", "carrier", "rx_gain", "tx_gain")
 
@@ -26,13 +26,13 @@ _KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names", "span")
 
 
 def load_npz(path: Path, options: ReadOptions) -> Dataset:
-    with naming.located(path):
-        arrays, members = _read(path)
-    if "sweeps.npy" in members and not {"iq", "maps"} & set(arrays):
-        arrays |= _maps_of_sweeps(path)
-    with naming.located(path):
+    with located(path):
+        members = open_arrays(path)
+        arrays = _read(members)
+        if "sweeps" in members and not {"iq", "maps"} & set(arrays):
+            arrays |= _maps_of_sweeps(members)
         # A through-wall radar's takes need no labels to be voted on.
-        if {"sweeps.npy", "cloud.npy"} & set(members) and "maps" in arrays:
+        if {"sweeps", "cloud"} & set(members) and "maps" in arrays:
             arrays.setdefault("label", np.full(arrays["maps"].shape[:1], UNKNOWN))
         if "label" not in arrays or ("iq" in arrays) == ("maps" in arrays):
             raise InputError("a data set needs the array 'label', and either 'iq' or 'maps'")
@@ -45,22 +45,15 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
         people = optional_texts(arrays, "person", count)
         days = optional_texts(arrays, "day" if "day" in arrays else "date", count)
         spans = _spans(arrays, len(radars))
-        rates, carriers, rx_gains, tx_gains = (
-            _per_radar(arrays, key, len(radars)) for key in OF_A_RADAR
-        )
+        rates, *tunings = (_per_radar(arrays, key, len(radars)) for key in OF_A_RADAR)
+    stated = [Acquisition(0, True, hz or None, rx, tx) for hz, rx, tx in zip(*tunings, strict=True)]
 
     def clip(take: int, radar: int) -> Clip:
         if "maps" in arrays:
             return Map(data[take, radar], spans[radar])
         source = f"{path} take {take}, {radars[radar]}"
         stored = stored_array(source, data[take, radar])
-        stored = replace(
-            stored,
-            rate=rates[radar],
-            carrier=carriers[radar] or None,
-            rx_gain=rx_gains[radar],
-            tx_gain=tx_gains[radar],
-        )
+        stored = replace(stored, rate=rates[radar], acquisition=stated[radar])
         return Samples(source, Recording(path, stored, options), 0, stored.samples)
 
     takes = tuple(
@@ -76,36 +69,21 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
     return Dataset(path, classes, radars, takes)
 
 
-def _maps_of_sweeps(path: Path) -> Arrays:
-    try:
-        from quorad.wall.reading import read_maps
-    except ModuleNotFoundError as error:
+def _maps_of_sweeps(members: NamedArrays) -> Arrays:
+    from quorad.ranging.frames import maps_of_takes  # needs SciPy
+
+    maps, span = maps_of_takes(members)
+    return {"maps": maps[:, None], "span": np.array(span)}
+
+
+def _read(members: NamedArrays) -> Arrays:
+    keys = [key for key in _KEYS + _KEYS_OF_THE_SET if key in members]
+    if sum(members[key].size for key in keys) > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"{path}: sweeps need {error.name}; install quorad[workstation], "
-            "or give the output of `quorad wall maps`"
-        ) from None
-    maps = read_maps(path)
-    return {"maps": maps.linear[:, None], "span": np.array(maps.span)}
-
-
-def _read(path: Path) -> tuple[Arrays, list[str]]:
-    """The arrays of a data set, and the names of all the file's members."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = {
-                key: archive.getinfo(f"{key}.npy")
-                for key in _KEYS + _KEYS_OF_THE_SET
-                if f"{key}.npy" in archive.namelist()
-            }
-            if sum(member.file_size for member in members.values()) > MAX_UNPACKED_BYTES:
-                raise InputError(
-                    f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB; "
-                    "use a folder of recordings, which has no limit"
-                )
-            arrays = {key: read_array(archive, member) for key, member in members.items()}
-            return arrays, archive.namelist()
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise InputError(f"not a whole .npz file ({error})") from None
+            f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB; "
+            "use a folder of recordings, which has no limit"
+        )
+    return {key: members[key].load() for key in keys}
 
 
 def _iq(iq: NDArray[Any]) -> NDArray[Any]:
@@ -124,8 +102,8 @@ def _maps(maps: NDArray[Any], options: ReadOptions) -> NDArray[np.float32]:
     with np.errstate(over="ignore"):
         values = np.ascontiguousarray(maps if maps.ndim == 5 else maps[:, :, None], np.float32)
     for take, take_values in enumerate(values):
-        if not in_range(take_values):
-            raise InputError(f"take {take} holds a value that is {OUT_OF_RANGE}; remove it")
+        if not all_usable(take_values):
+            raise InputError(f"take {take} holds a value that is {UNUSABLE}; remove it")
     return values
 
 

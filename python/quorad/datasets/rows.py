@@ -9,7 +9,7 @@ from quorad.datasets import naming
 from quorad.datasets.clips import Samples
 from quorad.datasets.dataset import Dataset, Session, Take
 from quorad.datasets.sessions import find_sessions, with_room
-from quorad.errors import InputError
+from quorad.errors import InputError, located
 from quorad.names import check_label, check_topic_level, fold
 from quorad.recordings import Recording
 
@@ -53,7 +53,7 @@ def assemble(
         for e in entries
         if fold(e.label) == EMPTY
     )
-    with naming.located(path):
+    with located(path):
         classes = naming.class_order((take.label for take in takes), class_names)
         radars = naming.radar_order((name for e in entries for name in e.clips), radar_names)
     cut = {clip for clip, row in zip(clips, rows, strict=True) if row.span}
@@ -66,7 +66,7 @@ def _check_rows(rows: Sequence[Row]) -> None:
     spans: dict[tuple[Recording, tuple[int, int] | None], Row] = {}
     for row in rows:
         row.recording.check_readable()
-        with naming.located(row.where):
+        with located(row.where):
             check_label(row.label)
             if row.span and fold(row.label) == EMPTY:
                 raise InputError(f"{EMPTY} is for a whole recording; leave out start and stop")

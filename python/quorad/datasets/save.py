@@ -1,8 +1,6 @@
 """Writing takes back out, in a layout that loads to the same data set."""
 
-import csv
 import json
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,9 @@ from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset
 from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
 from quorad.datasets.npz import OF_A_RADAR
+from quorad.datasets.sheet import TAKE_COLUMNS, write_sheet
 from quorad.errors import InputError
-from quorad.files import refuse_to_overwrite
+from quorad.files import drafted, refuse_to_overwrite
 from quorad.recordings.sigmf_writer import SigmfWriter
 
 
@@ -30,10 +29,8 @@ def save_takes(dataset: Dataset, path: Path | str) -> Path:
     target = path.with_name(f"{name}.npz" if as_npz else name)
     refuse_to_overwrite(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
-        draft = Path(scratch, target.name)
+    with drafted(target) as draft:
         (_write_npz if as_npz else _write_folder)(dataset, draft)
-        draft.rename(target)
     return target
 
 
@@ -41,20 +38,22 @@ def _fits_one_npz(dataset: Dataset) -> bool:
     if not dataset.takes or any(len(take.clips) < len(dataset.radars) for take in dataset.takes):
         return False
     clips = [(radar, clip) for take in dataset.takes for radar, clip in take.clips.items()]
-    tunings = {
-        (r, c.rate, c.carrier, c.rx_gain, c.tx_gain) for r, c in clips if isinstance(c, Samples)
-    }
+    tunings = {(radar, clip.acquisition) for radar, clip in clips}
     return len({_form(clip) for _, clip in clips}) == 1 and len(tunings) <= len(dataset.radars)
 
 
 def _form(clip: Clip) -> tuple[int, ...]:
-    return clip.values.shape if isinstance(clip, Map) else (clip.stop - clip.start, clip.complex)
+    return (
+        clip.values.shape
+        if isinstance(clip, Map)
+        else (clip.stop - clip.start, clip.acquisition.complex)
+    )
 
 
 def _values(clip: Clip) -> NDArray[Any]:
     if isinstance(clip, Map):
         return clip.values
-    return clip.read() if clip.complex else clip.read().real
+    return clip.read() if clip.acquisition.complex else clip.read().real
 
 
 def _write_npz(dataset: Dataset, path: Path) -> None:
@@ -70,7 +69,9 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
     if samples := [clip for clip in first if isinstance(clip, Samples)]:
         arrays["iq"] = values
         for key in OF_A_RADAR:
-            arrays[key] = np.array([getattr(clip, key) for clip in samples], float)  # None is NaN
+            arrays[key] = np.array(
+                [getattr(clip.acquisition, key) for clip in samples], float
+            )  # None is NaN
     else:
         arrays["maps"] = values
         if spans := [clip.span for clip in first if isinstance(clip, Map) and clip.span]:
@@ -81,31 +82,16 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
 def _write_folder(dataset: Dataset, folder: Path) -> None:
     folder.mkdir()
     (folder / NAMES_FILE).write_text(json.dumps(_names(dataset)))
-    with (folder / LABELS_FILE).open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["file", "label", "radar", "take", "person", "day"])
-        for number, take in enumerate(dataset.takes):
-            for radar, clip in take.clips.items():
-                if isinstance(clip, Map):
-                    raise InputError(
-                        f"{take.name}: maps need one shape and every radar to be saved"
-                    )
-                name = _write_clip(clip, folder / f"{number:05}-{dataset.radars.index(radar)}")
-                table.writerow([name, take.label, radar, number, take.person, take.day])
-
-
-def _write_clip(clip: Samples, stem: Path) -> str:
-    meta = stem.with_suffix(".sigmf-meta")
-    with SigmfWriter(
-        meta,
-        clip.rate,
-        clip.carrier,
-        complex=clip.complex,
-        rx_gain=clip.rx_gain,
-        tx_gain=clip.tx_gain,
-    ) as writer:
-        writer.write(clip.read())
-    return meta.name
+    rows = []
+    for number, take in enumerate(dataset.takes):
+        for radar, clip in take.clips.items():
+            if isinstance(clip, Map):
+                raise InputError(f"{take.name}: maps need one shape and every radar to be saved")
+            name = f"{number:05}-{dataset.radars.index(radar)}.sigmf-meta"
+            with SigmfWriter(folder / name, clip.acquisition) as writer:
+                writer.write(clip.read())
+            rows.append([name, take.label, radar, number, take.person, take.day])
+    write_sheet(folder / LABELS_FILE, TAKE_COLUMNS, rows)
 
 
 def _names(dataset: Dataset) -> dict[str, Sequence[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from quorad.datasets.clips import Samples
-from quorad.datasets.dataset import Motion, Session, Take
+from quorad.datasets.dataset import LabelledMotion, Session, Take
 from quorad.recordings import Recording
 
 _Cuts = dict[Take, dict[str, Samples]]
@@ -83,7 +83,7 @@ def _share_a_time_line(group: _Cuts) -> bool:
 
 def _session(group: _Cuts) -> Session:
     motions = {
-        take: Motion(
+        take: LabelledMotion(
             take.label,
             min(clip.start / clip.rate for clip in clips.values()),
             max(clip.stop / clip.rate for clip in clips.values()),

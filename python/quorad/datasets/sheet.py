@@ -1,18 +1,20 @@
-"""The cells of a labels.csv, as spreadsheets and people save them."""
+"""The cells of a labels.csv: read as spreadsheets and people save them, and written."""
 
 import csv
 import difflib
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from quorad.errors import InputError
+from quorad.files import refuse_to_overwrite, write_atomically
 from quorad.limits import MAX_LABEL_LINES, MAX_PARSED_BYTES
 from quorad.names import fold
 
-COLUMNS = ("file", "label", "radar", "take", "person", "day", "start", "stop", "rate")
+TAKE_COLUMNS = ("file", "label", "radar", "take", "person", "day")
+COLUMNS = (*TAKE_COLUMNS, "start", "stop", "rate")
 
 _ALIASES = {"date": "day", "start s": "start", "stop s": "stop", "rate hz": "rate"}
 _MAX_TITLE_LINES = 50
@@ -119,3 +121,20 @@ def _read_text(path: Path) -> list[str]:
     if text.count("\n") > MAX_LABEL_LINES:
         raise InputError(f"{path}: over the limit of {MAX_LABEL_LINES:,} lines")
     return list(io.StringIO(text))
+
+
+def format_rows(
+    rows: Iterable[Iterable[object]], delimiter: str = ",", ending: str = "\n"
+) -> bytes:
+    """Text is quoted, which keeps it whole in a spreadsheet that splits at other delimiters."""
+    text = io.StringIO()
+    table = csv.writer(
+        text, delimiter=delimiter, lineterminator=ending, quoting=csv.QUOTE_NONNUMERIC
+    )
+    table.writerows(rows)
+    return text.getvalue().encode()
+
+
+def write_sheet(path: Path, columns: Iterable[str], rows: Iterable[Iterable[object]] = ()) -> None:
+    refuse_to_overwrite(path)
+    write_atomically(path, [",".join(columns).encode(), b"\n", format_rows(rows)])

@@ -1,7 +1,5 @@
 """Gathers the radars' votes on one motion into one decision. Time is an argument; no I/O."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from bisect import bisect_left, bisect_right, insort
@@ -10,18 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from operator import attrgetter
 from statistics import median
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from quorad.core.block import Ballot
 from quorad.limits import UNKNOWN
 from quorad.listening.stamps import motion_stamp, read_motion_stamp
-
-if TYPE_CHECKING:
-    from quorad.core.block import Ballot
-    from quorad.model import Model, Motion, Verdict
+from quorad.model import Model, Motion, Verdict
 
 PATIENCE = 0.4  # seconds from a motion's first vote to its decision, at most
 STALE_AFTER = 3.0  # seconds that a vote may take, beyond the length of the longest motion
-CONTINUES_WITHIN = 1.5  # longest motions: a later window than this is a new motion
+CONTINUES_WITHIN = 1.5  # longest motions: a later piece than this is a new motion
 
 
 class Cast(NamedTuple):
@@ -72,6 +68,39 @@ class _Group:
 _by_middle = attrgetter("middle")
 
 
+class _LongMotions:
+    """Keeps a motion that comes in several parts from getting several decisions."""
+
+    def __init__(self, longest: float) -> None:
+        self._longest = longest
+        self._label = UNKNOWN  # of the last decision
+        self._piece_label = UNKNOWN
+        self._middle = -math.inf
+        self._few_voted = False
+
+    def elapsed(self, middle: float) -> float:
+        """Notes a part, and gives the seconds from the one before it."""
+        since, self._middle = middle - self._middle, max(self._middle, middle)
+        return since
+
+    def is_fragment(self, label: str, since: float, few_voted: bool) -> bool:
+        """A radar may see in fragments a long motion that the others see whole."""
+        few, self._few_voted = few_voted or self._few_voted, few_voted
+        return few and not self._is_news(label) and abs(since) <= self._longest / 2
+
+    def needs_decision(self, label: str, since: float, continues: bool) -> bool:
+        """One piece of a long motion can look like anything, so a new label needs two in a row."""
+        steady, self._piece_label = label == self._piece_label, label
+        goes_on = continues and since <= CONTINUES_WITHIN * self._longest
+        if goes_on and not (steady and self._is_news(label)):
+            return False
+        self._label = label
+        return True
+
+    def _is_news(self, label: str) -> bool:
+        return label not in (self._label, UNKNOWN)
+
+
 class Gatherer:
     """Turns votes into decisions, and counts in `rejected` those that it cannot use.
 
@@ -95,10 +124,7 @@ class Gatherer:
         self._groups: list[_Group] = []  # in order of their middles, as is _open
         self._open: list[_Group] = []
         self._latest: dict[str, float] = {}
-        self._motion_label = UNKNOWN
-        self._motion_seen = -math.inf
-        self._window_label = UNKNOWN
-        self._few_voted = False
+        self._long_motions = _LongMotions(longest)
 
     @property
     def deadline(self) -> float:
@@ -165,7 +191,7 @@ class Gatherer:
         return reason
 
     def _nearest(self, cast: Cast, middle: float) -> _Group | None:
-        """A radar's second vote on a motion is on another piece of it, unless it is a window."""
+        """A radar's second vote on a motion is on a fragment of it, unless it continues."""
         first = bisect_left(self._groups, middle - self._tolerance, key=_by_middle)
         last = bisect_right(self._groups, middle + self._tolerance, key=_by_middle)
         near = self._groups[first:last]
@@ -177,23 +203,13 @@ class Gatherer:
         self._open.remove(group)
         group.decided = True
         ballots = dict(sorted(group.ballots.items()))
-        verdict = self._fuse(ballots)
-        middle = group.middle
-        since, self._motion_seen = middle - self._motion_seen, max(self._motion_seen, middle)
-        goes_on = group.continues and since <= CONTINUES_WITHIN * self._longest
-        nothing_new = verdict.label in (self._motion_label, UNKNOWN)
-        # A radar may see in pieces a long motion that the others see whole.
-        few, few_before = 2 * len(ballots) < len(self.awaited), self._few_voted
-        self._few_voted = few
-        if nothing_new and (few or few_before) and abs(since) <= self._longest / 2:
+        label, confidence = self._fuse(ballots)
+        since = self._long_motions.elapsed(group.middle)
+        if self._long_motions.is_fragment(label, since, 2 * len(ballots) < len(self.awaited)):
             self.rejected["fragment"] += len(ballots)
-            return None
-        # One window of a long motion can look like anything, so a new label needs two in a row.
-        steady, self._window_label = verdict.label == self._window_label, verdict.label
-        if goes_on and (nothing_new or not steady):
-            return None
-        self._motion_label = verdict.label
-        return Decision(verdict.label, verdict.confidence, middle, ballots)
+        elif self._long_motions.needs_decision(label, since, group.continues):
+            return Decision(label, confidence, group.middle, ballots)
+        return None
 
 
 def decide_recorded(model: Model, motions: Mapping[str, Iterable[Motion]]) -> Iterator[Decision]:

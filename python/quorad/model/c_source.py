@@ -7,26 +7,23 @@ import numpy as np
 
 from quorad.core.settings import FeatureKind
 from quorad.errors import InputError
-from quorad.files import write_atomically
+from quorad.files import OutputKind, refuse_to_overwrite, write_atomically
 from quorad.model.model import Model
 from quorad.model.radar import RadarModel
 
 FILE_NAME = "quorad_model.c"
-_MARK = b"/* Written by `quorad export`, which will overwrite this file. */"
+_EXPORT = OutputKind(
+    "an earlier export", b"/* Written by `quorad export`, which will overwrite this file. */"
+)
 
 
 def export(model: Model, name: str, folder: Path) -> Path:
     radar, path = model.radar(name), folder / FILE_NAME
     _check_fit(radar)
-    if path.is_symlink() or (path.exists() and not _is_an_export(path)):
-        raise InputError(f"{path} was not written by quorad export; move it, or choose another -o")
+    refuse_to_overwrite(path, but=_EXPORT)
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, [_MARK, _source(model, radar).encode()])
+    write_atomically(path, [_EXPORT.mark, _source(model, radar).encode()])
     return path
-
-
-def _is_an_export(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(_MARK)
 
 
 def _check_fit(radar: RadarModel) -> None:

@@ -15,20 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.errors import InputError
-from quorad.files import write_atomically
+from quorad.files import OutputKind, write_atomically
 from quorad.limits import MAX_MODEL_BYTES
 
 MAGIC = b"\x89QUORAD\n"
 FORMAT = 1
+MODEL_FILE = OutputKind("a model", MAGIC)
 _PREFIX = struct.Struct("<8sII")
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 Arrays = Mapping[str, NDArray[Any]]
-
-
-def is_container(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
 
 
 def serialise(fields: Mapping[str, Any], arrays: Arrays) -> bytes:
@@ -46,7 +42,7 @@ def write_container(path: Path, fields: Mapping[str, Any], arrays: Arrays) -> No
 
 
 def read_container(path: Path) -> tuple[dict[str, Any], Arrays]:
-    if not is_container(path):
+    if not MODEL_FILE.holds(path):
         raise InputError(f"{path}: not a Quorad model; `quorad train` makes one")
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_MODEL_BYTES >> 20} MiB")

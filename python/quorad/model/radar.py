@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from quorad.acquisition import Span, Tuning, check_span
+from quorad.acquisition import Acquisition, check_span, megahertz
 from quorad.core.block import Ballot, Block, Vote
-from quorad.core.detector import Detector, Event
+from quorad.core.codebook import Codebook
+from quorad.core.detector import DetectedMotion, Detector
 from quorad.core.native import IQ
 from quorad.core.rates import resample
 from quorad.errors import InputError
@@ -18,24 +20,13 @@ if TYPE_CHECKING:
     from quorad.datasets import Clip, Samples
 
 REST_MARGIN = 0.3  # seconds of a long recording that a take brings along, to show its floor
-CARRIER_TOLERANCE = 0.05  # shifts Doppler less than one person differs from the next
 
 
 @dataclass(frozen=True)
-class Motion:
-    """A motion in a stream. Times are seconds of input."""
+class Motion(DetectedMotion):
+    """A motion in a stream, and the radar's vote on it."""
 
-    start: float
-    stop: float
-    emitted: float
-    continues: bool
     vote: Vote
-    peak: float  # dB above the floor
-    iq: IQ = field(repr=False, compare=False)  # at the working rate
-
-    @property
-    def middle(self) -> float:
-        return (self.start + self.stop) / 2
 
 
 def take_samples(clip: Samples, working_rate: float, isolate: bool) -> IQ:
@@ -47,11 +38,7 @@ class RadarModel:
     name: str
     block: Block
     sends_vectors: bool
-    complex: bool
-    carrier: float | None
-    rx_gain: float | None = None  # dB, where the takes stated it
-    tx_gain: float | None = None
-    span: Span | None = None  # of a through-wall radar's maps
+    acquisition: Acquisition  # of its takes
 
     @property
     def bits(self) -> int:
@@ -59,27 +46,36 @@ class RadarModel:
         voting = self.block.header.voting
         return 32 * (voting.centres - 1) if self.sends_vectors else voting.bits
 
-    def check_signal(self, source: str, complex: bool, carrier: float | None) -> None:
-        """Refuse samples that would give wrong votes."""
+    @cached_property
+    def codebook(self) -> Codebook | None:
+        """None if it sends vectors, or nothing."""
+        voting = self.block.header.voting
+        return Codebook(voting.classes, voting.bits, int(voting.spare)) if voting.bits else None
+
+    def check_signal(self, source: str, given: Acquisition) -> None:
+        """Refuse samples or maps that would give wrong votes."""
+        trained = self.acquisition
+        if not given.rate:
+            if self.block.header.rate:
+                raise InputError(f"{self.name} was trained on samples, not on ready-made maps")
+            check_span(source, given.span, trained.span)
+            return
         self._require_samples(source)
-        if complex != self.complex:
+        if given.complex != trained.complex:
             kinds = {True: "I/Q", False: "one real channel"}
             raise InputError(
-                f"{source} holds {kinds[complex]}, but {self.name} was trained on "
-                f"{kinds[self.complex]}; record both alike, or choose with --channels"
+                f"{source} holds {kinds[given.complex]}, but {self.name} was trained on "
+                f"{kinds[trained.complex]}; record both alike, or choose with --channels"
             )
-        if carrier and self.carrier and abs(carrier / self.carrier - 1) > CARRIER_TOLERANCE:
+        if given.retuned_from(trained):
             raise InputError(
-                f"{source} has a carrier of {carrier / 1e6:g} MHz, but {self.name} was trained at "
-                f"{self.carrier / 1e6:g} MHz, and Doppler scales with it; retune or train again"
+                f"{source} has a carrier of {megahertz(given.carrier)}, but {self.name} was "
+                f"trained at {megahertz(trained.carrier)}, and Doppler scales with it; "
+                "retune or train again"
             )
 
-    def differences(
-        self, carrier: float | None, rx_gain: float | None, tx_gain: float | None
-    ) -> list[str]:
-        """A sentence for each setting that is known to differ from training."""
-        trained = Tuning(self.carrier, self.rx_gain, self.tx_gain)
-        return Tuning(carrier, rx_gain, tx_gain).differences(trained, self.name, "in training")
+    def differences(self, given: Acquisition) -> list[str]:
+        return given.differences(self.acquisition, self.name, "in training")
 
     def vote(self, clip: Clip) -> Vote:
         """The vote on a ready-cut take."""
@@ -87,12 +83,10 @@ class RadarModel:
 
         header = self.block.header
         if isinstance(clip, Map):
-            if header.rate:
-                raise InputError(f"{self.name} was trained on samples, not on ready-made maps")
             source = f"a map of {self.name}"
-            check_span(source, clip.span, self.span)
+            self.check_signal(source, clip.acquisition)
             return self.block.vote_on_map(clip.values, source)
-        self.check_signal(clip.source, clip.complex, clip.carrier)
+        self.check_signal(clip.source, clip.acquisition)
         iq = take_samples(clip, header.rate, header.recipe.isolate)
         return self.block.vote_on_samples(iq, clip.source)
 
@@ -133,8 +127,6 @@ class Listener:
         """The end of the stream."""
         return [self._vote(event) for event in self._detector.flush()]
 
-    def _vote(self, event: Event) -> Motion:
+    def _vote(self, event: DetectedMotion) -> Motion:
         vote = self._radar.block.vote_on_samples(event.iq, f"a motion at {self._radar.name}")
-        return Motion(
-            event.start, event.stop, event.emitted, event.continues, vote, event.peak, event.iq
-        )
+        return Motion(**vars(event), vote=vote)

@@ -1,12 +1,15 @@
 """Fusion rules: from the radars' ballots on one motion to its class. No I/O and no clocks."""
 
 import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quorad.core.block import Ballot
+from quorad.core.codebook import Codebook
 from quorad.core.native import Doubles
 
 Flags = NDArray[np.bool_]
@@ -21,6 +24,30 @@ class Polls(NamedTuple):
     ballots: Doubles  # [motion, radar, value]; only those of radars that `knew` count
     voted: Flags  # [motion, radar]
     knew: Flags  # voted, and not "not a motion I know"
+
+    @classmethod
+    def of(cls, radars: Collection[str], ballots: Mapping[str, Ballot]) -> Self:
+        """One motion's, from the ballots of the radars that voted."""
+        known = {name: ballot for name, ballot in ballots.items() if ballot is not None}
+        blank = np.zeros_like(next(iter(known.values())))
+        return cls(
+            np.array([[known.get(name, blank) for name in radars]]),
+            np.array([[name in ballots for name in radars]]),
+            np.array([[name in known for name in radars]]),
+        )
+
+    def among(self, voters: Flags) -> Self:
+        """With only those of [radar], or of [motion, radar], voting."""
+        return self._replace(voted=self.voted & voters, knew=self.knew & voters)
+
+    def quantised(self, books: Sequence[Codebook | None]) -> Self:
+        """As they come off the wire. A radar with no codebook does not vote."""
+        ballots = self.ballots.copy()
+        for radar, book in enumerate(books):
+            if book:
+                rows = self.voted[:, radar]
+                ballots[rows, radar] = book.decode(book.encode(ballots[rows, radar]))
+        return self._replace(ballots=ballots).among(np.array([bool(book) for book in books]))
 
 
 def softmax(logits: Doubles) -> Doubles:

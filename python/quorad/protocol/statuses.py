@@ -1,50 +1,17 @@
-"""The site's MQTT topics and the statuses published on them; see docs/protocol.md."""
+"""What the services say of themselves: statuses and previews."""
 
 import base64
-import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Self
+
+from quorad.protocol.fields import MAX_AMOUNT, Fields, encode
 
 HEARTBEAT = 2.0  # seconds between statuses, at most
 OFFLINE_AFTER = 7.0  # seconds of silence: three heartbeats missed
-MAX_STATUS_BYTES = 1 << 16
-MAX_AMOUNT = 1e12
 _ALWAYS = ("online", "model", "boot", "clock", "fault")
-
-
-class Message(NamedTuple):
-    """What the broker delivered, and when, on the receiver's monotonic clock."""
-
-    topic: str
-    payload: bytes
-    retained: bool
-    arrived: float
-
-
-class Topics:
-    def __init__(self, site: str) -> None:
-        self.site = site
-        self._radars = f"quorad/{site}/radar/"
-        self.every_radar = f"{self._radars}+/+"
-        self.fusion_status = f"quorad/{site}/fusion/status"
-        self.decision = f"quorad/{site}/decision"
-        self.capture_request = f"quorad/{site}/capture/request"
-
-    def radar(self, name: str, kind: str) -> str:
-        return f"{self._radars}{name}/{kind}"
-
-    def split(self, topic: str) -> tuple[str, str]:
-        """The radar's name and the kind of message, both empty for any other topic."""
-        if not topic.startswith(self._radars):
-            return "", ""
-        name, _, kind = topic.removeprefix(self._radars).partition("/")
-        return name, kind
-
-
-VOTE_KINDS = {"votes": "vote", "vectors": "vector"}  # a topic's last level, by strategy
 
 
 class Timing(StrEnum):
@@ -93,24 +60,24 @@ class RadarStatus:
     @classmethod
     def decode(cls, payload: bytes) -> Self:
         """Raises ValueError if malformed."""
-        fields = _decode(payload)
-        online = _field(fields, "online", bool)
+        fields = Fields.decode(payload)
+        online = fields.flag("online")
         return cls(
             online,
-            _field(fields, "model", str),
-            _field(fields, "boot", str),
-            Timing(_field(fields, "timing", str, Timing.LIVE)),
-            _amount(fields, "clock", None if online else 0.0),
-            _field(fields, "waiting", bool, False),
-            _field(fields, "fault", str, ""),
-            _field(fields, "votes", int, 0),
-            _field(fields, "dropped", int, 0),
-            _field(fields, "gaps", int, 0),
-            _amount(fields, "carrier", 0.0),
-            _field(fields, "warning", str, ""),
-            _amount(fields, "raw", 0.0),
-            _decibels(fields, "level"),
-            _decibels(fields, "echo"),
+            fields.text("model"),
+            fields.text("boot"),
+            Timing(fields.text("timing", Timing.LIVE)),
+            fields.number("clock", None if online else 0.0),
+            fields.flag("waiting", False),
+            fields.text("fault", ""),
+            fields.whole("votes", 0),
+            fields.whole("dropped", 0),
+            fields.whole("gaps", 0),
+            fields.number("carrier", 0.0),
+            fields.text("warning", ""),
+            fields.number("raw", 0.0),
+            fields.number_or_none("level"),
+            fields.number_or_none("echo"),
         )
 
 
@@ -130,13 +97,13 @@ class Preview:
     @classmethod
     def decode(cls, payload: bytes) -> Self:
         """Raises ValueError if malformed."""
-        fields = _decode(payload)
-        width, pixels = _field(fields, "width", int), _field(fields, "pixels", str)
+        fields = Fields.decode(payload)
+        width, pixels = fields.whole("width"), fields.text("pixels")
         count = len(base64.b64decode(pixels, validate=True))
         if not 0 < width <= count or count % width:
             raise ValueError("the pixels do not fill their rows")
-        low, high = (_amount(fields, key, None, -MAX_AMOUNT) for key in ("low", "high"))
-        return cls(_amount(fields, "seconds", None), low, high, width, pixels)
+        low, high = (fields.number(key, least=-MAX_AMOUNT) for key in ("low", "high"))
+        return cls(fields.number("seconds"), low, high, width, pixels)
 
 
 @dataclass(frozen=True)
@@ -148,9 +115,9 @@ class Presence:
     warnings: tuple[str, ...] = ()  # how it has drifted from training
 
     @classmethod
-    def from_fields(cls, fields: Any) -> Self:
-        boot, state = _field(fields, "boot", str), State(_field(fields, "state", str))
-        return cls(boot, state, tuple(map(str, _field(fields, "warnings", list, []))))
+    def from_fields(cls, fields: Fields) -> Self:
+        boot, state = fields.text("boot"), State(fields.text("state"))
+        return cls(boot, state, tuple(fields.texts("warnings", [])))
 
 
 @dataclass(frozen=True)
@@ -167,50 +134,16 @@ class FusionStatus:
     @classmethod
     def decode(cls, payload: bytes) -> Self:
         """Raises ValueError if malformed."""
-        fields = _decode(payload)
-        rejected = _field(fields, "rejected", dict)
+        fields = Fields.decode(payload)
+        radars, rejected = fields.within("radars"), fields.within("rejected")
         return cls(
-            _field(fields, "online", bool),
-            _field(fields, "model", str),
-            {
-                name: Presence.from_fields(radar)
-                for name, radar in _field(fields, "radars", dict).items()
-            },
-            _field(fields, "decisions", int),
-            {reason: _field(rejected, reason, int) for reason in rejected},
+            fields.flag("online"),
+            fields.text("model"),
+            {name: Presence.from_fields(radars.within(name)) for name in radars.values},
+            fields.whole("decisions"),
+            {reason: rejected.whole(reason) for reason in rejected.values},
         )
 
 
 def new_boot_id() -> str:
     return secrets.token_hex(4)
-
-
-def encode(fields: Mapping[str, Any]) -> bytes:
-    return json.dumps(fields, separators=(",", ":"), allow_nan=False).encode()
-
-
-def _decode(payload: bytes) -> Any:
-    if len(payload) > MAX_STATUS_BYTES:
-        raise ValueError("too long")
-    try:
-        return json.loads(payload)
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-
-
-def _amount(fields: Any, key: str, default: float | None, least: float = 0) -> float:
-    value = _field(fields, key, int | float, default)
-    if not least <= value < MAX_AMOUNT:
-        raise ValueError(f"{key} is out of range")
-    return float(value)
-
-
-def _decibels(fields: Any, key: str) -> float | None:
-    return None if fields.get(key) is None else _amount(fields, key, None, -MAX_AMOUNT)
-
-
-def _field(fields: Any, key: str, kind: Any, default: Any = None) -> Any:
-    value = fields.get(key, default) if isinstance(fields, dict) else None
-    if not isinstance(value, kind):
-        raise ValueError(f"{key} is missing or has the wrong type")
-    return value

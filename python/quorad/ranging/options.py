@@ -1,12 +1,7 @@
 """What users say about a file of sweeps or range profiles when the file does not."""
 
 import dataclasses
-import functools
 import math
-from collections.abc import Callable
-from typing import Any
-
-import click
 
 from quorad.errors import InputError
 
@@ -15,7 +10,7 @@ AXES = ("take", "antenna", "time", "bin", "iq")
 
 
 @dataclasses.dataclass(frozen=True)
-class WallOptions:
+class RangeOptions:
     kind: str | None = None
     sweep_rate: float | None = None
     band: tuple[float, float] | None = None
@@ -37,34 +32,4 @@ class WallOptions:
             raise InputError(f"--kind must be one of {', '.join(KINDS)}")
 
 
-NO_OPTIONS = WallOptions()
-
-_OPTIONS = (
-    click.option(
-        "--kind",
-        type=click.Choice(KINDS),
-        help="Frequency sweeps, range profiles, or an impulse radar's real RF samples.",
-    ),
-    click.option("--sweep-rate", type=float, metavar="HZ", help="Sweeps or profiles a second."),
-    click.option("--band", type=(float, float), metavar="HZ HZ", help="First and last frequency."),
-    click.option("--range-step", type=float, metavar="M", help="Metres between a profile's bins."),
-    click.option("--variable", metavar="NAME", help="Which array of an .npz or .mat to read."),
-    click.option("--axes", metavar="A,B...", help=f"The array's axes, from {', '.join(AXES)}."),
-    click.option("--antenna", type=int, metavar="N", help="Which antenna to read, from 1."),
-    click.option("--max-range", type=float, metavar="M", help="Where the range axis ends."),
-    click.option("--max-doppler", type=float, metavar="HZ", help="Where the Doppler axis ends."),
-)
-
-
-def wall_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a click command these options, as one argument named `reading`."""
-
-    @functools.wraps(command)
-    def with_reading(*args: Any, **values: Any) -> Any:
-        given = {field.name: values.pop(field.name) for field in dataclasses.fields(WallOptions)}
-        return command(*args, reading=WallOptions(**given), **values)
-
-    decorated: Callable[..., Any] = with_reading
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+NO_OPTIONS = RangeOptions()

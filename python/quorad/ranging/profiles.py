@@ -9,6 +9,9 @@ from scipy.constants import speed_of_light
 
 from quorad.core.native import IQ, Doubles
 
+LEAST_SWEEPS = 16
+LEAST_BINS = 4
+
 
 class Sweeps(NamedTuple):
     """A point whose echo takes `delay` seconds gives exp(-2j * pi * frequency * delay)."""
@@ -41,3 +44,7 @@ def from_sweeps(sweeps: Sweeps) -> Profiles:
 def from_pulses(samples: NDArray[Any], rate: float, step: float | None = None) -> Profiles:
     """From an impulse radar's real radio-frequency samples, [time, bin]."""
     return Profiles(signal.hilbert(samples).astype(np.complex64), rate, step)
+
+
+def as_profiles(take: Sweeps | Profiles) -> Profiles:
+    return from_sweeps(take) if isinstance(take, Sweeps) else take

@@ -7,23 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.core.native import IQ, Doubles
-from quorad.datasets.clips import OUT_OF_RANGE, in_range
+from quorad.core.samples import UNUSABLE, all_usable
 from quorad.errors import InputError
-from quorad.ranging.options import AXES, KINDS, WallOptions
-from quorad.ranging.profiles import Profiles, Sweeps, from_pulses
-from quorad.recordings.named_arrays import Arrays
-from quorad.wall.maps import LEAST_BINS, LEAST_SWEEPS
+from quorad.ranging.options import AXES, KINDS, RangeOptions
+from quorad.ranging.profiles import LEAST_BINS, LEAST_SWEEPS, Profiles, Sweeps, from_pulses
+from quorad.recordings.named_arrays import NamedArrays
 
 _FACTS = ("frequencies", "sweep_rate", "range_step", "label", "class_names", "person", "height")
 _USUAL_AXES = {2: "time,bin", 3: "take,time,bin"}
 
 
-class Takes(NamedTuple):
+class TakeReader(NamedTuple):
     size: int
     read: Callable[[int], Sweeps | Profiles]
 
 
-def open_takes(arrays: Arrays, options: WallOptions) -> Takes:
+def open_takes(arrays: NamedArrays, options: RangeOptions) -> TakeReader:
     name = _variable(arrays, options.variable)
     kind = options.kind or name
     if kind not in KINDS:
@@ -33,7 +32,7 @@ def open_takes(arrays: Arrays, options: WallOptions) -> Takes:
     rate = _number(arrays, "sweep_rate", options.sweep_rate)
     if rate is None:
         raise InputError("give --sweep-rate, the sweeps or profiles a second")
-    data = _arranged(arrays[name](), options)
+    data = _arranged(arrays[name].load(), options)
     is_complex = data.dtype.kind == "c" or data.shape[-1] == 2
     if kind == "sweeps" and not is_complex:
         raise InputError("sweeps must be complex; if an axis holds I and Q, name it in --axes")
@@ -44,18 +43,18 @@ def open_takes(arrays: Arrays, options: WallOptions) -> Takes:
     if kind == "sweeps":
         frequencies = _frequencies(arrays, options.band, data.shape[2])
         order = frequencies.argsort()
-        return Takes(
+        return TakeReader(
             len(data), lambda n: Sweeps(_take(data, n)[:, order], frequencies[order], rate)
         )
     step = _number(arrays, "range_step", options.range_step)
     if options.max_range and not step:
         raise InputError("--max-range needs --range-step")
     if kind == "pulses":
-        return Takes(len(data), lambda n: from_pulses(_take(data, n).real, rate, step))
-    return Takes(len(data), lambda n: Profiles(_take(data, n), rate, step))
+        return TakeReader(len(data), lambda n: from_pulses(_take(data, n).real, rate, step))
+    return TakeReader(len(data), lambda n: Profiles(_take(data, n), rate, step))
 
 
-def _variable(arrays: Arrays, asked: str | None) -> str:
+def _variable(arrays: NamedArrays, asked: str | None) -> str:
     names = [name for name in arrays if name not in _FACTS]
     likely = [name for name in names if name in KINDS] or names
     if not names:
@@ -66,7 +65,7 @@ def _variable(arrays: Arrays, asked: str | None) -> str:
     raise InputError(f"{cause}; give --variable, one of {', '.join(names)}")
 
 
-def _arranged(data: NDArray[Any], options: WallOptions) -> NDArray[Any]:
+def _arranged(data: NDArray[Any], options: RangeOptions) -> NDArray[Any]:
     """As [take, time, bin, 1 or I and Q]."""
     if data.dtype.kind not in "iufc" or data.ndim < 2 or not data.size:
         raise InputError(f"the array is {data.dtype} {data.shape}; it must be numbers, [time, bin]")
@@ -97,15 +96,15 @@ def _take(data: NDArray[Any], number: int) -> IQ:
     with np.errstate(over="ignore", invalid="ignore"):
         values = parts[..., 0] + 1j * parts[..., 1] if parts.shape[-1] == 2 else parts[..., 0]
         take = np.array(values, np.complex64, order="C")
-    if not in_range(take.view(np.float32)):
-        raise InputError(f"take {number} holds a value that is {OUT_OF_RANGE}; remove it")
+    if not all_usable(take):
+        raise InputError(f"take {number} holds a value that is {UNUSABLE}; remove it")
     return take
 
 
-def _number(arrays: Arrays, name: str, given: float | None) -> float | None:
+def _number(arrays: NamedArrays, name: str, given: float | None) -> float | None:
     if name not in arrays:
         return given
-    stated = arrays[name]()
+    stated = arrays[name].load()
     if stated.size != 1 or stated.dtype.kind not in "iuf" or not 0 < stated.item() < np.inf:
         raise InputError(f"{name!r} must be one number above 0")
     value = float(stated.item())
@@ -114,12 +113,12 @@ def _number(arrays: Arrays, name: str, given: float | None) -> float | None:
     return value
 
 
-def _frequencies(arrays: Arrays, band: tuple[float, float] | None, count: int) -> Doubles:
+def _frequencies(arrays: NamedArrays, band: tuple[float, float] | None, count: int) -> Doubles:
     if "frequencies" not in arrays:
         if band is None:
             raise InputError("give --band, the first and last frequency of a sweep in Hz")
         return np.linspace(*band, count)
-    stated = arrays["frequencies"]().ravel()
+    stated = arrays["frequencies"].load().ravel()
     if stated.dtype.kind not in "iuf" or len(stated) != count:
         raise InputError(f"'frequencies' must be {count} numbers, one for each bin; check --axes")
     even = np.linspace(float(stated[0]), float(stated[-1]), count)

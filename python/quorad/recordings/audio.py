@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError
 from quorad.recordings.recording import Stored
 from quorad.recordings.riff import check_w64, read_irregular_wav, stated_carrier
@@ -25,7 +26,7 @@ _FLAC_LENGTH_AT = 18  # the 8 bytes of STREAMINFO that end with the number of sa
 
 def open_audio(path: Path) -> Stored:
     stored = read_irregular_wav(path) or _open_with_libsndfile(path)
-    stored = replace(stored, carrier=stated_carrier(path))
+    stored = replace(stored, acquisition=Acquisition(carrier=stated_carrier(path)))
     if stored.columns != 2:
         return stored
     pair_type = stored.sample_type and replace(stored.sample_type, complex=True)

@@ -39,7 +39,7 @@ _HEADERS = {
 }
 
 
-class Extent(NamedTuple):
+class ByteRange(NamedTuple):
     offset: int
     size: int
 
@@ -54,11 +54,11 @@ def open_raw(path: Path, options: ReadOptions) -> Stored:
     if name is None:
         rate = "" if options.rate else ", and --rate HZ"
         raise InputError(f"{path}: the file does not state its sample type; {ASK_FOR_FORMAT}{rate}")
-    return stored_bytes(path, [Extent(0, path.stat().st_size)], SampleType.parse(name, path))
+    return stored_bytes(path, [ByteRange(0, path.stat().st_size)], SampleType.parse(name, path))
 
 
 def stored_bytes(
-    path: Path, extents: Sequence[Extent], sample_type: SampleType, columns: int = 1
+    path: Path, extents: Sequence[ByteRange], sample_type: SampleType, columns: int = 1
 ) -> Stored:
     """The samples that the extents hold, end to end."""
     width = sample_type.size * columns

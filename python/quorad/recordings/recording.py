@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError
 from quorad.limits import MAX_CHANNELS
 from quorad.recordings.options import ReadOptions
@@ -34,9 +35,7 @@ class Stored:
     iq_columns: tuple[int, int] | None = None  # the file's two real columns are I and Q
     rate: float | None = None
     sample_type: SampleType | None = None
-    carrier: float | None = None
-    rx_gain: float | None = None  # dB
-    tx_gain: float | None = None
+    acquisition: Acquisition = field(default_factory=Acquisition)  # for its carrier and gains
     breaks: tuple[int, ...] = ()
     retuned_at: int | None = None
     annotations: tuple[Annotation, ...] = ()
@@ -55,9 +54,6 @@ class Recording:
         self.rate = _rate(path, stored.rate, options.rate)
         self.samples = stored.samples
         self.channels = 1 if stored.iq_columns else stored.columns
-        self.carrier = stored.carrier
-        self.rx_gain = stored.rx_gain
-        self.tx_gain = stored.tx_gain
         self.breaks = stored.breaks
         self.annotations = stored.annotations
         self.retuned_at = stored.retuned_at
@@ -68,6 +64,7 @@ class Recording:
             path, options, stored.columns, stored.complex, stored.iq_columns
         )
         self.complex = stored.complex or len(self._columns) == 2
+        self.acquisition = replace(stored.acquisition, rate=self.rate, complex=self.complex)
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.complex64]]:
         stop = self._readable_stop(start, stop)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from quorad.errors import InputError
-from quorad.recordings.raw import Extent, stored_bytes
+from quorad.recordings.raw import ByteRange, stored_bytes
 from quorad.recordings.recording import Stored
 from quorad.recordings.sample_type import SampleType
 
@@ -71,10 +71,10 @@ def stated_carrier(path: Path) -> float | None:
     return None
 
 
-def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[Extent], bool]:
+def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[ByteRange], bool]:
     """The format chunk, the data chunks, and whether the last of them had no length."""
     fmt, long_size, position = b"", 0, 12
-    extents: list[Extent] = []
+    extents: list[ByteRange] = []
     while position < end:
         name, size = _header(file, position)
         body = position + 8
@@ -82,13 +82,13 @@ def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[Extent], bo
             size = long_size or size
             more_chunks = size == 0 and _is_chunk(file, body, end)
             if size in _UNSET_SIZES and not more_chunks and (size == 0 or body + size > end):
-                return fmt, [*extents, Extent(body, max(end - body, 0))], True
+                return fmt, [*extents, ByteRange(body, max(end - body, 0))], True
             if body + size > end:
                 raise InputError(
                     f"{path}: cut short: the header promises {size} bytes of samples and "
                     f"{end - body} are there; to use those, {_REPAIR}"
                 )
-            extents.append(Extent(body, size))
+            extents.append(ByteRange(body, size))
         elif not _is_chunk(file, position, end):
             if extents and not name.startswith((b"ID3", b"TAG")):
                 raise InputError(

@@ -13,9 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError
 from quorad.limits import MAX_PARSED_BYTES
-from quorad.recordings.raw import Extent, stored_bytes
+from quorad.recordings.raw import ByteRange, stored_bytes
 from quorad.recordings.recording import Annotation, Stored
 from quorad.recordings.sample_type import SampleType
 
@@ -37,7 +38,7 @@ def open_pair(path: Path) -> Stored:
     data_path = path.parent / Path(str(named)).name if named else _partner(path, DATA)
     if not data_path.is_file():
         raise InputError(f"{meta_path}: its samples, {data_path.name}, are missing")
-    return _stored(meta_path, meta, data_path, Extent(0, data_path.stat().st_size))
+    return _stored(meta_path, meta, data_path, ByteRange(0, data_path.stat().st_size))
 
 
 def _partner(path: Path, suffix: str) -> Path:
@@ -71,7 +72,7 @@ def open_archive(path: Path) -> Stored:
             meta = _parse(path, meta_file.read())
     except tarfile.TarError as error:
         raise InputError(f"{path}: not a whole, uncompressed tar archive ({error})") from None
-    return _stored(path, meta, path, Extent(data.offset_data, data.size))
+    return _stored(path, meta, path, ByteRange(data.offset_data, data.size))
 
 
 def _check_meta_size(path: Path, size: int) -> None:
@@ -107,7 +108,7 @@ def _count(path: Path, fields: dict[str, Any], key: str, default: int = 0) -> in
     return default if value is None else int(value)
 
 
-def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: Extent) -> Stored:
+def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) -> Stored:
     fields, captures = meta["global"], meta["captures"]
     sample_type = SampleType.parse(str(fields.get("core:datatype", "")), f"{path}: core:datatype")
     columns = _count(path, fields, "num_channels", 1)
@@ -135,12 +136,11 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: Extent) -> 
     retuned = (
         at for at, hz in tunings if not math.isclose(hz, tunings[0][1], rel_tol=_SAME_CARRIER)
     )
+    rx_gain, tx_gain = (_number(path, fields, key, "quorad") for key in ("rx_gain", "tx_gain"))
     return replace(
         stored,
         rate=_number(path, fields, "sample_rate"),
-        carrier=carrier,
-        rx_gain=_number(path, fields, "rx_gain", "quorad"),
-        tx_gain=_number(path, fields, "tx_gain", "quorad"),
+        acquisition=Acquisition(carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain),
         breaks=breaks,
         retuned_at=next(retuned, None),
         annotations=_annotations(path, meta, origin, (*breaks, stored.samples)),
@@ -148,18 +148,18 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: Extent) -> 
 
 
 def _extents(
-    path: Path, meta: dict[str, Any], starts: list[int], width: int, data: Extent
-) -> list[Extent]:
+    path: Path, meta: dict[str, Any], starts: list[int], width: int, data: ByteRange
+) -> list[ByteRange]:
     """Where the samples lie, between the captures' headers and before any trailer."""
     extents, offset, previous = [], data.offset, 0
     for start, capture in zip(starts, meta["captures"], strict=True):
-        extents.append(Extent(offset, (start - previous) * width))
+        extents.append(ByteRange(offset, (start - previous) * width))
         offset += extents[-1].size + _count(path, capture, "header_bytes")
         previous = start
     end = data.offset + data.size - _count(path, meta["global"], "trailing_bytes")
     if offset > end:
         raise InputError(f"{path}: the samples end before the last capture; they are cut short")
-    return [*extents, Extent(offset, end - offset)]
+    return [*extents, ByteRange(offset, end - offset)]
 
 
 def _annotations(
@@ -182,7 +182,7 @@ def _annotations(
     return tuple(labelled)
 
 
-def _check_checksum(path: Path, data: Extent, expected: object) -> None:
+def _check_checksum(path: Path, data: ByteRange, expected: object) -> None:
     if not expected or data.size > _CHECKSUM_UP_TO:
         return
     with path.open("rb") as file:

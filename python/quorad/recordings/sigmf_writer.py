@@ -1,14 +1,14 @@
 """Writes one radar's samples as a SigMF recording."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.files import refuse_to_overwrite
+from quorad.acquisition import Acquisition
+from quorad.files import refuse_to_overwrite, sync
 
 _EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see docs/recording.md
 
@@ -19,26 +19,16 @@ class SigmfWriter:
     The metadata goes first, so that a recording that is cut short can still be read.
     """
 
-    def __init__(
-        self,
-        meta: Path,
-        rate: float,
-        frequency: float | None = None,
-        description: str = "",
-        *,
-        complex: bool = True,
-        rx_gain: float | None = None,
-        tx_gain: float | None = None,
-    ) -> None:
+    def __init__(self, meta: Path, acquisition: Acquisition, description: str = "") -> None:
         data = meta.with_suffix(".sigmf-data")
         refuse_to_overwrite(meta, data)
         capture: dict[str, float] = {"core:sample_start": 0}
-        if frequency is not None:
-            capture["core:frequency"] = float(frequency)
+        if acquisition.carrier is not None:
+            capture["core:frequency"] = float(acquisition.carrier)
         fields: dict[str, Any] = {
             "global": {
-                "core:datatype": "cf32_le" if complex else "rf32_le",
-                "core:sample_rate": float(rate),
+                "core:datatype": "cf32_le" if acquisition.complex else "rf32_le",
+                "core:sample_rate": float(acquisition.rate),
                 "core:version": "1.2.0",
                 "core:recorder": "Quorad",
                 "core:description": description,
@@ -46,10 +36,10 @@ class SigmfWriter:
             "captures": [capture],
             "annotations": [],
         }
-        gains = {"quorad:rx_gain": rx_gain, "quorad:tx_gain": tx_gain}
+        gains = {"quorad:rx_gain": acquisition.rx_gain, "quorad:tx_gain": acquisition.tx_gain}
         if stated := {key: float(gain) for key, gain in gains.items() if gain is not None}:
             fields["global"] |= {"core:extensions": [_EXTENSION], **stated}
-        self._complex = complex
+        self._complex = acquisition.complex
         self._paths = meta, data
         with meta.open("x", encoding="utf-8") as file:
             file.write(json.dumps(fields, indent=2, allow_nan=False) + "\n")
@@ -62,9 +52,7 @@ class SigmfWriter:
     def sync(self) -> None:
         """Put both files on the disk, so that a power cut cannot undo them."""
         self._data.flush()
-        for path in self._paths:
-            with path.open("ab") as file:
-                os.fsync(file.fileno())
+        sync(*self._paths, self._paths[0].parent)
 
     def close(self) -> None:
         self._data.close()

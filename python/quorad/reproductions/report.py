@@ -10,10 +10,12 @@ import numpy as np
 
 from quorad.console.tables import print_table
 from quorad.core.native import Doubles
+from quorad.files import OutputKind
 from quorad.reproductions.runs import Condition, Finding, Results, deviation
 from quorad.reproductions.schemes import ONE_RADAR, OURS, PAPER
 
 CSV_HEADER = "experiment,data,condition,noise,method,scheme,seed,accuracy,before_rejection"
+TABLE = OutputKind("from an earlier run", CSV_HEADER.encode())
 _COLUMNS = {
     "paper's": (PAPER, "accuracy"),
     "ours": (OURS, "accuracy"),

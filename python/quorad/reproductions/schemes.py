@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quorad.core.codebook import Codebook
-from quorad.core.native import Doubles
 from quorad.datasets import Dataset
-from quorad.model import Model, RadarModel
-from quorad.model.rules import Flags, Labels, Polls, Rule
+from quorad.evaluation.trial import Trial, Votes, cast_votes
+from quorad.model import Model
+from quorad.model.rules import Polls, Rule
 from quorad.training import Trainer, TrainSettings
 
 PAPER, OURS = "paper", "ours"
@@ -22,7 +21,7 @@ def strategy_2(bits: int | None, weighted: bool = True) -> str:
     return f"{f'{bits} bits' if bits else 'unquantised'}, {'weighted' if weighted else 'equal'}"
 
 
-class Score(NamedTuple):
+class SchemeScore(NamedTuple):
     """Shares of the test takes."""
 
     accuracy: float  # unknown counts as wrong
@@ -30,77 +29,44 @@ class Score(NamedTuple):
     by_class: dict[str, float]
 
 
-Scores = dict[tuple[str, str], Score]  # by method and scheme
-
-
-class _Votes(NamedTuple):
-    probabilities: Doubles
-    vectors: Doubles
-    known: Flags
+Scores = dict[tuple[str, str], SchemeScore]  # by method and scheme
 
 
 class Jury:
-    """Scores models as `evaluate` does, but fuses all takes at once, and lets models that differ
-    only in their bits and rule share the radars' votes."""
+    """Scores models as `evaluate` does. Those that differ only in bits and rule share votes."""
 
     def __init__(self, test: Dataset) -> None:
         self._test = test
-        self._labels = np.array([test.classes.index(take.label) for take in test.takes])
-        self._votes: dict[Any, _Votes] = {}
+        self._truths = [take.label for take in test.takes]
+        self._votes: dict[Any, Votes] = {}
 
-    def fused(self, model: Model) -> Score:
-        polls = self._polls(model)
-        voted = polls.voted & np.array([radar.bits > 0 for radar in model.radars.values()])
-        for index, radar in enumerate(model.radars.values()):
-            if radar.bits and not radar.sends_vectors:
-                book = Codebook(len(model.classes), radar.bits, radar.block.header.voting.spare)
-                polls.ballots[:, index] = book.decode(book.encode(polls.ballots[:, index]))
-        return self._score(model.rule, polls, [voted])
+    def fused(self, model: Model) -> SchemeScore:
+        trial = self._trial(model)
+        return self._score(trial, model.rule, [trial.sent])
 
-    def unquantised(self, model: Model) -> Score:
-        polls = self._polls(model)
-        return self._score(model.unquantised_rule, polls, [polls.voted])
+    def unquantised(self, model: Model) -> SchemeScore:
+        trial = self._trial(model)
+        return self._score(trial, model.unquantised_rule, [trial.exact])
 
-    def alone(self, model: Model) -> Score:
+    def alone(self, model: Model) -> SchemeScore:
         """The mean over the radars."""
-        polls = self._polls(model)
-        loners = [polls.voted & row for row in np.eye(len(model.radars), dtype=bool)]
-        return self._score(model.unquantised_rule, polls, loners)
+        trial = self._trial(model)
+        loners = [trial.exact.among(trial.only(name)) for name in model.radars]
+        return self._score(trial, model.unquantised_rule, loners)
 
-    def _score(self, rule: Rule, polls: Polls, voters: Sequence[Flags]) -> Score:
-        decided: list[Labels] = []
-        likeliest: list[Labels] = []
-        for voted in voters:
-            decided.append(rule.decide(polls._replace(voted=voted, knew=voted & polls.knew))[0])
-            likeliest.append(rule.probabilities(polls._replace(voted=voted, knew=voted)).argmax(1))
-        right = np.array(decided) == self._labels
-        return Score(
-            float(right.mean()),
-            float((np.array(likeliest) == self._labels).mean()),
-            {
-                name: float(right[:, self._labels == label].mean())
-                for label, name in enumerate(self._test.classes)
-            },
-        )
+    def _score(self, trial: Trial, rule: Rule, polls: Sequence[Polls]) -> SchemeScore:
+        truths = np.array(self._truths)
+        right = truths == [trial.labels(own, rule) for own in polls]
+        winning = truths == [trial.winners(own, rule) for own in polls]
+        by_class = {name: float(right[:, truths == name].mean()) for name in self._test.classes}
+        return SchemeScore(float(right.mean()), float(winning.mean()), by_class)
 
-    def _polls(self, model: Model) -> Polls:
-        votes = [self._votes_of(radar) for radar in model.radars.values()]
-        vectors = model.strategy == "vectors"
-        ballots = np.stack([own.vectors if vectors else own.probabilities for own in votes], 1)
-        knew = np.stack([own.known for own in votes], 1)
-        return Polls(ballots, np.ones_like(knew), knew)
-
-    def _votes_of(self, radar: RadarModel) -> _Votes:
-        header = radar.block.header
-        key = radar.name, replace(header.voting, bits=0), header.recipe
+    def _trial(self, model: Model) -> Trial:
+        headers = (radar.block.header for radar in model.radars.values())
+        key = tuple((replace(header.voting, bits=0), header.recipe) for header in headers)
         if key not in self._votes:
-            votes = [radar.vote(take.clips[radar.name]) for take in self._test.takes]
-            self._votes[key] = _Votes(
-                np.array([vote.probabilities for vote in votes]),
-                np.array([vote.vector for vote in votes]),
-                np.array([vote.known for vote in votes]),
-            )
-        return self._votes[key]
+            self._votes[key] = cast_votes(model, self._test.takes)
+        return Trial(model, self._test.takes, self._truths, self._votes[key])
 
 
 def compare(training: Dataset, test: Dataset, budgets: Sequence[int]) -> Scores:

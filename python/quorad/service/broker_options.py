@@ -1,43 +1,20 @@
-"""What the agent and the fusion service share: options, logging and stopping."""
+"""The options that say where the broker is, and how to log in."""
 
-import functools
-import logging
-import math
-import signal
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from quorad.console.output import plain, run
 from quorad.errors import InputError
 from quorad.mqtt.broker import Broker
 from quorad.names import check_topic_level
-from quorad.protocol.statuses import Topics
+from quorad.protocol.topics import Topics
 from quorad.service.config import config_option
+from quorad.service.options import FILE, option_group, stacked
 from quorad.service.systemd import credential
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 MAX_PASSWORD = 4096  # characters
-
-
-class Amount(click.FloatRange):
-    """A finite number, zero or more."""
-
-    name = "number"
-
-    def __init__(self) -> None:
-        super().__init__(min=0)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
 
 
 def _site_topics(site: str) -> Topics:
@@ -99,70 +76,39 @@ def _with_login(
     return broker
 
 
-def broker_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds --config, --site, --broker and the login; hands the command `broker` and `topics`."""
-    files = {
-        "password_file": "A file whose first line is the user's password.",
-        "ca_file": "The authority behind the broker's certificate.  [default: the system's]",
-        "cert_file": "A client certificate, in PEM.",
-        "key_file": "The client certificate's key, unless that file holds it.",
-    }
-
-    @functools.wraps(command)
-    def with_broker(*arguments: Any, broker: Broker, user: str | None, **values: Any) -> Any:
-        paths = {name: values.pop(name) for name in files}
-        return command(*arguments, broker=_with_login(broker, user, **paths), **values)
-
-    options = [
-        click.option(
-            "--broker",
-            metavar="URL",
-            default="mqtt://localhost",
-            show_default=True,
-            callback=_parse_broker,
-            help="mqtt://host[:port], or mqtts:// for TLS.",
-        ),
-        click.option("--user", metavar="NAME", help="Who to log in to the broker as."),
-        *(
-            click.option(f"--{name.replace('_', '-')}", type=FILE, help=text)
-            for name, text in files.items()
-        ),
-        click.option(
-            "--site",
-            "topics",
-            metavar="NAME",
-            default="default",
-            show_default=True,
-            callback=lambda _ctx, _option, site: _site_topics(site),
-            help="The site's name in the topics.",
-        ),
-        config_option,
-    ]
-    decorated: Callable[..., Any] = with_broker
-    for option in reversed(options):
-        decorated = option(decorated)
-    return decorated
-
-
-class _PlainFormatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return plain(record.message)
-
-
-def interrupt_on_signals() -> None:
-    """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-
-
-def run_service(command: click.Command) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
-    interrupt_on_signals()
-    run(command)
-
-
-def until_stopped() -> suppress:
-    """Being told to stop is a service's normal end."""
-    return suppress(KeyboardInterrupt)
+_login_options = option_group(
+    "broker",
+    _with_login,
+    click.option(
+        "--broker",
+        metavar="URL",
+        default="mqtt://localhost",
+        show_default=True,
+        callback=_parse_broker,
+        help="mqtt://host[:port], or mqtts:// for TLS.",
+    ),
+    click.option("--user", metavar="NAME", help="Who to log in to the broker as."),
+    click.option(
+        "--password-file", type=FILE, help="A file whose first line is the user's password."
+    ),
+    click.option(
+        "--ca-file",
+        type=FILE,
+        help="The authority behind the broker's certificate.  [default: the system's]",
+    ),
+    click.option("--cert-file", type=FILE, help="A client certificate, in PEM."),
+    click.option(
+        "--key-file", type=FILE, help="The client certificate's key, unless that file holds it."
+    ),
+)
+_site_option = click.option(
+    "--site",
+    "topics",
+    metavar="NAME",
+    default="default",
+    show_default=True,
+    callback=lambda _ctx, _option, site: _site_topics(site),
+    help="The site's name in the topics.",
+)
+# Hands a command `broker` and `topics`.
+broker_options = stacked(_login_options, _site_option, config_option)

@@ -4,6 +4,7 @@ import difflib
 import io
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,14 @@ _SLIPS = {
     r"=\s*(True|TRUE|False|FALSE)\b": "write true and false in lower case",
     r"=\s*[A-Za-z/]": "put text in quotes",
 }
+
+
+class PathOrAddress(click.Path):
+    """What begins with one of the patterns is no path, so a config file leaves it as it is."""
+
+    def __init__(self, schemes: Iterable[str]) -> None:
+        super().__init__(readable=False)
+        self.address = re.compile("|".join(schemes))
 
 
 def _load_defaults(ctx: click.Context, config: click.Parameter, path: Path | None) -> None:
@@ -95,7 +104,7 @@ def _as_typed(value: Any, option: click.Parameter, folder: Path) -> str:
     text = str(value).strip()
     if not text:
         raise InputError("is empty; give a value or remove the line")
-    if not is_path or text == "-" or text.startswith(("usrp:", "serial:")):
+    if not is_path or (isinstance(option.type, PathOrAddress) and option.type.address.match(text)):
         return text
     if re.match(r"[A-Za-z]:[\\/]|\\\\", text):
         raise InputError(f"is a path on Windows; write it from {folder.absolute()}")

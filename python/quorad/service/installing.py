@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from quorad.errors import InputError
-from quorad.files import write_atomically
+from quorad.files import drafted
 
 UNITS = "etc/systemd/system"
 NOT_RADARS = ("fusion", "operator", "homeassistant")  # users in the broker's ACL
@@ -36,8 +36,9 @@ class File:
             path.parent.mkdir(parents=True, exist_ok=True)
         finally:
             os.umask(umask)
-        write_atomically(path, [self.text.encode()])
-        path.chmod(self.mode)
+        with drafted(path) as draft:
+            draft.write_bytes(self.text.encode())
+            draft.chmod(self.mode)
         return True
 
 

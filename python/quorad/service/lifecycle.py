@@ -1,28 +1,26 @@
-"""A service's model, read again on SIGHUP."""
+"""A service's life: starting, logging, reading its model again on SIGHUP, and stopping."""
 
 import logging
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 
+from quorad.console.output import plain, run
 from quorad.errors import InputError
 from quorad.model import Model, load_model
 
 log = logging.getLogger(__name__)
 
 
-def model_option(required: bool = True, help: str = "The site's model file.") -> Callable[..., Any]:
-    path = click.Path(dir_okay=False, path_type=Path)
-    return click.option("--model", "model_path", type=path, required=required, help=help)
-
-
 class ModelFile:
     """`check` raises InputError for a model that this service cannot use."""
 
-    def __init__(self, path: Path | None, check: Callable[[Model], None] = lambda _: None) -> None:
+    def __init__(
+        self, path: Path | None, check: Callable[[Model], object] = lambda _: None
+    ) -> None:
         self._path, self._check = path, check
         self._asked = False
         signal.signal(signal.SIGHUP, self._ask)
@@ -49,3 +47,27 @@ class ModelFile:
 
     def _ask(self, *_: object) -> None:
         self._asked = True
+
+
+class _PlainFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return plain(record.message)
+
+
+def interrupt_on_signals() -> None:
+    """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+
+def run_service(command: click.Command) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter())
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    interrupt_on_signals()
+    run(command)
+
+
+def until_stopped() -> suppress:
+    """Being told to stop is a service's normal end."""
+    return suppress(KeyboardInterrupt)

@@ -2,10 +2,10 @@
 
 from quorad.simulation.background import GainStep
 from quorad.simulation.body import Person
-from quorad.simulation.datasets import Take, takes, write_scene, write_takes
+from quorad.simulation.datasets import SimulatedTake, takes, write_scene, write_takes
 from quorad.simulation.motions import CONTINUING, GESTURES, MOTIONS, UNTRAINED
 from quorad.simulation.room import Radar, Room
-from quorad.simulation.scene import Motion, Scene
+from quorad.simulation.scene import Scene
 
 __all__ = [
     "CONTINUING",
@@ -13,12 +13,11 @@ __all__ = [
     "MOTIONS",
     "UNTRAINED",
     "GainStep",
-    "Motion",
     "Person",
     "Radar",
     "Room",
     "Scene",
-    "Take",
+    "SimulatedTake",
     "takes",
     "write_scene",
     "write_takes",

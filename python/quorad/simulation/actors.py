@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from quorad.core.native import Reals
 from quorad.simulation import body
 from quorad.simulation.body import Person
 from quorad.simulation.scatterers import Scatterers
-from quorad.simulation.signals import Reals, Wander, interpolated, plateau, random_stream
+from quorad.simulation.signals import Wander, interpolated, plateau, random_stream
 
 SLOW_RATE = 20.0  # samples a second: ample for drift and sway
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quorad.core.native import IQ, Reals
 from quorad.simulation.body import HAND_CROSS_SECTION
 from quorad.simulation.room import Room
 from quorad.simulation.scatterers import Scatterers
-from quorad.simulation.signals import Cycle, Reals, Samples, Wander, interpolated, random_stream
+from quorad.simulation.signals import Cycle, Wander, interpolated, random_stream
 
 # Levels are set against the echo of a hand at 1.5 m.
 HAND_ECHO = HAND_CROSS_SECTION**0.5 / 1.5**2
@@ -54,7 +55,7 @@ class Fan:
         blades = Scatterers(np.stack(paths), np.full((len(paths), 1), self.POINT_CROSS_SECTION))
         self._echoes = Cycle(room.echoes(blades), self.SPEED, room.rate)
 
-    def __call__(self, times: Reals) -> Samples:
+    def __call__(self, times: Reals) -> IQ:
         return self._echoes(interpolated(self._turns, 50, times)[0])
 
     def _turns(self, times: Reals) -> Reals:
@@ -79,7 +80,7 @@ class Receivers:
         self._mains_drift = Wander(rng, 1, 0.3, (60, 600))
         self._noise = rng.spawn(count)
 
-    def __call__(self, times: Reals, echoes: Samples) -> Samples:
+    def __call__(self, times: Reals, echoes: IQ) -> IQ:
         room = self._room
         output = np.empty_like(echoes)
         for row, rng in zip(output, self._noise, strict=True):
@@ -94,9 +95,9 @@ class Receivers:
     def _mains_turns(self, times: Reals) -> Reals:
         return self._room.mains * times + self._mains_drift(times)
 
-    def _drifting_leakage(self, times: Reals) -> Samples:
+    def _drifting_leakage(self, times: Reals) -> IQ:
         drift = np.exp(self._gain_drift(times) + 1j * self._phase_drift(times))
-        leakage: Samples = (self._leakage * drift).astype(np.complex64)
+        leakage: IQ = (self._leakage * drift).astype(np.complex64)
         return leakage
 
     def _gains(self, times: Reals) -> Reals:

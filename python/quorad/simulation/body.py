@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from quorad.core.native import Reals
 from quorad.simulation.scatterers import Scatterers
-from quorad.simulation.signals import Reals
 
 # Lengths are those of a person of this height, who faces +x with the leading hand on the +y side.
 STANDARD_HEIGHT = 1.75

@@ -1,33 +1,38 @@
 """Labelled takes, and data sets on disk."""
 
-import csv
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from quorad.errors import InputError
+import numpy as np
+
+from quorad.acquisition import Acquisition
+from quorad.core.native import IQ
+from quorad.datasets.labels_csv import LABELS_FILE
+from quorad.datasets.sheet import write_sheet
+from quorad.files import prepare_new_folder
 from quorad.limits import UNKNOWN
 from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.simulation.body import Person
 from quorad.simulation.motions import GESTURES
 from quorad.simulation.room import Radar, Room
 from quorad.simulation.scene import Scene
-from quorad.simulation.signals import Samples, random_stream
+from quorad.simulation.signals import random_stream
 
 REST = (0.3, 0.8)
 COLUMNS = ("file", "label", "radar", "take", "person")
 
 
-class Take(NamedTuple):
+class SimulatedTake(NamedTuple):
     label: str
     person: str
-    iq: dict[str, Samples]
+    iq: dict[str, IQ]
 
 
 def takes(
     room: Room, labels: Sequence[str] = GESTURES, people: int = 6, repeats: int = 5, seed: int = 0
-) -> Iterator[Take]:
+) -> Iterator[SimulatedTake]:
     """Each motion `repeats` times by each person, with a short rest before and after it."""
     for index in range(people):
         rng = random_stream(seed, index, 0)
@@ -37,14 +42,14 @@ def takes(
                 scene = Scene.from_labels(
                     room, person, [label], REST, seed=int(rng.integers(1 << 63))
                 )
-                yield Take(label, person.name, scene.render())
+                yield SimulatedTake(label, person.name, scene.render())
 
 
 def write_takes(
-    folder: Path, room: Room, takes: Iterable[Take], trained: Collection[str] = GESTURES
+    folder: Path, room: Room, takes: Iterable[SimulatedTake], trained: Collection[str] = GESTURES
 ) -> None:
     """Write LABEL/TAKE/RADAR.sigmf-meta and labels.csv. Motions not `trained` are `unknown`."""
-    _make_empty(folder)
+    prepare_new_folder(folder)
     rows = []
     for number, (motion, person, iq) in enumerate(takes, 1):
         label, take = _label(motion, trained), _take_name(number, motion)
@@ -54,7 +59,7 @@ def write_takes(
             with _writer(folder / file, room, radar) as writer:
                 writer.write(iq[radar.name])
             rows.append((file, label, radar.name, take, person))
-    _write_labels(folder, COLUMNS, rows)
+    write_sheet(folder / LABELS_FILE, COLUMNS, rows)
 
 
 def write_scene(
@@ -64,7 +69,7 @@ def write_scene(
     advance: Callable[[int], object] = lambda samples: None,
 ) -> None:
     """Write RADAR.sigmf-meta and labels.csv. `advance` is told the length of each chunk written."""
-    _make_empty(folder)
+    prepare_new_folder(folder)
     room = scene.room
     files = {name: f"{name}.sigmf-meta" for name in room.names}
     with ExitStack() as stack:
@@ -78,17 +83,18 @@ def write_scene(
             advance(len(iq))
     person = scene.person.name if scene.person else ""
     rows = (
-        (file, _label(motion, trained), name, _take_name(number, motion), person, start, stop)
-        for number, (motion, start, stop) in enumerate(scene.script, 1)
+        (
+            file,
+            _label(motion, trained),
+            name,
+            _take_name(number, motion),
+            person,
+            *np.round(times, 4).tolist(),
+        )
+        for number, (motion, *times) in enumerate(scene.script, 1)
         for name, file in files.items()
     )
-    _write_labels(folder, (*COLUMNS, "start", "stop"), rows)
-
-
-def _make_empty(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder}: the folder is not empty; name a new or empty one")
-    folder.mkdir(parents=True, exist_ok=True)
+    write_sheet(folder / LABELS_FILE, (*COLUMNS, "start", "stop"), rows)
 
 
 def _label(motion: str, trained: Collection[str]) -> str:
@@ -100,12 +106,4 @@ def _take_name(number: int, motion: str) -> str:
 
 
 def _writer(meta: Path, room: Room, radar: Radar) -> SigmfWriter:
-    return SigmfWriter(meta, room.rate, radar.carrier, "Simulated CW radar")
-
-
-def _write_labels(folder: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with (folder / "labels.csv").open("x", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        for row in rows:
-            writer.writerow(f"{cell:.4f}" if isinstance(cell, float) else cell for cell in row)
+    return SigmfWriter(meta, Acquisition(room.rate, True, radar.carrier), "Simulated CW radar")

@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from quorad.core.native import Reals
 from quorad.errors import InputError
 from quorad.simulation.body import LEAD_HAND, OTHER_HAND, POSE_ROWS, TRUNK, Person
-from quorad.simulation.signals import Reals, ease, plateau, random_stream
+from quorad.simulation.signals import ease, plateau, random_stream
 
 PASSER_BY = "passer_by"
 GESTURES = ("flip_flop", "clap", "fist_clap", "push", "swipe", "circle")

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from quorad.core.native import IQ
 from quorad.errors import InputError
 from quorad.limits import MAX_RADARS
 from quorad.simulation.scatterers import Scatterers, echo
-from quorad.simulation.signals import Samples
 
 ISM_BAND = (5.725e9, 5.875e9)
 DEFAULT_RATE = 2000.0
@@ -76,7 +76,7 @@ class Room:
     def names(self) -> list[str]:
         return [radar.name for radar in self.radars]
 
-    def echoes(self, target: Scatterers) -> Samples:
+    def echoes(self, target: Scatterers) -> IQ:
         """What each radar receives from the target: [radar, time]."""
         return np.stack(
             [

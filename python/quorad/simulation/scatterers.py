@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quorad.simulation.signals import Reals, Samples
+from quorad.core.native import IQ, Reals
 
 LIGHT_SPEED = 299_792_458.0
 NEAR_FIELD = 0.2  # m; closer than this, an echo grows no further
@@ -23,7 +23,7 @@ class Scatterers(NamedTuple):
         return np.sqrt(squared), np.sqrt(self.cross_sections) / np.maximum(squared, NEAR_FIELD**2)
 
 
-def echo(ranges: Reals, amplitudes: Reals, frequency: float | Reals) -> Samples:
+def echo(ranges: Reals, amplitudes: Reals, frequency: float | Reals) -> IQ:
     """The baseband echo [time] at one frequency, or at one for each time. Approach is positive."""
     phases = _phases(ranges, frequency)
     result = np.empty(ranges.shape[1], np.complex64)
@@ -32,7 +32,7 @@ def echo(ranges: Reals, amplitudes: Reals, frequency: float | Reals) -> Samples:
     return result
 
 
-def swept_echo(ranges: Reals, amplitudes: Reals, frequencies: Reals) -> Samples:
+def swept_echo(ranges: Reals, amplitudes: Reals, frequencies: Reals) -> IQ:
     """The echo [time, frequency] at each of several frequencies in equal steps."""
     # Each frequency is a coarse one plus a fine offset, so the sum over points is a matrix
     # product, and needs only twice the square root of the number of sines.
@@ -43,7 +43,7 @@ def swept_echo(ranges: Reals, amplitudes: Reals, frequencies: Reals) -> Samples:
     return (coarse @ fine).reshape(ranges.shape[1], -1)[:, : len(frequencies)]
 
 
-def _phasors(ranges: Reals, frequencies: Reals) -> Samples:
+def _phasors(ranges: Reals, frequencies: Reals) -> IQ:
     phases = _phases(ranges, frequencies)
     result = np.empty(phases.shape, np.complex64)
     result.real, result.imag = np.cos(phases), np.sin(phases)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from quorad.core.native import IQ, Reals
+from quorad.datasets import LabelledMotion
 from quorad.errors import InputError
 from quorad.simulation.actors import Stander, passer_by
 from quorad.simulation.background import Fan, GainStep, Receivers
@@ -16,7 +18,7 @@ from quorad.simulation.body import POSE_ROWS, Person
 from quorad.simulation.motions import PASSER_BY, check_label, draw_seconds, perform
 from quorad.simulation.room import Room
 from quorad.simulation.scatterers import LIGHT_SPEED
-from quorad.simulation.signals import Reals, Samples, interpolated, random_stream
+from quorad.simulation.signals import interpolated, random_stream
 
 CHUNK = 16384
 # Echoes are computed eight times for each Doppler cycle of a limb this fast (m/s).
@@ -25,28 +27,20 @@ FASTEST_LIMB = 4.0
 _TIMING, _STANCE, _TAKE, _FAN, _RECEIVERS = range(5)
 
 
-class Motion(NamedTuple):
-    """The movement begins at `start` and has ended at `stop`, in seconds."""
-
-    label: str
-    start: float
-    stop: float
-
-
 @dataclass(frozen=True)
 class Scene:
     """`duration` seconds of a room. With no person, only a passer-by can be in the script."""
 
     room: Room
     person: Person | None
-    script: Sequence[Motion]
+    script: Sequence[LabelledMotion]
     duration: float
     seed: int = 0
     fan_start: float | None = None
     gain_steps: Sequence[GainStep] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "script", tuple(Motion(*motion) for motion in self.script))
+        object.__setattr__(self, "script", tuple(LabelledMotion(*motion) for motion in self.script))
         object.__setattr__(self, "gain_steps", tuple(GainStep(*step) for step in self.gain_steps))
         if not 0 < self.duration < math.inf:
             raise InputError(f"a scene of {self.duration} s: give a positive number of seconds")
@@ -94,7 +88,7 @@ class Scene:
                 label, seconds = entry
             if duration is not None and not now + seconds + shortest <= duration:
                 break
-            script.append(Motion(label, now, now + seconds))
+            script.append(LabelledMotion(label, now, now + seconds))
             now = script[-1].stop + rng.uniform(shortest, longest)
         length = now if duration is None else duration
         return cls(room, person, script, length, seed, fan_start, gain_steps)
@@ -103,7 +97,7 @@ class Scene:
     def samples(self) -> int:
         return max(1, round(self.duration * self.room.rate))
 
-    def chunks(self, size: int = CHUNK) -> Iterator[dict[str, Samples]]:
+    def chunks(self, size: int = CHUNK) -> Iterator[dict[str, IQ]]:
         """`size` samples of each radar at a time. Any size gives the same signal."""
         room = self.room
         receivers = Receivers(room, self.gain_steps, random_stream(self.seed, _RECEIVERS))
@@ -119,14 +113,14 @@ class Scene:
                 echoes += self._fan(times)
             yield dict(zip(room.names, receivers(times, echoes), strict=True))
 
-    def render(self) -> dict[str, Samples]:
+    def render(self) -> dict[str, IQ]:
         whole = {name: np.empty(self.samples, np.complex64) for name in self.room.names}
         for index, chunk in enumerate(self.chunks()):
             for name, iq in chunk.items():
                 whole[name][index * CHUNK :][: len(iq)] = iq
         return whole
 
-    def echoes(self, times: Reals) -> Samples:
+    def echoes(self, times: Reals) -> IQ:
         """The people alone, with no background, at rising `times`: [radar, time]."""
         echoes = np.zeros((len(self.room.radars), len(times)), np.complex64)
         movement = np.zeros((POSE_ROWS, len(times)))

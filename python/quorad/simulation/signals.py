@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Reals = NDArray[np.floating[Any]]
-Samples = NDArray[np.complex64]
+from quorad.core.native import IQ, Reals
 
 CYCLE_STEPS = 1 << 16
 
@@ -78,5 +77,5 @@ class Cycle:
         spectrum[:, order[passed]] = np.fft.fft(period, norm="forward")[:, passed]
         self._table = np.fft.ifft(spectrum, norm="forward").astype(np.complex64)
 
-    def __call__(self, turns: Reals) -> Samples:
+    def __call__(self, turns: Reals) -> IQ:
         return self._table.take((turns * CYCLE_STEPS).astype(np.int64) & (CYCLE_STEPS - 1), axis=1)

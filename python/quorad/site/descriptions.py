@@ -1,21 +1,14 @@
 """Votes and decisions as people read them: probabilities, weights and plain JSON."""
 
-from __future__ import annotations
-
-import json
-import math
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from quorad.core.block import Ballot
+from quorad.listening.gathering import Decision
+from quorad.model import Model
 from quorad.model.rules import Polls
-from quorad.protocol.statuses import MAX_STATUS_BYTES
-
-if TYPE_CHECKING:
-    from quorad.core.block import Ballot
-    from quorad.listening.gathering import Decision
-    from quorad.model import Model
+from quorad.protocol.fields import MAX_AMOUNT, Fields
 
 ENVELOPE_BYTES = 3  # the tag and the stamp
 MAX_INDEX_BYTES = 4
@@ -26,8 +19,7 @@ def probabilities(model: Model, radar: str, ballot: Ballot) -> list[float] | Non
     if ballot is None:
         return None
     if model.radars[radar].sends_vectors:
-        alone = np.array([[name == radar for name in model.radars]])
-        (ballot,) = model.rule.probabilities(Polls(alone[..., None] * ballot, alone, alone))
+        (ballot,) = model.rule.probabilities(Polls.of(model.radars, {radar: ballot}))
     return [round(float(p), 4) for p in np.nan_to_num(ballot)]
 
 
@@ -73,13 +65,11 @@ def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]
 
 def read_decision(payload: bytes) -> dict[str, Any]:
     """A published decision, which does not carry its votes. Raises ValueError if malformed."""
-    fields: Any = None
-    if len(payload) <= MAX_STATUS_BYTES:
-        with suppress(RecursionError):
-            fields = json.loads(payload, parse_int=float)
-    match fields:
-        case {"label": str(), "confidence": float(sure), "time": float(time), "radars": [*names]}:
-            if 0 <= sure <= 1 and math.isfinite(time) and all(type(n) is str for n in names):
-                kept = ("label", "confidence", "time", "radars")
-                return {key: fields[key] for key in kept} | {"votes": []}
-    raise ValueError("not a decision")
+    fields = Fields.decode(payload)
+    return {
+        "label": fields.text("label"),
+        "confidence": fields.number("confidence", most=1),
+        "time": fields.number("time", least=-MAX_AMOUNT),
+        "radars": fields.texts("radars"),
+        "votes": [],
+    }

@@ -1,16 +1,11 @@
 """Notices a radar that no longer behaves as it did in training, such as one that was turned."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from collections.abc import Iterator, Set
-from typing import TYPE_CHECKING
 
 from quorad.limits import UNKNOWN
-
-if TYPE_CHECKING:
-    from quorad.listening.gathering import Decision
-    from quorad.model import Model
+from quorad.listening.gathering import Decision
+from quorad.model import Model
 
 RECENT = 30  # motions
 FEWEST = 10

@@ -1,7 +1,5 @@
 """What a site is doing, as its messages show it. Time is an argument; no I/O and no locks."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import deque
@@ -10,27 +8,18 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from quorad.acquisition import collisions
 from quorad.limits import MAX_RADARS
-from quorad.protocol.statuses import (
-    MAX_STATUS_BYTES,
-    OFFLINE_AFTER,
-    VOTE_KINDS,
-    FusionStatus,
-    Message,
-    Preview,
-    RadarStatus,
-    Topics,
-    encode,
-)
+from quorad.listening.gathering import Decision
+from quorad.model import Model
+from quorad.protocol.fields import MAX_MESSAGE_BYTES, encode
+from quorad.protocol.states import problem_of, state_of
+from quorad.protocol.statuses import OFFLINE_AFTER, FusionStatus, Preview, RadarStatus, State
+from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.site.descriptions import ENVELOPE_BYTES, describe_decision, describe_vote, read_decision
-from quorad.site.liveness import SILENT, Sighting
-
-if TYPE_CHECKING:
-    from quorad.listening.gathering import Decision
-    from quorad.model import Model
+from quorad.site.liveness import SILENT, Liveness
 
 MAX_DECISIONS = 50
 MAX_LISTED = 2 * MAX_RADARS  # beyond it, the stranger that has been silent longest makes way
@@ -59,6 +48,32 @@ class Traffic:
 
     def fields(self, seconds: float) -> dict[str, Any]:
         return {"seconds": round(seconds, 3), **asdict(self), "raw_bytes": round(self.raw_bytes)}
+
+
+@dataclass(slots=True)
+class Sighting(Liveness):
+    """What an onlooker has heard from one radar."""
+
+    bits: int | None = None  # None: not in the model
+    vote: Message | None = None
+    preview: Preview | None = None
+
+    def state(
+        self, name: str, judged: State | None, model: str, knows_bits: bool, now: float
+    ) -> tuple[State, str]:
+        """Fusion's word, `judged`, counts only for what a radar's own status cannot show."""
+        status = self.status
+        if not self.online(now):
+            if status is SILENT:
+                return State.OFFLINE, "never heard; check that its agent runs on this site"
+            if status.online:
+                return State.OFFLINE, "its heartbeats have stopped; check its power and network"
+            return State.OFFLINE, status.fault or "its agent stopped or lost the broker"
+        mute = judged == State.NO_BITS or (knows_bits and not self.bits)
+        state = state_of(status, model, not mute, judged == State.TWO_AGENTS)
+        if state == State.NO_BITS and knows_bits and self.bits is None:
+            return State.OTHER_MODEL, "the model has no radar of this name"
+        return state, problem_of(name, state, status, model)
 
 
 class Overview:
@@ -98,7 +113,7 @@ class Overview:
             self._sort(message)
             return
         radar, _, bits, size = route
-        radar.vote = message
+        radar.vote, radar.voted = message, message.arrived
         traffic = self._traffic
         traffic.votes += 1
         traffic.codeword_bits += bits
@@ -147,7 +162,7 @@ class Overview:
         self._began = min(self._began, message.arrived)
         # A retained message crossed the radars' link before we began to count.
         size = 0 if message.retained else wire_bytes(message.topic, len(message.payload))
-        if name and kind in _VOTES and len(message.payload) <= MAX_STATUS_BYTES:
+        if name and kind in _VOTES and len(message.payload) <= MAX_MESSAGE_BYTES:
             if not message.retained:
                 self._route(name, message, size)
             return
@@ -179,7 +194,7 @@ class Overview:
         if status.online and not (message.retained or status.fault) and radar.online(now):
             since = min(now - radar.beaten, OFFLINE_AFTER)
             self._traffic.raw_bytes += status.raw * max(since, 0)
-        radar.hear(status, message)
+        radar.hear(status, now, message.retained)
 
     def _radar(self, name: str) -> Sighting:
         if name not in self._radars:

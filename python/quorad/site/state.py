@@ -1,56 +1,40 @@
 """The state of one site: messages go in, decisions come out. Time is an argument; no I/O."""
 
-from __future__ import annotations
-
 import math
-from collections import Counter, deque
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections import Counter
+from dataclasses import dataclass, replace
 
+from quorad.core.block import Ballot
 from quorad.listening.gathering import Cast, Decision, Gatherer
 from quorad.listening.replay import Replay
 from quorad.listening.stamps import read_motion_stamp, unwrap
+from quorad.model import Model
 from quorad.protocol.states import state_of
 from quorad.protocol.statuses import (
     HEARTBEAT,
-    OFFLINE_AFTER,
-    VOTE_KINDS,
     FusionStatus,
-    Message,
     Presence,
     RadarStatus,
     State,
     Timing,
-    Topics,
 )
+from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.site.drift import Drift
+from quorad.site.liveness import Liveness
 
-if TYPE_CHECKING:
-    from quorad.core.block import Ballot
-    from quorad.model import Model
-
-RECENT_HEARTBEATS = 15  # more than a stalled connection can hold back before it is dropped
 SECONDS_AHEAD = 1.0  # how far past its radar's clock a stamp may lie
 TAKES_AHEAD = 64
 CLASH_SECONDS = 2 * HEARTBEAT
 
 
-@dataclass
-class Radar:
+@dataclass(slots=True)
+class AgentRun(Liveness):
     """One run of one agent, as its messages show it."""
 
-    status: RadarStatus
-    heard: float
     state: State = State.OFFLINE
     clock: float = 0.0
     former_boot: str | None = None
     clash_until: float = -math.inf  # two agents use this name
-    offsets: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT_HEARTBEATS))
-
-    @property
-    def offset(self) -> float:
-        """Our clock minus the radar's, from the least delayed recent heartbeat."""
-        return min(self.offsets)
 
     @property
     def awaited(self) -> bool:
@@ -62,7 +46,7 @@ class Site:
 
     def __init__(self, model: Model, topics: Topics) -> None:
         self.epoch = 0.0
-        self.radars: dict[str, Radar] = {}
+        self.radars: dict[str, AgentRun] = {}
         self.rejected = Counter[str]()
         self.decisions = 0
         self.changes = 0  # counts the changes of any radar's state
@@ -124,10 +108,10 @@ class Site:
             return
         self._next_expiry = math.inf
         for name, radar in self.radars.items():
-            if radar.heard + OFFLINE_AFTER <= self._now:
+            if not radar.online(self._now):
                 self._set_state(name, State.OFFLINE)
             else:
-                self._next_expiry = min(self._next_expiry, radar.heard + OFFLINE_AFTER)
+                self._next_expiry = min(self._next_expiry, radar.expiry)
 
     def _on_status(self, name: str, message: Message) -> str | None:
         # A retained status may be of any age, so it proves neither liveness nor an offset.
@@ -140,26 +124,26 @@ class Site:
         radar = self.radars.get(name)
         if status.online:
             self._on_heartbeat(name, status)
-        elif radar and radar.status.boot == status.boot:  # not the will of an earlier run
-            self._set_state(name, State.OFFLINE)
-        if radar and not status.online:
+        elif radar:
+            radar.hear(status, self._now)
+            if not radar.online(self._now):
+                self._set_state(name, State.OFFLINE)
             radar.clash_until, radar.former_boot = -math.inf, None
         return None
 
     def _on_heartbeat(self, name: str, status: RadarStatus) -> None:
         radar = self.radars.get(name)
-        if not radar or (radar.status.boot, radar.status.timing) != (status.boot, status.timing):
+        if not radar or radar.is_another_run(status):
             radar = self._restart(name, status)
-        radar.status, radar.heard = status, self._now
+        radar.hear(status, self._now)
         radar.clock = max(radar.clock, status.clock)
-        radar.offsets.append(self._now - status.clock)
-        self._next_expiry = min(self._next_expiry, self._now + OFFLINE_AFTER)
+        self._next_expiry = min(self._next_expiry, radar.expiry)
         self._set_state(name, self._state_of(name))
         if radar.awaited and status.timing != Timing.LIVE:
             self._collect(status.timing, self._replay(status.timing).reach(name, radar.clock))
 
-    def _restart(self, name: str, status: RadarStatus) -> Radar:
-        radar = Radar(status, self._now)
+    def _restart(self, name: str, status: RadarStatus) -> AgentRun:
+        radar = AgentRun(status)
         if old := self.radars.get(name):
             # A run that was replaced does not come back, unless it never ended.
             if status.boot == old.former_boot:
@@ -216,24 +200,24 @@ class Site:
             return self._on_take(name, radar, stamp, ballot)
         return self._on_motion(name, radar, stamp, ballot)
 
-    def _on_motion(self, name: str, radar: Radar, stamp: int, ballot: Ballot) -> str | None:
+    def _on_motion(self, name: str, radar: AgentRun, stamp: int, ballot: Ballot) -> str | None:
         live = radar.status.timing == Timing.LIVE
-        clock = self._now - radar.offset if live else radar.status.clock
+        offset = min(radar.offsets, default=0.0)
+        clock = self._now - offset if live else radar.status.clock
         cast = Cast(name, *read_motion_stamp(stamp, clock), ballot)
         if cast.middle > clock + SECONDS_AHEAD:
             return "future"
         if live:
-            self._collect(Timing.LIVE, self._live.add(cast, self._now, radar.offset))
+            self._collect(Timing.LIVE, self._live.add(cast, self._now, offset))
         else:
             self._replay(Timing.REPLAY).add(cast, clock)
         return None
 
-    def _on_take(self, name: str, radar: Radar, stamp: int, ballot: Ballot) -> str | None:
+    def _on_take(self, name: str, radar: AgentRun, stamp: int, ballot: Ballot) -> str | None:
         number = unwrap(stamp, int(radar.clock))
         if number > radar.clock + TAKES_AHEAD:
             return "future"
-        # In a long backlog of takes, the next heartbeat may be many seconds behind.
-        radar.clock, radar.heard = max(radar.clock, number + 1), self._now
+        radar.clock, radar.voted = max(radar.clock, number + 1), self._now
         replay = self._replay(Timing.TAKES)
         replay.add(Cast(name, number, False, ballot), number)
         self._collect(Timing.TAKES, replay.reach(name, radar.clock))

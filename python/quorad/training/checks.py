@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 
+from quorad.acquisition import megahertz
 from quorad.core.codebook import fewest_bits
 from quorad.datasets import Clip, Dataset, Map, Samples
 from quorad.datasets.copies import find_copies, whole
 from quorad.errors import InputError
 from quorad.limits import MIN_PEAK, UNKNOWN
-from quorad.model.radar import CARRIER_TOLERANCE
 from quorad.training.budget import Budget
 from quorad.training.settings import TrainSettings
 
@@ -77,14 +77,15 @@ def _check_alike(clips: list[Clip], settings: TrainSettings) -> None:
     if isinstance(clips[0], Map) and (settings.window or settings.hop):
         raise InputError("--window and --hop are for samples; ready-made maps skip the STFT")
     samples = [clip for clip in clips if isinstance(clip, Samples)]
-    tuned = [(clip.carrier, clip.source) for clip in samples if clip.carrier]
-    if tuned and max(tuned)[0] > min(tuned)[0] * (1 + CARRIER_TOLERANCE):
-        raise InputError(
-            f"{min(tuned)[1]} and {max(tuned)[1]} are of one radar, but their carriers differ: "
-            f"{min(tuned)[0] / 1e6:g} and {max(tuned)[0] / 1e6:g} MHz"
-        )
+    if tuned := {clip: hz for clip in samples if (hz := clip.acquisition.carrier)}:
+        low, high = min(tuned, key=tuned.__getitem__), max(tuned, key=tuned.__getitem__)
+        if high.acquisition.retuned_from(low.acquisition):
+            raise InputError(
+                f"{low.source} and {high.source} are of one radar, but their carriers differ: "
+                f"{tuned[low] / 1e6:g} and {megahertz(tuned[high])}"
+            )
     for clip in samples:
-        if clip.complex != samples[0].complex:
+        if clip.acquisition.complex != samples[0].acquisition.complex:
             raise InputError(
                 f"{samples[0].source} and {clip.source} are of one radar, but only one is I/Q"
             )

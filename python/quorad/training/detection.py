@@ -24,12 +24,12 @@ _LEAST_MEMORY = 4.0
 _STEADY_MEMORY = 60.0
 _ANY_LENGTH = 600.0
 
-_Span = tuple[float, float]
-_Bursts = dict[int, list[_Span]]  # by take: its unbroken stretches of activity, in seconds
+_Interval = tuple[float, float]
+_Bursts = dict[int, list[_Interval]]  # by take: its unbroken stretches of activity, in seconds
 
 
 @dataclass(frozen=True)
-class Timing:
+class DetectorFit:
     detections: dict[str, Detection]
     tolerance: float
     echoes: dict[str, float] = field(default_factory=dict)  # the usual peak, in dB
@@ -37,16 +37,16 @@ class Timing:
 
 def fit_detectors(
     corpora: Mapping[str, Corpus], fronts: Mapping[str, FrontEnd], classes: int, paper: bool
-) -> Timing:
+) -> DetectorFit:
     shared = next(iter(fronts.values()))
     if not shared.rate:
-        return Timing(dict.fromkeys(corpora, Detection()), _PAUSE)
+        return DetectorFit(dict.fromkeys(corpora, Detection()), _PAUSE)
     lengths = np.array([clip.seconds for corpus in corpora.values() for clip in corpus.recorded])
     if not (shared.isolate or paper) and lengths.std() < 0.05 * lengths.mean():
         # The takes are slices of something that goes on, such as walking.
         seconds = float(np.median(lengths))
         steady = Detection(_THRESHOLD, 0, _STEADY_MEMORY, _SPLITS[1], 0, seconds / 2, seconds)
-        return Timing(dict.fromkeys(corpora, steady), seconds / 2)
+        return DetectorFit(dict.fromkeys(corpora, steady), seconds / 2)
 
     probes = {name: _probe(corpus, fronts[name], classes) for name, corpus in corpora.items()}
     extents = _extents([bursts for _, bursts, _ in probes.values()])
@@ -59,7 +59,7 @@ def fit_detectors(
         # A click lasts a window, and the detector smooths over one more.
         shortest=min(max(2 * smear, 0.3 * brief), 0.7 * brief),
         longest=_SLOWER * long,
-        window=long,
+        piece=long,
     )
     detections = {}
     for name, (threshold, bursts, _) in probes.items():
@@ -69,7 +69,7 @@ def fit_detectors(
             common, threshold=threshold, split=split, margin=margin, whole=whole, patience=patience
         )
     echoes = {name: float(np.median(peaks)) for name, (_, _, peaks) in probes.items() if peaks}
-    return Timing(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
+    return DetectorFit(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
 
 
 def seconds_seen(corpus: Corpus, front: FrontEnd) -> float:
@@ -103,7 +103,7 @@ def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Burst
     return _THRESHOLD, bursts, peaks
 
 
-def _extents(seen: list[_Bursts]) -> dict[int, _Span]:
+def _extents(seen: list[_Bursts]) -> dict[int, _Interval]:
     """Each motion as all radars together saw it: one alone may catch only its fastest part."""
     spans = defaultdict(list)
     for bursts in seen:
@@ -112,7 +112,7 @@ def _extents(seen: list[_Bursts]) -> dict[int, _Span]:
     return {row: _joined(own) for row, own in spans.items()}
 
 
-def _joined(spans: list[_Span]) -> _Span:
+def _joined(spans: list[_Interval]) -> _Interval:
     """The longest span, unless the others overlap it: files need not begin together."""
     start, stop = max(spans, key=lambda span: span[1] - span[0])
     near = [span for span in spans if span[0] < stop and span[1] > start]
@@ -120,7 +120,7 @@ def _joined(spans: list[_Span]) -> _Span:
 
 
 def _endings(
-    bursts: _Bursts, extents: Mapping[int, _Span], usual: float, smear: float
+    bursts: _Bursts, extents: Mapping[int, _Interval], usual: float, smear: float
 ) -> tuple[float, float, float]:
     """The split, whole and patience that cut the fewest takes in two, and would join the fewest to
     a motion that follows after _PAUSE. Of equals, the one that decides soonest."""

@@ -53,7 +53,7 @@ def choose_front_ends(
         return dict.fromkeys(corpora, front)
 
     def front_end(name: str, window: int, hop: int, isolate: bool) -> FrontEnd:
-        band = band_of(reaches[name], rate, window, corpora[name].recorded[0].complex)
+        band = band_of(reaches[name], rate, window, corpora[name].recorded[0].acquisition.complex)
         return FrontEnd(rate, Framing(window, hop, *band, detrend=True), isolate)
 
     searched = {

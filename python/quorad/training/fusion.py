@@ -46,7 +46,7 @@ def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
     bits = _share(panel, weights, settings)
     rule = SumRule(weights=weights / weights.sum())
     return Fusion(
-        bits, 1, rule, panel.votes(1, _books(panel, bits, settings)), rule, panel.votes(1)
+        bits, 1, rule, panel.votes(1).quantised(_books(panel, bits, settings)), rule, panel.votes(1)
     )
 
 
@@ -75,7 +75,7 @@ def _learned(panel: Panel, settings: TrainSettings) -> Fusion:
     def attempt(bits: list[int], softness: float) -> tuple[Doubles, float, Rule, Polls]:
         books = _books(panel, bits, settings)
         floors = np.array([max(0.5 / book.k, _FINEST_FLOOR) if book else 1 for book in books])
-        polls = panel.votes(softness, books)
+        polls = panel.votes(softness).quantised(books)
         rule = fit_product(polls, panel.labels, floors)
         return rule_losses(rule, polls, panel.labels), softness, rule, polls
 

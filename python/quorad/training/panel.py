@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from quorad.core.codebook import Codebook
 from quorad.core.native import Doubles
 from quorad.model.rules import Flags, Labels, Polls, softmax
 from quorad.training.radar_fit import RadarFit
@@ -81,13 +80,8 @@ class Panel:
         ballots = self._gather([fit.lda.held_out for fit in self.fits])
         return Polls(ballots, self.present, self._knew)
 
-    def votes(self, softness: float, books: Sequence[Codebook | None] | None = None) -> Polls:
-        """Through each radar's codebook, if given; a radar with none does not vote."""
-        ballots, voted = softmax(self._logits / softness), self.present.copy()
+    def votes(self, softness: float) -> Polls:
+        """Exact ones, before any codebook."""
+        ballots = softmax(self._logits / softness)
         ballots += self._doubt[..., None] * (1 / self.classes - ballots)
-        for radar, book in enumerate(books or ()):
-            if book:
-                ballots[:, radar] = book.decode(book.encode(ballots[:, radar]))
-            else:
-                voted[:, radar] = False
-        return Polls(ballots, voted, voted & self._knew)
+        return Polls(ballots, self.present, self._knew)

@@ -1,18 +1,19 @@
 """From a data set to a model, and to its score on people that it never saw."""
 
 import copy
-import dataclasses
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
-from quorad.datasets import Dataset, Samples
-from quorad.evaluation.takes import Outcome, judge_take
+from quorad.acquisition import Acquisition
+from quorad.datasets import Clip, Dataset
+from quorad.evaluation.trial import Outcome, Trial, cast_votes
 from quorad.limits import UNKNOWN
 from quorad.model import Model, RadarModel
 from quorad.model.rules import Labels
@@ -54,7 +55,7 @@ class Trainer:
     def without_size_limit(self) -> "Trainer":
         """Shares what has been read, and the folds."""
         other = copy.copy(self)
-        other.settings = dataclasses.replace(self.settings, max_model_kb=None)
+        other.settings = replace(self.settings, max_model_kb=None)
         other._progress = lambda step: self._progress(f"{step}, with no limit on size")
         return other
 
@@ -74,8 +75,9 @@ class Trainer:
             rest = _teachable(self.dataset.subset(np.flatnonzero(self.folds != fold)))
             if len(rest.classes) >= 2:
                 model = self._fit(rest)
-                for take in self.dataset.subset(np.flatnonzero(self.folds == fold)).takes:
-                    outcomes.append(dataclasses.replace(judge_take(model, take), truth=take.label))
+                takes = self.dataset.subset(np.flatnonzero(self.folds == fold)).takes
+                truths = [take.label for take in takes]
+                outcomes += Trial(model, takes, truths, cast_votes(model, takes)).outcomes()
         return outcomes
 
     def _fit(self, dataset: Dataset) -> Model:
@@ -105,7 +107,7 @@ class Trainer:
         fits = self._fit_radars(corpora, fronts, classes)
         if len(fits) == 1:
             fits = [fits[0].without_doubt()]
-        timing = fit_detectors(corpora, fronts, classes, settings.paper)
+        detectors = fit_detectors(corpora, fronts, classes, settings.paper)
         panel = Panel(fits, labels, folds, classes)
         fusion = fit_fusion(panel, settings)
         rule, unquantised_rule = fusion.rule, fusion.unquantised_rule
@@ -117,15 +119,14 @@ class Trainer:
         radars = {
             name: RadarModel(
                 name,
-                fit.block(timing.detections[name], classes, bits, fusion.softness),
+                fit.block(detectors.detections[name], classes, bits, fusion.softness),
                 settings.strategy == "vectors",
-                *_signal(fit),
-                span=dataset.span(name),
+                _usual_acquisition(fit.corpus.clips),
             )
             for name, fit, bits in zip(corpora, fits, fusion.bits, strict=True)
         }
         usual = dict(zip(corpora, panel.habits(), strict=True))
-        for name, echo in timing.echoes.items():
+        for name, echo in detectors.echoes.items():
             usual[name]["echo"] = echo
         return Model(
             classes=dataset.classes,
@@ -133,9 +134,9 @@ class Trainer:
             radars=radars,
             rule=rule,
             unquantised_rule=unquantised_rule,
-            tolerance=timing.tolerance,
+            tolerance=detectors.tolerance,
             training={
-                "settings": dataclasses.asdict(settings),
+                "settings": asdict(settings),
                 "separability": dict(zip(corpora, panel.separability.tolist(), strict=True)),
                 "usual": usual,
                 "ridge": {name: fit.lda.ridge for name, fit in zip(corpora, fits, strict=True)},
@@ -172,26 +173,21 @@ def _teachable(dataset: Dataset) -> Dataset:
     counts = Counter((take.label, radar) for take in dataset.takes for radar in take.clips)
     classes = tuple(name for name in dataset.classes if totals[name] >= FEWEST_TAKES)
     takes = tuple(take for take in dataset.takes if take.label in (*classes, UNKNOWN))
-    rest = dataclasses.replace(dataset, takes=takes)
+    rest = replace(dataset, takes=takes)
     radars = tuple(
         radar
         for radar in dataset.radars
         if all(counts[c, radar] >= FEWEST_TAKES for c in classes) and not is_silent(rest, radar)
     )
-    return dataclasses.replace(rest, classes=classes if radars else (), radars=radars)
+    return replace(rest, classes=classes if radars else (), radars=radars)
 
 
-def _signal(fit: RadarFit) -> tuple[bool, float | None, float | None, float | None]:
-    """Whether the radar gives I/Q, and its carrier and gains where the recordings state them."""
-    clips: list[Samples] = fit.corpus.recorded
-    return (
-        all(clip.complex for clip in clips),
-        _usual(clip.carrier for clip in clips),
-        _usual(clip.rx_gain for clip in clips),
-        _usual(clip.tx_gain for clip in clips),
-    )
-
-
-def _usual(values: Iterable[float | None]) -> float | None:
-    stated = [value for value in values if value is not None]
-    return float(statistics.median_low(stated)) if stated else None
+def _usual_acquisition(clips: list[Clip]) -> Acquisition:
+    """The first take's, with the median of each carrier and gain that the takes state."""
+    first = replace(clips[0].acquisition, rate=0)
+    medians: dict[str, Any] = {}
+    for key in first.tuning:
+        values = (clip.acquisition.tuning[key] for clip in clips)
+        stated = [float(value) for value in values if value is not None]
+        medians[key] = statistics.median_low(stated) if stated else None
+    return replace(first, **medians)

@@ -24,8 +24,7 @@ def some_voters(polls: Polls, rows: Labels, staying: Labels, rng: np.random.Gene
     """Those polls, each with only so many of its voters, drawn at random."""
     voted = polls.voted[rows]
     turn = np.where(voted, rng.random(voted.shape), np.inf).argsort(1).argsort(1)
-    voted &= turn < staying[:, None]
-    return Polls(polls.ballots[rows], voted, voted & polls.knew[rows])
+    return Polls(polls.ballots[rows], voted, polls.knew[rows]).among(turn < staying[:, None])
 
 
 def _with_absences(polls: Polls, labels: Labels) -> tuple[Polls, Labels]:

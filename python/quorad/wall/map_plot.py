@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from quorad.ranging.frames import magnitudes
 from quorad.ranging.profiles import Profiles
 from quorad.wall.corners import CORNERS
-from quorad.wall.maps import Stages, magnitudes
+from quorad.wall.maps import Stages
 
 
 def draw(profiles: Profiles, made: Stages, title: str) -> Figure:

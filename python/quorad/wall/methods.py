@@ -11,13 +11,17 @@ from quorad.acquisition import Span, check_span
 from quorad.core.native import Floats
 from quorad.datasets import Dataset, Map, Take, naming
 from quorad.errors import InputError
-from quorad.evaluation.takes import confusion, judge_take
+from quorad.evaluation.scores import confusion
+from quorad.evaluation.trial import Trial
 from quorad.limits import UNKNOWN
 from quorad.model import Model, Verdict, load_model
 from quorad.model.container import read_container
-from quorad.model.model import WALL_NETWORK
+from quorad.model.file import WALL_NETWORK
 from quorad.model.rules import Labels
 from quorad.names import fold
+from quorad.training.checks import check_trainable
+from quorad.training.pipeline import train
+from quorad.training.settings import TrainSettings
 from quorad.wall.bound import gap
 from quorad.wall.maps import Maps
 from quorad.wall.network import Examples, Network, Watcher, fit_network, network_from_parts
@@ -46,7 +50,11 @@ def inputs_for(model: Recogniser, path: Path, takes: MapSet) -> Floats:
 
 
 def _span(model: Recogniser) -> Span | None:
-    return model.span if isinstance(model, Network) else next(iter(model.radars.values())).span
+    return (
+        model.span
+        if isinstance(model, Network)
+        else next(iter(model.radars.values())).acquisition.span
+    )
 
 
 def as_dataset(
@@ -68,9 +76,6 @@ def as_dataset(
 
 def fit(method: str, dataset: Dataset, seed: int = 0, watch: Watcher | None = None) -> Recogniser:
     """The data set's maps are the method's inputs."""
-    from quorad.training import TrainSettings, train
-    from quorad.training.checks import check_trainable
-
     if method == OURS:
         return train(dataset)
     check_trainable(dataset, TrainSettings())
@@ -108,8 +113,7 @@ def classify(model: Recogniser, inputs: Floats) -> list[Verdict]:
             for row in model.probabilities(inputs)
         ]
     clips = (dict.fromkeys(model.radars, Map(values, _span(model))) for values in inputs)
-    takes = (Take("", UNKNOWN, None, None, clip) for clip in clips)
-    return [judge_take(model, take).verdict for take in takes]
+    return model.decide(Trial.of(model, [Take("", UNKNOWN, None, None, c) for c in clips]).sent)
 
 
 def score(model: Recogniser, inputs: Floats, names: Sequence[str]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from quorad.core.native import Doubles, Floats
 from quorad.errors import InputError
 from quorad.limits import MAX_CLASSES
 from quorad.model.container import Arrays, write_container
-from quorad.model.model import WALL_NETWORK
+from quorad.model.file import WALL_NETWORK
 from quorad.model.rules import Labels
 
 INPUTS = {"maps": 2 * 64 * 64, "corners": 60 * 3}
@@ -36,7 +36,7 @@ class Examples(NamedTuple):
         return Examples(self.inputs[rows], self.labels[rows])
 
 
-class Score(NamedTuple):
+class NetworkScore(NamedTuple):
     accuracy: float
     loss: float
 
@@ -62,12 +62,12 @@ class Network:
             logits = np.pad(logits, ((0, 0), (1, 0)))
         return np.asarray(softmax(logits.astype(float), axis=1))
 
-    def score(self, examples: Examples) -> Score:
+    def score(self, examples: Examples) -> NetworkScore:
         probabilities = self.probabilities(examples.inputs)
         of_truth = probabilities[np.arange(len(probabilities)), examples.labels]
         losses = -np.log(np.maximum(of_truth, np.exp(-MAX_LOSS)))
         right = probabilities.argmax(1) == examples.labels
-        return Score(float(right.mean()), float(losses.mean()))
+        return NetworkScore(float(right.mean()), float(losses.mean()))
 
     def save(self, path: Path) -> None:
         fields = {key: getattr(self, key) for key in ("method", "classes", "takes")}

@@ -12,16 +12,17 @@ from threadpoolctl import threadpool_limits
 from quorad.acquisition import Span
 from quorad.console.progress import steps
 from quorad.core.native import Floats
-from quorad.datasets.naming import located
-from quorad.datasets.npz_arrays import optional_texts, read_labels
-from quorad.errors import InputError
+from quorad.datasets.npz_labels import optional_texts, read_labels
+from quorad.errors import InputError, located
 from quorad.files import write_atomically
 from quorad.limits import UNKNOWN
-from quorad.ranging.options import NO_OPTIONS, WallOptions
-from quorad.ranging.takes import Takes, open_takes
-from quorad.recordings.named_arrays import Arrays, open_arrays
+from quorad.ranging.frames import SIZE, span_of
+from quorad.ranging.options import NO_OPTIONS, RangeOptions
+from quorad.ranging.profiles import as_profiles
+from quorad.ranging.takes import TakeReader, open_takes
+from quorad.recordings.named_arrays import NamedArrays, open_arrays
 from quorad.wall.corners import CORNERS
-from quorad.wall.maps import SIZE, as_profiles, process, span_of
+from quorad.wall.maps import process
 
 _SHAPES = ((2, SIZE, SIZE), (2 * CORNERS, 3), (2, SIZE, SIZE))
 _SAVED = ("squared", "cloud", "maps")
@@ -42,7 +43,7 @@ class MapSet(NamedTuple):
     people: tuple[str, ...] | None = None  # "" for a take with no person
 
 
-def read_maps(path: Path | str, options: WallOptions = NO_OPTIONS) -> MapSet:
+def read_maps(path: Path | str, options: RangeOptions = NO_OPTIONS) -> MapSet:
     with located(path):
         arrays = open_arrays(Path(path))
         if holds_maps(arrays):
@@ -51,7 +52,7 @@ def read_maps(path: Path | str, options: WallOptions = NO_OPTIONS) -> MapSet:
             squared, cloud, linear = _saved(arrays)
             if "span" not in arrays:
                 raise InputError("the maps state no 'span'; make them again")
-            span = Span.read(arrays["span"]())
+            span = Span.read(arrays["span"].load())
             return MapSet(squared, cloud, linear, span, *_names(arrays, len(cloud)))
         takes = open_takes(arrays, options)
         names = _names(arrays, takes.size)
@@ -60,7 +61,7 @@ def read_maps(path: Path | str, options: WallOptions = NO_OPTIONS) -> MapSet:
         return MapSet(squared, cloud, linear, span, *names)
 
 
-def holds_maps(arrays: Arrays) -> bool:
+def holds_maps(arrays: NamedArrays) -> bool:
     return all(name in arrays for name in _SAVED)
 
 
@@ -80,8 +81,8 @@ def save_maps(path: Path, maps: MapSet) -> None:
     write_atomically(path, [file.getvalue()])
 
 
-def _saved(arrays: Arrays) -> list[Floats]:
-    saved = [arrays[name]() for name in _SAVED]
+def _saved(arrays: NamedArrays) -> list[Floats]:
+    saved = [arrays[name].load() for name in _SAVED]
     takes = saved[0].shape[:1]
     for name, values, shape in zip(_SAVED, saved, _SHAPES, strict=True):
         wanted = (*takes, 1, *shape) if name == "maps" else (*takes, *shape)
@@ -91,7 +92,7 @@ def _saved(arrays: Arrays) -> list[Floats]:
     return [np.asarray(values, np.float32) for values in (*saved[:2], saved[2][:, 0])]
 
 
-def _made(takes: Takes, options: WallOptions) -> list[Floats]:
+def _made(takes: TakeReader, options: RangeOptions) -> list[Floats]:
     stacks = [np.empty((takes.size, *shape), np.float32) for shape in _SHAPES]
     workers = max(1, min(cpu_count(), _MOST_WORKERS, takes.size // _TAKES_A_WORKER))
     jobs = (
@@ -110,9 +111,11 @@ def _made(takes: Takes, options: WallOptions) -> list[Floats]:
 
 
 def _names(
-    arrays: Arrays, count: int
+    arrays: NamedArrays, count: int
 ) -> tuple[NDArray[np.intp] | None, tuple[str, ...], tuple[str, ...] | None]:
-    texts = {name: arrays[name]() for name in arrays if name in ("label", "class_names", "person")}
+    texts = {
+        name: arrays[name].load() for name in arrays if name in ("label", "class_names", "person")
+    }
     people = tuple(person or "" for person in optional_texts(texts, "person", count))
     labels, classes = read_labels(texts, count) if "label" in texts else ([], ())
     if UNKNOWN in labels:

@@ -12,6 +12,8 @@ from quorad.console.tables import percent, print_confusion
 from quorad.datasets import Dataset
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
+from quorad.training.checks import FEWEST_TAKES
+from quorad.training.folds import PLAIN_FOLDS, take_folds
 from quorad.wall import methods
 from quorad.wall.bound import Gap
 from quorad.wall.network import Examples
@@ -39,9 +41,6 @@ def dataset_of(path: Path, takes: MapSet, method: str) -> Dataset:
 
 def validate(method: str, dataset: Dataset, seed: int) -> dict[str, Any]:
     """The score on a fifth of the people, or else of the takes, of a model fitted to the rest."""
-    from quorad.training.checks import FEWEST_TAKES
-    from quorad.training.folds import PLAIN_FOLDS, take_folds
-
     examples = methods.examples_of(dataset)
     folds, unit = take_folds(dataset.takes, examples.labels)
     held = folds % PLAIN_FOLDS == 0

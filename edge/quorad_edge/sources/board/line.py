@@ -7,6 +7,7 @@ import serial
 
 from quorad.errors import InputError
 from quorad_edge.sources.board.frames import Deframer, Frame
+from quorad_edge.sources.stream import SourceOptions
 
 BAUD = 115_200
 POLL = 0.25  # seconds
@@ -45,3 +46,7 @@ class SerialLine:
     def close(self) -> None:
         with suppress(OSError):
             self._port.close()
+
+
+def open_source(address: str, _options: SourceOptions) -> SerialLine:
+    return SerialLine(address)

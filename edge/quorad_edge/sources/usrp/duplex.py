@@ -25,7 +25,7 @@ DRIFT = 2e-4  # how much slower than the host's the radio's clock may run
 EARLY = 0.003  # seconds; waking before a block is complete shows when it really arrives
 
 
-class Block(NamedTuple):
+class Reception(NamedTuple):
     samples: IQ
     end: int  # the number of the sample after these, on the radio's clock
     taken: float
@@ -108,7 +108,7 @@ class Receiver:
         """Packets gather in the socket meanwhile, which is far cheaper than waking for each."""
         time.sleep(min(max(self._due - EARLY - time.monotonic(), 0), PACE))
 
-    def read(self) -> Block | None:
+    def read(self) -> Reception | None:
         """None if samples were lost within the block.
 
         UHD misses a loss of 16 packets, and stamps only the start of a read. So the last packet
@@ -123,7 +123,7 @@ class Receiver:
         self._offset = min(self._offset + DRIFT * span, time.monotonic() - end / self._rate)
         taken = self._offset + end / self._rate
         self._due = taken + span
-        return Block(samples, end, taken)
+        return Reception(samples, end, taken)
 
     def _fill(self, samples: IQ) -> int | None:
         """The number of the first sample, if there are enough."""
@@ -168,7 +168,7 @@ class Duplex:
         self._lock_checked = time.monotonic()
         self._steady_from = self._lock_checked + SETTLE
 
-    def read(self) -> Block | None:
+    def read(self) -> Reception | None:
         """About 50 ms of unbroken echo of an unbroken carrier, or else None."""
         try:
             return self._read()
@@ -178,7 +178,7 @@ class Duplex:
             self._stopping.pop_all()  # the tone has run out, and each order would time out
             raise RadioError("the radio has gone silent; check its power and its cable") from error
 
-    def _read(self) -> Block | None:
+    def _read(self) -> Reception | None:
         self._receiver.wait()
         if not self._transmitter.top_up():
             self._steady_from = time.monotonic() + SETTLE

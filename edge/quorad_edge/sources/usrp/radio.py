@@ -11,11 +11,12 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError, RunError
 from quorad.listening import Chunk
 from quorad_edge.sources.health import BROKEN, Health
 from quorad_edge.sources.settings import DEFAULT_RATE, RadioSettings
-from quorad_edge.sources.stream import Finding, Signal, Source, Start
+from quorad_edge.sources.stream import Diagnosis, Source, SourceOptions, Start
 from quorad_edge.sources.usrp import uhd
 from quorad_edge.sources.usrp.duplex import Duplex
 from quorad_edge.sources.usrp.uhd import RadioError
@@ -58,9 +59,7 @@ class Usrp(Source):
                 f"--lo-offset must be at least the rate, {rate:.10g} Hz, either way, or the "
                 "oscillator's leakage and the radio's DC filter fall among the echoes"
             )
-        super().__init__(
-            Signal(source, rate, True, carrier, rx_gain=radio.rx_gain, tx_gain=radio.tx_gain)
-        )
+        super().__init__(source, Acquisition(rate, True, carrier, radio.rx_gain, radio.tx_gain))
         self._radio = radio
         self._address = args["addr"]
         self._args = ",".join(f"{key}={value}" for key, value in args.items())
@@ -105,11 +104,11 @@ class Usrp(Source):
         with self._claim:
             self._opened.close()
 
-    def check(self) -> Iterator[Finding]:
+    def check(self) -> Iterator[Diagnosis]:
         """Transmits for two seconds."""
         try:
             self.prepare()
-            wanted, deadline = CHECK_SECONDS * self.signal.rate, math.inf
+            wanted, deadline = CHECK_SECONDS * self.acquisition.rate, math.inf
             received = 0
             for chunk in self._stream():
                 deadline = min(deadline, time.monotonic() + 2 * CHECK_SECONDS)
@@ -117,22 +116,22 @@ class Usrp(Source):
                 if received >= wanted or time.monotonic() > deadline:
                     break
         except RadioError as error:
-            yield Finding(False, self._explain(error))
+            yield Diagnosis(False, self._explain(error))
             return
         except (InputError, RunError) as error:
-            yield Finding(False, str(error))
+            yield Diagnosis(False, str(error))
             return
         finally:
             self.close()
-        yield Finding(True, f"the radio at {self._address} took every setting and is locked")
+        yield Diagnosis(True, f"the radio at {self._address} took every setting and is locked")
         if self._fault or received < wanted:
-            yield Finding(False, self._fault or BROKEN)
+            yield Diagnosis(False, self._fault or BROKEN)
         else:
             headroom = -20 * math.log10(self._health.leakage)
-            yield Finding(True, f"the carrier is heard, {headroom:.0f} dB below full scale")
+            yield Diagnosis(True, f"the carrier is heard, {headroom:.0f} dB below full scale")
 
     def _stream(self) -> Iterator[Chunk]:
-        rate = self.signal.rate
+        rate = self.acquisition.rate
         duplex = Duplex(self._opened, self._args, self._radio, rate)
         health = self._health = Health()
         end = None
@@ -171,3 +170,7 @@ class Usrp(Source):
         if fault != self._fault:
             self._fault = fault
             log.log(logging.WARNING if fault else logging.INFO, fault or "the radio is running")
+
+
+def open_source(address: str, options: SourceOptions) -> Usrp:
+    return Usrp(address, options.radio, options.reading.rate)

@@ -7,7 +7,8 @@ import click
 
 from quorad.cli.wall.train import METHOD
 from quorad.console.output import json_option, plain, print_json
-from quorad.ranging.options import WallOptions, wall_options
+from quorad.ranging.options import RangeOptions
+from quorad.service.options import range_options
 
 
 @click.command()
@@ -16,10 +17,14 @@ from quorad.ranging.options import WallOptions, wall_options
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 @click.option("--method", type=METHOD, help="Refuse a model of another method.")
-@wall_options
+@range_options
 @json_option
 def command(
-    model_path: Path, paths: Sequence[Path], method: str | None, reading: WallOptions, as_json: bool
+    model_path: Path,
+    paths: Sequence[Path],
+    method: str | None,
+    reading: RangeOptions,
+    as_json: bool,
 ) -> None:
     """Name the activity in each take.
 

@@ -6,17 +6,18 @@ import click
 
 from quorad.cli.wall.train import METHOD
 from quorad.console.output import json_option
-from quorad.ranging.options import WallOptions, wall_options
+from quorad.ranging.options import RangeOptions
+from quorad.service.options import range_options
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 @click.argument("path", metavar="TAKES", type=click.Path(path_type=Path))
 @click.option("--method", type=METHOD, help="Refuse a model of another method.")
-@wall_options
+@range_options
 @json_option
 def command(
-    model_path: Path, path: Path, method: str | None, reading: WallOptions, as_json: bool
+    model_path: Path, path: Path, method: str | None, reading: RangeOptions, as_json: bool
 ) -> None:
     """Score a model on labelled sweeps or maps; for a network, beside the paper's bound.
 

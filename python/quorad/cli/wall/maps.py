@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 
 from quorad.console.output import plain
+from quorad.console.pictures import SUFFIXES
 from quorad.errors import InputError
 from quorad.files import prepare_new_file, write_atomically
-from quorad.ranging.options import WallOptions, wall_options
+from quorad.ranging.options import RangeOptions
+from quorad.service.options import range_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -17,9 +19,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("-o", "--output", type=_FILE, metavar="OUT.npz", help="Save every take's maps.")
 @click.option("--plot", type=_FILE, metavar="OUT.png", help="Draw every stage of one take.")
 @click.option("--take", type=click.IntRange(0), default=0, help="The take to draw, from 0.")
-@wall_options
+@range_options
 def command(
-    path: Path, output: Path | None, plot: Path | None, take: int, reading: WallOptions
+    path: Path, output: Path | None, plot: Path | None, take: int, reading: RangeOptions
 ) -> None:
     """Make range-time and Doppler-time maps, and find their corners.
 
@@ -36,7 +38,7 @@ def command(
     if output:
         prepare_new_file(output, ".npz")
     if plot:
-        prepare_new_file(plot, ".png", ".pdf", ".svg")
+        prepare_new_file(plot, *SUFFIXES)
     from quorad.wall.reading import read_maps, save_maps
 
     picture = _picture(path, reading, take, plot) if plot else b""
@@ -51,13 +53,14 @@ def command(
         click.echo(plain(f"Drew take {take} in {plot}."))
 
 
-def _picture(path: Path, reading: WallOptions, number: int, plot: Path) -> bytes:
-    from quorad.datasets.naming import located
+def _picture(path: Path, reading: RangeOptions, number: int, plot: Path) -> bytes:
+    from quorad.console.pictures import rendered
+    from quorad.errors import located
+    from quorad.ranging.profiles import as_profiles
     from quorad.ranging.takes import open_takes
     from quorad.recordings.named_arrays import open_arrays
-    from quorad.tools.inspection.spectrograms import rendered
     from quorad.wall.map_plot import draw
-    from quorad.wall.maps import as_profiles, stages
+    from quorad.wall.maps import stages
     from quorad.wall.reading import holds_maps
 
     with located(path):
@@ -69,4 +72,6 @@ def _picture(path: Path, reading: WallOptions, number: int, plot: Path) -> bytes
             raise InputError(f"--take {number}: the takes are 0 to {takes.size - 1}")
         profiles = as_profiles(takes.read(number))
         made = stages(profiles, reading.max_range, reading.max_doppler)
-    return rendered(draw(profiles, made, plain(f"{path.name}, take {number}")), plot)
+    return rendered(
+        draw(profiles, made, plain(f"{path.name}, take {number}")), plot, "quorad wall maps"
+    )

@@ -17,7 +17,7 @@ from quorad.ranging.profiles import Sweeps
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip
 from quorad.wall.simulation.archive import write_archive
 
-Source = Callable[[float, np.random.Generator], Sweeps]
+_Actor = Callable[[float, np.random.Generator], Sweeps]
 HEIGHTS = (0.5, 2.5)
 
 
@@ -93,7 +93,7 @@ def command(
     click.echo(f"Wrote {len(plan)} takes to {plain(output)} (simulated).")
 
 
-def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str, Source]]:
+def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str, _Actor]]:
     if labels and len(labels) != len(clips):
         raise InputError(f"give one --label for each --bvh, not {len(labels)} for {len(clips)}")
     if not clips:

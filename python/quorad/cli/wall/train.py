@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
-from quorad.cli.train import check_output
+from quorad.cli.train import save_model
 from quorad.console.output import json_option, plain
-from quorad.model.container import is_container
-from quorad.ranging.options import WallOptions, wall_options
+from quorad.files import check_output
+from quorad.model.container import MODEL_FILE
+from quorad.ranging.options import RangeOptions
+from quorad.service.options import range_options
 
 METHOD = click.Choice(["maps", "corners", "quorad"])
 
@@ -25,10 +27,10 @@ METHOD = click.Choice(["maps", "corners", "quorad"])
     help="The paper's network on whole maps or on their corners, or ours, which can vote.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Of the network.")
-@wall_options
+@range_options
 @json_option
 def command(
-    path: Path, output: Path, method: str, seed: int, reading: WallOptions, as_json: bool
+    path: Path, output: Path, method: str, seed: int, reading: RangeOptions, as_json: bool
 ) -> None:
     """Train on labelled sweeps or maps, and score on people or takes left out.
 
@@ -40,13 +42,14 @@ def command(
     from quorad.wall import methods, scores
     from quorad.wall.reading import read_maps
 
-    check_output(output, "model", is_container)
+    check_output(output, MODEL_FILE)
     dataset = scores.dataset_of(path, read_maps(path, reading), method)
     with steps() as progress:
         progress.expect(2)
         progress.begin("Training on all takes")
-        methods.fit(method, dataset, seed).save(output)
+        model = methods.fit(method, dataset, seed)
         progress.begin("Validating")
         found = scores.validate(method, dataset, seed)
+    save_model(model, output)
     scores.show(found, as_json)
     click.echo(f"Wrote the model to {plain(output)}", err=as_json)

@@ -26,7 +26,7 @@ from quorad.protocol.captures import (
     Reply,
     Request,
 )
-from quorad.protocol.statuses import Message, Topics
+from quorad.protocol.topics import Message, Topics
 
 ROLL_CALL = 1.0  # seconds to listen on for further radars
 _REPEAT = 0.25  # seconds between the calls of one roll call
@@ -49,7 +49,9 @@ class Mark(NamedTuple):
     trip: float
 
     def sample_at(self, monotonic: float) -> int:
-        return self.reply.end + round((monotonic - self.time + self.reply.age) * self.reply.rate)
+        return self.reply.end + round(
+            (monotonic - self.time + self.reply.age) * self.reply.acquisition.rate
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,9 @@ class Capture:
 
     def cut(self, start: float, stop: float = math.inf) -> Self:
         """By seconds from the first sample."""
-        first, end = np.clip(np.array([start, stop]) * self.about.rate, 0, len(self.samples))
+        first, end = np.clip(
+            np.array([start, stop]) * self.about.acquisition.rate, 0, len(self.samples)
+        )
         return replace(self, samples=self.samples[round(first) : round(end)])
 
 
@@ -147,7 +151,9 @@ class CaptureClient:
     def fetch(self, radar: str, about: Reply, start: int, stop: int) -> Capture:
         """One request at a time, so that a thin link never holds a backlog."""
         if stop - start > MAX_RING_SAMPLES:
-            raise Unavailable(f"keeps only {MAX_RING_SAMPLES / about.rate:.3g} s at its rate")
+            raise Unavailable(
+                f"keeps only {MAX_RING_SAMPLES / about.acquisition.rate:.3g} s at its rate"
+            )
         samples = np.full(stop - start, np.nan, np.complex64)
         at, peak = max(start, about.first), 0.0
         deadline = time.monotonic() + self._patience

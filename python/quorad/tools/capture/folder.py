@@ -1,8 +1,6 @@
 """The data set that `quorad record` adds to. A take counts once labels.csv names it."""
 
-import csv
 import fcntl
-import io
 import os
 import re
 import shutil
@@ -12,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from quorad.datasets.labels_csv import LABELS_FILE
-from quorad.datasets.sheet import Sheet
+from quorad.datasets.sheet import TAKE_COLUMNS, Sheet, format_rows, write_sheet
 from quorad.errors import InputError
 from quorad.files import write_atomically
 from quorad.names import check_label, fold
@@ -20,7 +18,6 @@ from quorad.recordings import Recording, open_recording
 from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.tools.capture.client import Capture
 
-COLUMNS = ("file", "label", "radar", "take", "person", "day")
 _TAKE = re.compile(r"take-(\d{1,9})", re.IGNORECASE)
 
 
@@ -42,17 +39,15 @@ class _Labels(Sheet):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        if missing := [name for name in COLUMNS if name not in self.columns]:
+        if missing := [name for name in TAKE_COLUMNS if name not in self.columns]:
             raise InputError(f"{path}: to record here, add the columns {', '.join(missing)}")
 
     def add(self, rows: list[dict[str, str]]) -> None:
         old = self.path.read_bytes()
         ending = "\r\n" if b"\r\n" in old else "\n"
-        new = io.StringIO()
-        new.write("" if old.endswith(b"\n") else ending)
-        table = csv.writer(new, delimiter=self.delimiter, lineterminator=ending)
-        table.writerows([row.get(name or "", "") for name in self.columns] for row in rows)
-        write_atomically(self.path, [old, new.getvalue().encode()])
+        cells = ([row.get(name or "", "") for name in self.columns] for row in rows)
+        whole = old if old.endswith(b"\n") else old + ending.encode()
+        write_atomically(self.path, [whole, format_rows(cells, self.delimiter, ending)])
 
 
 class TakeFolder:
@@ -74,7 +69,7 @@ class TakeFolder:
             if any(entry.is_dir() or entry.suffix not in (".md", ".toml") for entry in entries):
                 # A new labels.csv would hide a data set of folders from training.
                 raise InputError(f"{self.path}: holds files but no {LABELS_FILE}; use a new folder")
-            write_atomically(self._labels, [",".join(COLUMNS).encode(), b"\n"])
+            write_sheet(self._labels, TAKE_COLUMNS)
         self.rows = list(_Labels(self._labels).lines.values())
         return self
 
@@ -108,32 +103,19 @@ class TakeFolder:
         take = f"take-{max(numbers, default=0) + 1:04}"
         files = [f"{take}/{number}.sigmf-meta" for number in range(1, len(captures) + 1)]
         rows = [
-            dict(zip(COLUMNS, (file, label, radar, take, person, day), strict=True))
+            dict(zip(TAKE_COLUMNS, (file, label, radar, take, person, day), strict=True))
             for file, radar in zip(files, captures, strict=True)
         ]
         (self.path / take).mkdir()
         try:
             for file, (radar, capture) in zip(files, captures.items(), strict=True):
-                _write(self.path / file, capture, f"{label}, seen by {radar}")
+                about = capture.about.acquisition, f"{label}, seen by {radar}"
+                with SigmfWriter(self.path / file, *about) as writer:
+                    writer.write(capture.samples)
+                    writer.sync()
             sheet.add(rows)
         except OSError as error:
             shutil.rmtree(self.path / take, ignore_errors=True)
             raise OSError(error.errno, error.strerror, str(self.path / take)) from None
         self.rows = [*sheet.lines.values(), *rows]
         return take
-
-
-def _write(meta: Path, capture: Capture, description: str) -> None:
-    about = capture.about
-    carrier, rx_gain, tx_gain = about.tuning
-    with SigmfWriter(
-        meta,
-        about.rate,
-        carrier,
-        description,
-        complex=about.complex,
-        rx_gain=rx_gain,
-        tx_gain=tx_gain,
-    ) as writer:
-        writer.write(capture.samples)
-        writer.sync()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quorad.core.native import Floats
+from quorad.core.samples import usable
 from quorad.core.stft import spectrogram
 from quorad.tools.capture.client import Capture
 from quorad.training.doppler import window_near
@@ -45,12 +46,12 @@ def decibels(amplitude: float) -> float:
 def measure(capture: Capture) -> tuple[Levels, Picture] | None:
     """None until there are enough samples. Frames that lost some are blank in the picture."""
     about, samples = capture.about, capture.samples
-    window = window_near(_WINDOW_SECONDS * about.rate, about.rate)
-    usable = np.abs(samples) < 1 / _SILENCE
-    if not usable.any():
+    window = window_near(_WINDOW_SECONDS * about.acquisition.rate, about.acquisition.rate)
+    kept = usable(samples)
+    if not kept.any():
         return None
-    leakage = samples[usable].mean()
-    frames = spectrogram(np.where(usable, samples - leakage, np.nan), window, window // 2)
+    leakage = samples[kept].mean()
+    frames = spectrogram(np.where(kept, samples - leakage, np.nan), window, window // 2)
     frames = np.fft.fftshift(frames, 1)
     whole = np.isfinite(frames).all(1)
     if whole.sum() < 8:
@@ -59,19 +60,19 @@ def measure(capture: Capture) -> tuple[Levels, Picture] | None:
     floor = np.median(frames[whole], 0)
     ratio = np.nan_to_num(frames) / np.maximum(floor, max(float(np.median(floor)), _SILENCE))
     bins = np.arange(window) - window // 2
-    shown = slice(0 if about.complex else window // 2, None)
+    shown = slice(0 if about.acquisition.complex else window // 2, None)
     moving = ratio[:, shown][:, np.abs(bins[shown]) > _STILL_BINS]
     echoes = moving[moving > _NOISE_PEAK]
     snr = decibels(float(echoes.max())) if len(echoes) >= _LEAST_CELLS else None
 
     headroom, clipping = 0.0 - decibels(capture.peak), capture.peak >= CLIPPING
     change = _gain_change(headroom, clipping) if capture.peak else 0.0
-    gain = about.tuning.rx_gain
+    gain = about.acquisition.rx_gain
     suggested = None if gain is None else max(gain + change, min(gain, 0.0))
     levels = Levels(decibels(float(abs(leakage))), headroom, clipping, snr, change, suggested)
     picture = Picture(
         20 * np.log10(np.maximum(ratio[:, shown], 1)),
-        (bins[shown] * about.rate / window).astype(np.float32),
+        (bins[shown] * about.acquisition.rate / window).astype(np.float32),
     )
     return levels, picture
 

@@ -3,13 +3,7 @@
 import click
 
 from quorad.names import check_topic_level
-from quorad.service.broker_options import Amount
-
-
-class Seconds(Amount):
-    def __init__(self, least: float, most: float) -> None:
-        super().__init__()
-        self.min, self.max = least, most
+from quorad.service.options import Seconds
 
 
 def listed(text: str | None) -> list[str]:

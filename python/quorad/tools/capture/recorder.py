@@ -15,9 +15,9 @@ from quorad.errors import InputError, RunError
 from quorad.names import fold
 from quorad.tools.capture.client import CaptureClient, Mark
 from quorad.tools.capture.folder import TakeFolder
-from quorad.tools.capture.motions import joined, whole_runs
+from quorad.tools.capture.motions import whole_runs
 from quorad.tools.capture.takes import Stretch, View, check_radars
-from quorad.tools.inspection.segmenter import Segment
+from quorad.tools.inspection.segmenter import Segment, joined
 
 MARGIN = 0.5  # seconds kept before "go", and around a motion that was missed
 LEAD = 2.0  # seconds before "go" that show the floor

@@ -25,7 +25,7 @@ _LIGHT = 299_792_458
 
 def summary(name: str, reading: Reading) -> tuple[str, str]:
     """Two lines: the radar with its settings and the advice, and its levels."""
-    carrier, gain, _ = reading.about.tuning
+    carrier, gain = reading.about.acquisition.carrier, reading.about.acquisition.rx_gain
     title = [plain(name)]
     title += [megahertz(carrier)] if carrier else []
     title += [] if gain is None else [f"gain {gain:g} dB"]
@@ -65,7 +65,7 @@ def draw(
         troubled = reading.levels is None or reading.levels.clipping
         lines += [Text(title, "bold"), Text(levels, "red" if troubled else "")]
         if reading.picture and rows >= 3:
-            carrier = reading.about.tuning.carrier
+            carrier = reading.about.acquisition.carrier
             reach = span or (2 * _FASTEST * carrier / _LIGHT if carrier else np.inf)
             columns = max(console.width - _GUTTER, 1)
             lines += _spectrogram(reading.picture, reach, rows, columns, coloured)

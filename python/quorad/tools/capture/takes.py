@@ -5,9 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from quorad.acquisition import Tuning, collisions
+from quorad.acquisition import collisions
 from quorad.errors import InputError
-from quorad.model.radar import CARRIER_TOLERANCE
 from quorad.names import fold
 from quorad.tools.capture.client import Capture, CaptureClient, Mark
 from quorad.tools.capture.folder import TakeFolder, check_cell
@@ -48,7 +47,10 @@ class Stretch:
         marks = client.roll_call(radars, patience)
         self.marks = {name: marks[name] for name in radars if name in marks}
         stops = {name: mark.sample_at(end) for name, mark in self.marks.items()}
-        spans = {n: (at - round(seconds * marks[n].reply.rate), at) for n, at in stops.items()}
+        spans = {
+            n: (at - round(seconds * marks[n].reply.acquisition.rate), at)
+            for n, at in stops.items()
+        }
         fetched = client.fetch_all(marks, spans)
         self.end, self.seconds = end, seconds
         self._radars = radars
@@ -78,18 +80,16 @@ def check_radars(marks: Mapping[str, Mark], folder: TakeFolder) -> list[str]:
     """Refuses what would spoil the data set for training, and returns what may harm it."""
     if len(set(map(fold, marks))) < len(marks):
         raise InputError(f"two of {', '.join(marks)} differ only in case or spaces; rename one")
-    tunings = {name: mark.reply.tuning for name, mark in marks.items()}
+    tunings = {name: mark.reply.acquisition for name, mark in marks.items()}
     warnings = collisions({name: t.carrier for name, t in tunings.items() if t.carrier})
     for name, now in tunings.items():
         check_cell("radar", name)
         if earlier := folder.latest(name):
-            then = Tuning(earlier.carrier, earlier.rx_gain, earlier.tx_gain)
+            then = earlier.acquisition
             differences = now.differences(then, name, f"in {earlier.path}")
-            if now.carrier and then.carrier:
-                low, high = sorted((now.carrier, then.carrier))
-                if high / low - 1 > CARRIER_TOLERANCE:
-                    raise InputError(f"{differences[0]}; retune it, or record into a new folder")
-            if earlier.complex != marks[name].reply.complex:
+            if now.retuned_from(then) or then.retuned_from(now):
+                raise InputError(f"{differences[0]}; retune it, or record into a new folder")
+            if now.complex != then.complex:
                 raise InputError(
                     f"of {name} and {earlier.path}, one is I/Q and one a real channel; "
                     "set the radar as it was, or record into a new folder"

@@ -25,7 +25,7 @@ class Reading:
     picture: Picture | None = None
 
     def fields(self) -> dict[str, Any]:
-        signal = {"rate": self.about.rate, **self.about.tuning._asdict()}
+        signal = {"rate": self.about.acquisition.rate, **self.about.acquisition.tuning}
         return {"problem": self.problem, **signal, **(asdict(self.levels) if self.levels else {})}
 
 
@@ -82,14 +82,16 @@ class Watch:
         return readings
 
     def _trace(self, mark: Mark) -> _Trace:
-        return _Trace(mark.reply, min(round(self._seconds * mark.reply.rate), MAX_RING_SAMPLES))
+        return _Trace(
+            mark.reply, min(round(self._seconds * mark.reply.acquisition.rate), MAX_RING_SAMPLES)
+        )
 
 
 def warnings(readings: Mapping[str, Reading], model: Model | None) -> list[str]:
-    tunings = {name: reading.about.tuning for name, reading in readings.items()}
+    tunings = {name: reading.about.acquisition for name, reading in readings.items()}
     found = collisions({name: t.carrier for name, t in tunings.items() if t.carrier})
     if model:
         for name, tuning in tunings.items():
             known = model.radars.get(name)
-            found += known.differences(*tuning) if known else [f"the model has no radar {name}"]
+            found += known.differences(tuning) if known else [f"the model has no radar {name}"]
     return found

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from quorad.console.output import plain, print_json
+from quorad.datasets import LabelledMotion
 from quorad.matching import Matcher
-from quorad.tools.demo.shows import Truth
 
 
 def _remark(word: str) -> str:
@@ -18,7 +18,11 @@ class Scoreboard:
     """Only a motion's first decision counts."""
 
     def __init__(
-        self, truths: Sequence[Truth], classes: Sequence[str], tolerance: float, as_json: bool
+        self,
+        truths: Sequence[LabelledMotion],
+        classes: Sequence[str],
+        tolerance: float,
+        as_json: bool,
     ) -> None:
         self._truths = truths
         self._matcher = Matcher(truths, tolerance)

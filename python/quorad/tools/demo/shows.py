@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from quorad import simulation
-from quorad.datasets import Dataset, Take, load_dataset, save_takes
+from quorad.datasets import Dataset, LabelledMotion, Take, load_dataset, save_takes
 from quorad.errors import InputError
 
 ROUNDS = 7  # of all the gestures, in the simulated scene
@@ -17,20 +16,12 @@ QUIET_LEAD = 5.0  # seconds in which the detector learns the background
 SCENE_SEED = 1
 
 
-class Truth(NamedTuple):
-    """A motion from `start` to `stop` seconds. For a take, both are its number."""
-
-    label: str
-    start: float
-    stop: float
-
-
 @dataclass(frozen=True)
 class Show:
     training: Dataset
     test: Path  # what is played, as a data set
     sources: Mapping[str, Path]
-    truths: Sequence[Truth]
+    truths: Sequence[LabelledMotion]  # a take starts and stops at its number
     seconds: float  # at speed 1
     description: str
 
@@ -47,7 +38,7 @@ def simulated_show(scratch: Path, test: Path) -> Show:
         load_dataset(scratch),
         test,
         {name: test / f"{name}.sigmf-meta" for name in room.names},
-        [Truth(*motion) for motion in scene.script],
+        scene.script,
         scene.duration,
         f"{len(labels)} simulated gestures by a new person, in one continuous recording",
     )
@@ -61,7 +52,7 @@ def held_out_show(dataset: Dataset, test: Path) -> Show:
         dataset.subset(rest),
         saved,
         dict.fromkeys(dataset.radars, saved),
-        [Truth(dataset.takes[index].label, n, n) for n, index in enumerate(held)],
+        [LabelledMotion(dataset.takes[index].label, n, n) for n, index in enumerate(held)],
         len(held),
         f"{len(held)} held-out takes ({which})",
     )

@@ -12,7 +12,8 @@ from typing import Any
 from quorad.errors import RunError
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.statuses import VOTE_KINDS, FusionStatus, Message, State, Topics
+from quorad.protocol.statuses import FusionStatus, State
+from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.tools.demo.processes import Child, Processes
 
 PATIENCE = 60.0  # seconds for any one step but the playing, on a busy machine

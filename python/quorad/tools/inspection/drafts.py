@@ -1,15 +1,14 @@
 """The numbered motions of recordings that were made together."""
 
-import csv
-import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from quorad.errors import InputError
 from quorad.recordings import Recording
-from quorad.tools.inspection.segmenter import Segment, Segmenter
+from quorad.tools.inspection.segmenter import Segment, Segmenter, joined
 
 _LEAST = 0.2  # seconds of a motion that a recording which ends early must hold
 
@@ -28,23 +27,9 @@ def find_drafts(
     for recordings in sessions:
         segmenters = {radar: Segmenter(recording) for radar, recording in recordings.items()}
         seen = [s for each in segmenters.values() for s in each.find(**tuning)]
-        motions = _joined(seen)
+        motions = joined(seen)
         yield Draft(segmenters, dict(enumerate(motions, first)))
         first += len(motions)
-
-
-def _joined(segments: list[Segment]) -> list[Segment]:
-    """What several radars saw at overlapping times is one motion."""
-    joined: list[Segment] = []
-    for segment in sorted(segments):
-        if joined and segment.start < joined[-1].stop:
-            last = joined[-1]
-            joined[-1] = Segment(
-                last.start, max(last.stop, segment.stop), max(last.peak, segment.peak)
-            )
-        else:
-            joined.append(segment)
-    return joined
 
 
 def file_cell(path: Path, folder: Path) -> str:
@@ -55,7 +40,8 @@ def file_cell(path: Path, folder: Path) -> str:
     return name if name[0].isalpha() or name.startswith("../") else f"./{name}"
 
 
-def sheet(drafts: Sequence[Draft], folder: Path, rate: float | None) -> bytes:
+def draft_rows(drafts: Sequence[Draft], folder: Path, rate: float | None) -> list[dict[str, Any]]:
+    """The rows of a labels.csv in that folder, which lack only their labels."""
     rows = []
     for draft in drafts:
         files = {r: file_cell(s.recording.path, folder) for r, s in draft.segmenters.items()}
@@ -69,9 +55,4 @@ def sheet(drafts: Sequence[Draft], folder: Path, rate: float | None) -> bytes:
                         | {"start": round(motion.start, 2), "stop": round(min(motion.stop, end), 2)}
                         | ({"rate": rate} if rate else {})
                     )
-    text = io.StringIO()
-    text.write(",".join(rows[0]) + "\n")
-    # Quotes keep a name whole in a spreadsheet that splits at semicolons.
-    table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    table.writerows(row.values() for row in rows)
-    return text.getvalue().encode()
+    return rows

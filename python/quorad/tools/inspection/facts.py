@@ -34,7 +34,7 @@ def recording_facts(recording: Recording) -> Facts:
         "complex": recording.complex,
         "first": firsts[0],
         "format": recording.sample_type and str(recording.sample_type),
-        "carrier": recording.carrier,
+        "carrier": recording.acquisition.carrier,
         "captures": len(recording.breaks) + 1,
         "retuned_at": recording.retuned_at,
         "labels": dict(Counter(annotation.label for annotation in recording.annotations)),
@@ -79,8 +79,8 @@ def _clip_facts(clips: list[Clip]) -> Facts:
     return {
         "takes": len(clips),
         "rates": sorted({clip.rate for clip in recorded}),
-        "carriers": sorted({clip.carrier for clip in recorded if clip.carrier}),
-        "complex": all(clip.complex for clip in recorded),
+        "carriers": sorted({hz for clip in recorded if (hz := clip.acquisition.carrier)}),
+        "complex": all(clip.acquisition.complex for clip in recorded),
         "seconds": [min(seconds), max(seconds)],
         "checked": len(checked),
         "faults": {
@@ -114,9 +114,7 @@ def _radar_facts(radar: RadarModel) -> Facts:
         "band": [framing.first_bin * step, (framing.first_bin + framing.bins - 1) * step],
         "features": FeatureKind(header.recipe.kind).name.lower(),
         "detection": asdict(header.detection),
-        "complex": radar.complex,
-        "carrier": radar.carrier,
-        "rx_gain": radar.rx_gain,
-        "tx_gain": radar.tx_gain,
+        "complex": radar.acquisition.complex,
+        **radar.acquisition.tuning,
         "bytes": len(radar.block.data),
     }

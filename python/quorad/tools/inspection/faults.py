@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from quorad.core.native import IQ, Floats
 from quorad.core.rates import resample
+from quorad.core.samples import centred, usable
 from quorad.core.stft import spectrogram
-from quorad.limits import MAX_VALUE
 from quorad.recordings import Recording
-from quorad.recordings.centring import centred
 
 _EXCERPTS, _EXCERPT = 128, 1 << 14
 _BINS = 512
@@ -45,7 +44,7 @@ class Faults:
 def find_faults(recording: Recording, start: int, stop: int) -> Faults:
     excerpts = [recording.read(*span) for span in _spread(start, stop, _EXCERPTS, _EXCERPT)]
     count = sum(map(len, excerpts))
-    excerpts = [kept for e in excerpts if len(kept := e[np.abs(e) < MAX_VALUE])]
+    excerpts = [kept for e in excerpts if len(kept := e[usable(e)])]
     if not excerpts:
         return Faults(count / (stop - start), 1.0, 0.0, 0.0, False, False, None)
     samples = np.concatenate(excerpts)

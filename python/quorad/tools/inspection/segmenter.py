@@ -1,21 +1,21 @@
 """Finds the motions in a recording with no model, by scaling the detector to its Doppler band."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from quorad.core.detector import Detector, Event
+from quorad.core.detector import DetectedMotion, Detector
 from quorad.core.native import IQ
 from quorad.core.rates import Decimator
+from quorad.core.samples import centred
 from quorad.core.settings import Detection, Framing
 from quorad.datasets import Samples
 from quorad.limits import MIN_WINDOW
 from quorad.listening import chunks_of
 from quorad.recordings import Recording
-from quorad.recordings.centring import centred
 from quorad.training.corpus import Corpus
 from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
 
@@ -36,6 +36,19 @@ class Segment(NamedTuple):
     start: float  # seconds
     stop: float
     peak: float  # dB above the floor
+
+
+def joined(segments: Iterable[Segment]) -> list[Segment]:
+    """Several radars' views of one motion overlap, and become one."""
+    motions: list[Segment] = []
+    for segment in sorted(segments):
+        if motions and segment.start <= motions[-1].stop:
+            last = motions.pop()
+            segment = Segment(
+                last.start, max(last.stop, segment.stop), max(last.peak, segment.peak)
+            )
+        motions.append(segment)
+    return motions
 
 
 class Segmenter:
@@ -62,7 +75,7 @@ class Segmenter:
             segments.append(Segment(max(start, 0), event.stop, max(peak, event.peak)))
         return segments
 
-    def _events(self, detection: Detection) -> Iterator[Event]:
+    def _events(self, detection: Detection) -> Iterator[DetectedMotion]:
         detector = Detector(self.framing, detection, self.rate, self.recording.rate)
         silence = self._onset
         for chunk in chunks_of(self.recording):

@@ -1,18 +1,15 @@
 """Drawing any stretch of a recording in bounded time and memory, and saving the figure."""
 
-import io
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from quorad.console.output import plain
 from quorad.core.rates import resample
+from quorad.core.samples import centred
 from quorad.core.stft import spectrogram
 from quorad.recordings import Recording
-from quorad.recordings.centring import centred
 from quorad.tools.inspection.segmenter import Segmenter
 from quorad.training.doppler import window_near
 
@@ -66,9 +63,3 @@ def draw_spectrogram(
 def literal(text: object) -> str:
     """A name that matplotlib will not take for a formula."""
     return plain(text).replace("$", r"\$")
-
-
-def rendered(figure: Figure, path: Path) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format=path.suffix[1:].lower())
-    return file.getvalue()

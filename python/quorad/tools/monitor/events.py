@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from quorad.protocol.statuses import VOTE_KINDS, Message, Topics
+from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.site.overview import Overview
 
 SUMMARY_INTERVAL = 10.0  # seconds

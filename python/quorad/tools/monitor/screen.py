@@ -12,7 +12,7 @@ from quorad.console.output import plain
 from quorad.limits import UNKNOWN
 from quorad.protocol.statuses import State
 
-Fields = dict[str, Any]
+_Json = dict[str, Any]
 
 LONGEST_NAME = 20  # cells
 LONGEST_TEXT = 500  # characters
@@ -22,7 +22,7 @@ _STYLES = {State.VOTING: "green", State.WAITING: "cyan", State.NO_BITS: "dim"}
 _FIGURES = {"dBFS": "level", "echo": "echo", "gaps": "gaps"}
 
 
-def draw(console: Console, view: Fields, trouble: str) -> Text:
+def draw(console: Console, view: _Json, trouble: str) -> Text:
     """When lines are short, radars come before explanations, and those before old decisions."""
     width, height = console.size
     top = [_heading(view), *_wrapped(console, _alerts(view, trouble))]
@@ -67,7 +67,7 @@ def _at_most(lines: list[Text], room: int, more: str) -> list[Text]:
     return [*lines[: room - 1], _text(more, "dim")] if room > 1 else lines[: max(room, 0)]
 
 
-def _heading(view: Fields) -> Text:
+def _heading(view: _Json) -> Text:
     radars = view["radars"]
     voting = sum(radar["state"] == State.VOTING for radar in radars)
     well = radars and all(radar["state"] in _STYLES for radar in radars)
@@ -83,7 +83,7 @@ def _heading(view: Fields) -> Text:
     )
 
 
-def _alerts(view: Fields, trouble: str) -> Iterable[Text]:
+def _alerts(view: _Json, trouble: str) -> Iterable[Text]:
     if trouble:
         yield _text(f"Broker trouble, so this view may be stale: {trouble}", "bold white on red")
     fusion = view["fusion"]
@@ -91,7 +91,7 @@ def _alerts(view: Fields, trouble: str) -> Iterable[Text]:
         yield _text(f"--model is {view['model']}, which is not the one that fusion runs", "yellow")
 
 
-def _radars(view: Fields, width: int, room: int, comfortable: int) -> list[Text]:
+def _radars(view: _Json, width: int, room: int, comfortable: int) -> list[Text]:
     """Bars stand beside the radars if there is width, else below them, else they shrink."""
     radars, classes = view["radars"], view["classes"]
     if not radars:
@@ -122,11 +122,11 @@ def _title(line: Text) -> Text:
     return line
 
 
-def _state(radar: Fields) -> str:
+def _state(radar: _Json) -> str:
     return str(radar["state"]) + ("!" if radar["warnings"] else "")
 
 
-def _health(radar: Fields, names: int, states: int) -> Text:
+def _health(radar: _Json, names: int, states: int) -> Text:
     style = _STYLES.get(radar["state"], "bold red")
     if radar["warnings"] and radar["state"] in _STYLES:
         style = "yellow"
@@ -150,7 +150,7 @@ def _class_names(classes: Sequence[str], width: int) -> Text:
     return Text().join(_cell(name, width - 1) for name in classes)
 
 
-def _vote(radar: Fields, classes: Sequence[str], bars: int, sparks: bool) -> Text:
+def _vote(radar: _Json, classes: Sequence[str], bars: int, sparks: bool) -> Text:
     vote = radar["vote"]
     if vote is None:
         return _text("none yet" if radar["state"] != State.NO_BITS else "", "dim")
@@ -181,7 +181,7 @@ def _bar(share: float, width: int, colour: str) -> Text:
     )
 
 
-def _notes(radars: Sequence[Fields]) -> Iterable[Text]:
+def _notes(radars: Sequence[_Json]) -> Iterable[Text]:
     """Warnings first, since a problem also shows in its radar's row."""
     for radar in radars:
         for warning in radar["warnings"][:8]:
@@ -191,7 +191,7 @@ def _notes(radars: Sequence[Fields]) -> Iterable[Text]:
             yield _text(f"{radar['name']}: {radar['problem']}", "red")
 
 
-def _decisions(decisions: Sequence[Fields]) -> list[Text]:
+def _decisions(decisions: Sequence[_Json]) -> list[Text]:
     labels = _widest((decision["label"] for decision in decisions), 0)
     lines: list[Text] = []
     for decision in decisions:
@@ -213,14 +213,14 @@ def _clock(seconds: float) -> str:
     return f"{seconds:.1f} s"
 
 
-def _rejected(fusion: Fields) -> Text:
+def _rejected(fusion: _Json) -> Text:
     reasons = sorted(fusion["rejected"].items(), key=lambda item: -item[1])
     words = ", ".join(f"{_count(count)} {reason}" for reason, count in reasons)
     nothing = "none" if fusion["online"] else "not known without fusion"
     return _cell("Rejected", 8, "bold") + _text(words or nothing, "yellow" if words else "dim")
 
 
-def _link(view: Fields) -> list[Text]:
+def _link(view: _Json) -> list[Text]:
     link = view["link"]
     sent = link["vote_bytes"] + link["heartbeat_bytes"]
     bound = "" if view["model"] else "at most "

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quorad.core.block import Ballot
 from quorad.core.codebook import Codebook, fewest_bits
 from quorad.datasets import Dataset, Samples, Take
-from quorad.evaluation.takes import Outcome, score
+from quorad.evaluation.scores import score
+from quorad.evaluation.trial import Outcome, Trial
 from quorad.limits import UNKNOWN
 from quorad.model import Model
 from quorad.model.allocation import allocate_bits
-from quorad.model.rules import ProductRule, Rule
+from quorad.model.rules import ProductRule
 
 _SURE = 0.8  # the confidence from which a wrong decision casts doubt on the label
 _TIMID = 0.05  # the share of right decisions that a doubted take must be as sure as
@@ -45,11 +45,9 @@ class Evidence:
         return [outcome for outcome in self.outcomes if outcome.truth != UNKNOWN]
 
     @cached_property
-    def folds(self) -> dict[Model, list[Outcome]]:
-        folds: dict[Model, list[Outcome]] = {}
-        for outcome in self.gestures:
-            folds.setdefault(outcome.model, []).append(outcome)
-        return folds
+    def trials(self) -> list[Trial]:
+        """One for each fold."""
+        return list(dict.fromkeys(outcome.trial for outcome in self.gestures))
 
     @cached_property
     def contributions(self) -> dict[str, Contribution]:
@@ -58,10 +56,7 @@ class Evidence:
             return {}
         contributions = {}
         for radar, alone in self.scores["radars"].items():
-            right = sum(
-                o.model.fuse({n: b for n, b in o.ballots.items() if n != radar}).label == o.truth
-                for o in self.gestures
-            )
+            right = sum(t.right(t.sent.among(~t.only(radar))) for t in self.trials)
             without = right / len(self.gestures)
             contributions[radar] = Contribution(alone, without, self.scores["accuracy"] - without)
         return contributions
@@ -76,7 +71,7 @@ class Evidence:
         least = fewest_bits(len(self.model.classes), spare)
         budgets = np.unique(np.geomspace(least, _MOST_BITS * len(radars), _BUDGETS).round())
         return {
-            total: sum(_right_on(total, *fold) for fold in self.folds.items()) / len(self.gestures)
+            total: sum(_right_on(total, trial) for trial in self.trials) / len(self.gestures)
             for total in map(int, budgets)
         }
 
@@ -109,30 +104,20 @@ def _place(clip: Samples) -> str:
 
 
 def _is_outvoted(outcome: Outcome) -> bool:
-    agreeing = sum(outcome.alone[radar] == outcome.verdict.label for radar in outcome.ballots)
-    return outcome.truth in outcome.model.classes and 2 * agreeing > len(outcome.ballots)
+    model = outcome.trial.model
+    labels = [label for radar, label in outcome.alone.items() if radar in model.voters]
+    return outcome.truth in model.classes and 2 * labels.count(outcome.verdict.label) > len(labels)
 
 
-def _right_on(total: int, model: Model, outcomes: Sequence[Outcome]) -> int:
-    books, rule = _on_budget(model, total)
-    polls: list[dict[str, Ballot]] = [{} for _ in outcomes]
-    for radar, book in books.items():
-        votes = {row: o.votes[radar] for row, o in enumerate(outcomes) if radar in o.votes}
-        exact = np.reshape([vote.probabilities for vote in votes.values()], (-1, book.classes))
-        for (row, vote), ballot in zip(votes.items(), book.decode(book.encode(exact)), strict=True):
-            polls[row][radar] = ballot if vote.known else None
-    labels = (model.fuse(poll, rule).label for poll in polls)
-    return sum(label == outcome.truth for label, outcome in zip(labels, outcomes, strict=True))
-
-
-def _on_budget(model: Model, total: int) -> tuple[dict[str, Codebook], Rule]:
-    """The voters' codebooks and their rule. Shares are even, and the weightiest radars go first."""
+def _right_on(total: int, trial: Trial) -> int:
+    """With nothing fitted again. The shares are even, and the weightiest radars go first."""
+    model = trial.model
     rule, classes = model.unquantised_rule, len(model.classes)
     spare = any(radar.block.header.voting.spare for radar in model.radars.values())
     rank = np.argsort(np.argsort(-rule.weights))
-    shares = zip(model.radars, allocate_bits(1 - 1e-6 * rank, total, classes, spare), strict=True)
-    books = {name: Codebook(classes, bits, spare) for name, bits in shares if bits}
+    shares = allocate_bits(1 - 1e-6 * rank, total, classes, spare)
+    books = [Codebook(classes, bits, spare) if bits else None for bits in shares]
     if isinstance(rule, ProductRule):
-        rounding = [0.5 / books[name].k if name in books else 1 for name in model.radars]
+        rounding = [0.5 / book.k if book else 1 for book in books]
         rule = replace(rule, floors=np.maximum(rule.floors, rounding))
-    return books, rule
+    return trial.right(trial.exact.quantised(books), rule)

@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
-from quorad.console.output import plain
+from quorad.console.html import load_template
 from quorad.console.tables import decimal, expectation, percent
 from quorad.core.settings import FeatureKind
 from quorad.datasets import Take
 from quorad.evaluation.calibration import reliability
-from quorad.evaluation.takes import Outcome, claims, confusion
-from quorad.files import write_atomically
+from quorad.evaluation.scores import claims, confusion
+from quorad.evaluation.trial import Outcome
+from quorad.files import OutputKind, write_atomically
 from quorad.model import RadarModel
 from quorad.tools.reports import figures, views
 from quorad.tools.reports.evidence import Evidence
 
-_OPENING = b"<!doctype html>\n<!-- Quorad training report -->\n"
+REPORT = OutputKind("a report", b"<!doctype html>\n<!-- Quorad training report -->\n")
 _MOST_KINDS = 4  # of ready-made map, shown for each radar
 _MANY_TILES = 150  # from here on, they are smaller and folded away
 _PICTURED_SUSPECTS = 6
@@ -32,22 +32,11 @@ class _Tile(NamedTuple):
     extent: views.Extent | None
 
 
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_OPENING)) == _OPENING
-
-
 def write_report(path: Path, evidence: Evidence, advice: Sequence[str]) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"percent": percent, "decimal": decimal, "plain": plain}
-    page = templates.get_template("page.html").render(_contents(evidence), advice=advice)
-    write_atomically(path, [_OPENING, page.encode(errors="backslashreplace")])
+    filters = {"percent": percent, "decimal": decimal}
+    template = load_template(Path(__file__).with_name("page.html"), filters)
+    page = template.render(_contents(evidence), advice=advice)
+    write_atomically(path, [REPORT.mark, page.encode(errors="backslashreplace")])
 
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
@@ -110,7 +99,7 @@ def _comparison(
     evidence: Evidence, suspect: Outcome, takes: Mapping[str, Sequence[Take]]
 ) -> tuple[str, list[_Tile]]:
     """The best radar that doubts the label, and its view of the take and of the two classes."""
-    doubters = (name for name in suspect.ballots if suspect.alone[name] == suspect.verdict.label)
+    doubters = (name for name, label in suspect.alone.items() if label == suspect.verdict.label)
     name = max(doubters, key=lambda name: evidence.scores["radars"][name] or 0)
     shown = [suspect.take], takes[suspect.truth], takes[suspect.verdict.label]
     return name, [_tile(evidence.model.radars[name], own) for own in shown]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from quorad.console.tables import percent
-from quorad.evaluation.takes import score
+from quorad.evaluation.scores import score
 from quorad.model import Model
 from quorad.training.budget import KB
 from quorad.training.pipeline import Trainer

@@ -11,7 +11,7 @@ from quorad.core.extractor import Extractor
 from quorad.core.native import Doubles, Floats
 from quorad.core.settings import FeatureKind, Recipe
 from quorad.datasets import Clip, Map, Take
-from quorad.evaluation.takes import Outcome
+from quorad.evaluation.trial import Outcome
 from quorad.model import RadarModel
 from quorad.model.radar import take_samples
 from quorad.tools.reports.evidence import Evidence
@@ -43,7 +43,7 @@ def frequencies(radar: RadarModel) -> Doubles:
     header = radar.block.header
     bins = header.framing.first_bin + np.arange(header.framing.bins)
     hertz = np.fft.fftfreq(header.framing.window, 1 / header.rate).take(bins, mode="wrap")
-    return np.asarray(hertz if radar.complex else np.abs(hertz))
+    return np.asarray(hertz if radar.acquisition.complex else np.abs(hertz))
 
 
 def shades(radar: RadarModel, clip: Clip) -> tuple[list[Floats], Extent | None]:
@@ -80,13 +80,13 @@ def scatter(
     in_turn = [t for t in chain(*zip_longest(*by_class)) if t and radar in t.clips]
     shown: list[Outcome] = []
     places = []
-    for model, outcomes in evidence.folds.items():
-        if seen := [outcome for outcome in outcomes if radar in outcome.votes]:
-            held = {outcome.take for outcome in outcomes}
+    for trial in evidence.trials:
+        if seen := [o for o in evidence.gestures if o.trial is trial and radar in o.alone]:
+            model, held = trial.model, {take: row for row, take in enumerate(trial.takes)}
             taught = (t for t in in_turn if t not in held and t.label in model.classes)
             anchors = list(islice(taught, max(_ANCHORS, len(by_class))))
             own = np.array([model.radar(radar).vote(take.clips[radar]).vector for take in anchors])
-            vectors = np.array([outcome.votes[radar].vector for outcome in seen])
+            vectors = trial.votes.vectors[[held[o.take] for o in seen], trial.only(radar).argmax()]
             places.append(_turned(vectors, own, np.array([final(take) for take in anchors])))
             shown += seen
     if not shown:

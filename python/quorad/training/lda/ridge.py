@@ -37,7 +37,7 @@ class _ByTakes:
         """The left-out predictions, the fitted ones, and coefficients for `weights`."""
         system = self._gram / (self.unit or 1) + 1  # the constant conditions the intercept
         system[np.diag_indices_from(system)] += ridge
-        inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+        inverse = _inverse(system)
         ones = inverse.sum(1)
         inverse -= np.outer(ones, ones / ones.sum())  # leaves the intercept free of the ridge
         coefficients = inverse @ self._targets
@@ -82,7 +82,14 @@ class _ByFeatures:
         return coefficients.T
 
 
-def _solve(positive: Doubles, right: Doubles) -> Doubles:
+def _inverse(positive: Reals) -> Reals:
+    """By Cholesky's factor, in place. `linalg.inv` can do that only from SciPy 1.17."""
+    factor = linalg.cholesky(positive.T, overwrite_a=True, check_finite=False)
+    upper, _ = linalg.get_lapack_funcs("potri", [factor])(factor, overwrite_c=True)
+    return np.asarray(upper + np.triu(upper, 1).T)
+
+
+def _solve(positive: Reals, right: Doubles) -> Doubles:
     factor = linalg.cho_factor(positive.T, overwrite_a=True, check_finite=False)
     return np.asarray(linalg.cho_solve(factor, right, check_finite=False))
 

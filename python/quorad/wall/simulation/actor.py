@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from quorad.simulation.signals import Reals, Wander, ease
+from quorad.core.native import Reals
+from quorad.simulation.signals import Wander, ease
 from quorad.wall.simulation.radar import SWEEP_RATE, TIMES
 from quorad.wall.simulation.skeleton import (
     LEG_BONE,

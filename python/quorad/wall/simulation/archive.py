@@ -1,6 +1,5 @@
 """Writing an .npz of sweeps a take at a time, so that memory does not grow with their number."""
 
-import tempfile
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from quorad.simulation.signals import Samples
+from quorad.core.native import IQ
+from quorad.files import drafted
 
 
-def write_archive(
-    path: Path, shape: tuple[int, ...], takes: Iterable[Samples], **arrays: Any
-) -> None:
+def write_archive(path: Path, shape: tuple[int, ...], takes: Iterable[IQ], **arrays: Any) -> None:
     """The file appears whole or not at all."""
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        draft = Path(scratch, "draft.npz")
-        np.savez(draft, **arrays)
+    with drafted(path) as draft:
+        with draft.open("wb") as file:
+            np.savez(file, **arrays)
         with (
             zipfile.ZipFile(draft, "a") as archive,
             archive.open("sweeps.npy", "w", force_zip64=True) as member,
@@ -26,4 +24,3 @@ def write_archive(
             np.lib.format.write_array_header_1_0(member, header)
             for take in takes:
                 member.write(np.asarray(take, "<c8").tobytes())
-        draft.rename(path)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from quorad.core.native import Reals
 from quorad.errors import InputError
 from quorad.limits import MAX_PARSED_BYTES
-from quorad.simulation.signals import Reals
 from quorad.wall.simulation import skeleton
-from quorad.wall.simulation.motion_capture import Clip
+from quorad.wall.simulation.motion_capture import MotionCapture
 
 # Converters put a T-pose first, and some clips jump just after it.
 SKIPPED_SECONDS = 0.05
@@ -37,7 +37,7 @@ class _Joint:
     channels: list[str] = field(default_factory=list)
 
 
-def read_bvh(path: Path) -> Clip:
+def read_bvh(path: Path) -> MotionCapture:
     if path.stat().st_size > MAX_PARSED_BYTES:
         raise InputError(f"{path}: larger than {MAX_PARSED_BYTES >> 20} MiB; cut it into clips")
     text = path.read_text("utf-8-sig", errors="replace")
@@ -52,7 +52,7 @@ def read_bvh(path: Path) -> Clip:
         if len(motion) < MIN_SECONDS * rate:
             raise ValueError(f"it lasts under {MIN_SECONDS} s")
         places = _places(joints, motion[max(round(SKIPPED_SECONDS * rate), 1) :])
-        return Clip(_body(places), rate)
+        return MotionCapture(_body(places), rate)
     except ValueError as error:
         raise InputError(f"{path}: cannot use this BVH file: {error}") from None
 

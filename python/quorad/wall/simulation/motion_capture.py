@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quorad.simulation.signals import Reals
+from quorad.core.native import Reals
 from quorad.wall.simulation.radar import SWEEP_RATE, TAKE_SECONDS, TIMES
 from quorad.wall.simulation.skeleton import HIP, SHOULDERS, STANDARD_HEIGHT, turned
 
@@ -12,7 +12,7 @@ SMOOTHING = 0.015  # s; the jitter of markers would show as Doppler
 SETTLING = 0.1  # s; a short clip eases into and out of its held first and last pose
 
 
-class Clip(NamedTuple):
+class MotionCapture(NamedTuple):
     points: Reals  # [point, xyz, frame] of a person of the standard height, z up
     rate: float  # frames a second
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from quorad.core.native import IQ, Reals
 from quorad.simulation.scatterers import LIGHT_SPEED, Scatterers, swept_echo
-from quorad.simulation.signals import Reals, Samples
 
 FREQUENCIES = np.linspace(0.5e9, 2.5e9, 100)
 SWEEP_RATE = 128.0
@@ -20,7 +20,7 @@ NOISE = (0.005, 0.015)  # RMS of a sample; 1 m^2 at 1 m in free space gives 1
 JITTER = 1e-3  # RMS change in the gain and phase from sweep to sweep
 
 
-def _slab() -> tuple[Samples, Samples]:
+def _slab() -> tuple[IQ, IQ]:
     """Reflection at the front face, and transmission relative to air, with all inner bounces."""
     index = np.sqrt(PERMITTIVITY * (1 - 1j * LOSS_TANGENT))
     face = (1 - index) / (1 + index)
@@ -35,14 +35,14 @@ def _slab() -> tuple[Samples, Samples]:
 _REFLECTION, _TRANSMISSION = _slab()
 
 
-def wall_echo() -> Samples:
+def wall_echo() -> IQ:
     """[frequency]. A large flat face mirrors the antenna, so its cross-section is pi * range^2."""
     distance = np.full((1, 1), WALL_DISTANCE)
-    mirror: Samples = swept_echo(distance, np.sqrt(np.pi) / distance, FREQUENCIES)[0]
+    mirror: IQ = swept_echo(distance, np.sqrt(np.pi) / distance, FREQUENCIES)[0]
     return mirror * _REFLECTION
 
 
-def echo_through_wall(scatterers: Scatterers) -> Samples:
+def echo_through_wall(scatterers: Scatterers) -> IQ:
     """[time, frequency], of points behind the wall."""
     ranges, amplitudes = scatterers.seen_from(ANTENNA)
     ranges += _slant_excess(scatterers.paths[:, 0] / ranges)
@@ -56,12 +56,12 @@ def _slant_excess(cosine: Reals) -> Reals:
     return excess
 
 
-def receive(echo: Samples, rng: np.random.Generator) -> Samples:
+def receive(echo: IQ, rng: np.random.Generator) -> IQ:
     """A take's sweeps. Jitter keeps the wall's echo from cancelling perfectly."""
     gain = 1 + JITTER * _complex_noise(rng, 1)
     return echo * gain + rng.uniform(*NOISE) * _complex_noise(rng, len(FREQUENCIES))
 
 
-def _complex_noise(rng: np.random.Generator, columns: int) -> Samples:
+def _complex_noise(rng: np.random.Generator, columns: int) -> IQ:
     parts = rng.standard_normal((len(TIMES), 2 * columns), np.float32) * np.float32(0.5**0.5)
     return parts.view(np.complex64)

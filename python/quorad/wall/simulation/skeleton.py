@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quorad.simulation.signals import Reals
+from quorad.core.native import Reals
 
 # The points, in order: torso, head, hip, then each side's shoulder, elbow, hand, knee and ankle.
 CROSS_SECTIONS = 0.25 * np.array([1.0, 0.5, 0.1, *[0.1, 0.3, 0.2, 0.4, 0.3] * 2], np.float32)

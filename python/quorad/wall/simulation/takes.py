@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from quorad.core.native import IQ, Reals
 from quorad.errors import InputError
 from quorad.ranging.profiles import Sweeps
 from quorad.simulation.scatterers import Scatterers
-from quorad.simulation.signals import Reals, Samples
 from quorad.wall.simulation import radar
 from quorad.wall.simulation.activities import ACTIVITIES, EMPTY, ON_THE_MOVE, SCRIPTS
 from quorad.wall.simulation.actor import Actor
-from quorad.wall.simulation.motion_capture import Clip
+from quorad.wall.simulation.motion_capture import MotionCapture
 from quorad.wall.simulation.skeleton import CROSS_SECTIONS, STANDARD_HEIGHT, turned
 
 NEAREST, FARTHEST = 0.9, 3.5  # m from the radar, square to the wall
@@ -30,7 +30,7 @@ def simulate(activity: str, height: float, rng: np.random.Generator) -> Sweeps:
     return _watched(turned(actor.points(), 0 if away else 180), height, rng)
 
 
-def simulate_clip(clip: Clip, height: float, rng: np.random.Generator) -> Sweeps:
+def simulate_clip(clip: MotionCapture, height: float, rng: np.random.Generator) -> Sweeps:
     """One take of recorded movement, by a person `height` metres tall."""
     return _watched(turned(clip.take(height, rng), 180), height, rng)
 
@@ -51,11 +51,11 @@ def _placed(points: Reals, rng: np.random.Generator) -> Reals:
     return points
 
 
-def _room_echo(rng: np.random.Generator) -> Samples:
+def _room_echo(rng: np.random.Generator) -> IQ:
     places = rng.uniform((NEAREST, -2, 0.3), (FARTHEST + 1, 2, 1.8), (FURNITURE, 3))
     furniture = Scatterers(places[..., None], rng.uniform(0.05, 0.5, (FURNITURE, 1)))
     return radar.wall_echo() + radar.echo_through_wall(furniture)
 
 
-def _recorded(echo: Samples, rng: np.random.Generator) -> Sweeps:
+def _recorded(echo: IQ, rng: np.random.Generator) -> Sweeps:
     return Sweeps(radar.receive(echo, rng), radar.FREQUENCIES, radar.SWEEP_RATE)

@@ -1,0 +1,15 @@
+"""The source that is a path: a recording, or a data set of ready-cut takes."""
+
+from quorad.datasets import Dataset, is_dataset, load_dataset
+from quorad.listening import chunks_of
+from quorad.recordings import open_recording
+from quorad_edge.sources.stream import Playback, Source, SourceOptions
+
+
+def open_source(path: str, options: SourceOptions) -> Source | Dataset:
+    if is_dataset(path):
+        return load_dataset(path, options.reading)
+    recording = open_recording(path, options.reading)
+    recording.check_readable()
+    speed = 1.0 if options.speed is None else options.speed
+    return Playback(path, recording.acquisition, chunks_of(recording), speed)

@@ -1,0 +1,59 @@
+"""What became of the messages and subscriptions of one connection."""
+
+from collections.abc import Callable, Container
+from typing import Any
+
+from paho.mqtt.reasoncodes import ReasonCode
+
+MAX_ASKING = 10  # messages in flight
+RECHECK = 10.0  # seconds between asking whether a status, or a denied topic, is allowed
+
+
+class Receipts:
+    """Counts what is not yet sent, and words what the broker denied. The caller locks it."""
+
+    def __init__(self, user: str | None, warn: Callable[[str], None]) -> None:
+        self.unsent = 0
+        self.denials: dict[str, str] = {}  # by action, such as "publish to TOPIC"
+        self._who = f"user {user}" if user else "this client"
+        self._warn = warn
+        self._asked_at: dict[str, float] = {}
+        self._halves: dict[int, Any] = {}
+
+    def asks(self, topic: str, retain: bool, now: float) -> bool:
+        """Whether to send this one at QoS 1, since only an acknowledgement tells of a denial."""
+        if self.unsent > MAX_ASKING:  # paho would hold it back, and later ones would overtake it
+            return False
+        overdue = now - self._asked_at.get(topic, now) >= RECHECK
+        watched = retain or f"publish to {topic}" in self.denials
+        if ask := topic not in self._asked_at or (overdue and watched):
+            self._asked_at[topic] = now
+        return ask
+
+    def published(self, number: int, half: str | ReasonCode) -> None:
+        """Pair a message's topic (empty at QoS 0) with its fate; either may be known first."""
+        if number not in self._halves:
+            self._halves[number] = half
+            return
+        other = self._halves.pop(number)
+        topic, code = (half, other) if isinstance(half, str) else (other, half)
+        if topic:
+            self._judge(f"publish to {topic}", code)
+        self.unsent -= 1
+
+    def subscribing(self, number: int, topic: str) -> None:
+        self._halves[number] = topic
+
+    def subscribed(self, number: int, code: ReasonCode, wanted: Container[str]) -> None:
+        if (topic := self._halves.pop(number, "")) in wanted:
+            self._judge(f"subscribe to {topic}", code)
+
+    def _judge(self, action: str, code: ReasonCode) -> None:
+        if not code.is_failure:
+            self.denials.pop(action, None)
+        elif action not in self.denials:
+            self.denials[action] = (
+                f"does not let {self._who} {action} ({code}); check the broker's ACL and the "
+                "site's name, and that a radar logs in under its own name"
+            )
+            self._warn(self.denials[action])

@@ -1,0 +1,35 @@
+"""The site's topics, and what arrives on them."""
+
+from typing import NamedTuple
+
+
+class Message(NamedTuple):
+    """What the broker delivered, and when, on the receiver's monotonic clock."""
+
+    topic: str
+    payload: bytes
+    retained: bool
+    arrived: float
+
+
+class Topics:
+    def __init__(self, site: str) -> None:
+        self.site = site
+        self._radars = f"quorad/{site}/radar/"
+        self.every_radar = f"{self._radars}+/+"
+        self.fusion_status = f"quorad/{site}/fusion/status"
+        self.decision = f"quorad/{site}/decision"
+        self.capture_request = f"quorad/{site}/capture/request"
+
+    def radar(self, name: str, kind: str) -> str:
+        return f"{self._radars}{name}/{kind}"
+
+    def split(self, topic: str) -> tuple[str, str]:
+        """The radar's name and the kind of message, both empty for any other topic."""
+        if not topic.startswith(self._radars):
+            return "", ""
+        name, _, kind = topic.removeprefix(self._radars).partition("/")
+        return name, kind
+
+
+VOTE_KINDS = {"votes": "vote", "vectors": "vector"}  # a topic's last level, by strategy

@@ -1,0 +1,92 @@
+"""Options that several commands share, and the one way to group them."""
+
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from quorad.ranging.options import AXES, KINDS, RangeOptions
+from quorad.recordings import ReadOptions
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def option_group(argument: str, build: Callable[..., object], *options: Decorator) -> Decorator:
+    """Gives a command the options as one argument, which `build` makes of their values."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_group(*arguments: Any, **values: Any) -> Any:
+            own = {name: values.pop(name) for name in names}
+            return command(*arguments, **values, **{argument: build(**own)})
+
+        # Click tells an option's name only once it is on a command.
+        names = [str(click.command()(option(lambda: None)).params[0].name) for option in options]
+        return stacked(*options)(with_group)
+
+    return decorate
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    """As if written above a function in this order."""
+    return lambda command: functools.reduce(lambda done, d: d(done), reversed(decorators), command)
+
+
+class Amount(click.FloatRange):
+    """A finite number, zero or more."""
+
+    name = "number"
+
+    def __init__(self) -> None:
+        super().__init__(min=0)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class Seconds(Amount):
+    def __init__(self, least: float, most: float) -> None:
+        super().__init__()
+        self.min, self.max = least, most
+
+
+def model_option(required: bool = True, help: str = "The site's model file.") -> Decorator:
+    return click.option("--model", "model_path", type=FILE, required=required, help=help)
+
+
+read_options = option_group(
+    "reading",
+    ReadOptions.parse,
+    click.option("--rate", type=float, metavar="HZ", help="Sample rate, if the file has none."),
+    click.option("--format", metavar="TYPE", help="Type of raw samples: cf32_le, ci16_le, cu8..."),
+    click.option("--swap-iq", is_flag=True, help="Exchange I and Q."),
+    click.option("--variable", metavar="NAME", help="Which variable of a MATLAB file to read."),
+    click.option("--channels", metavar="N[,M]", help="Which channel, or which I and Q, from 1."),
+)
+
+
+range_options = option_group(
+    "reading",
+    RangeOptions,
+    click.option(
+        "--kind",
+        type=click.Choice(KINDS),
+        help="Frequency sweeps, range profiles, or an impulse radar's real RF samples.",
+    ),
+    click.option("--sweep-rate", type=float, metavar="HZ", help="Sweeps or profiles a second."),
+    click.option("--band", type=(float, float), metavar="HZ HZ", help="First and last frequency."),
+    click.option("--range-step", type=float, metavar="M", help="Metres between a profile's bins."),
+    click.option("--variable", metavar="NAME", help="Which array of an .npz or .mat to read."),
+    click.option("--axes", metavar="A,B...", help=f"The array's axes, from {', '.join(AXES)}."),
+    click.option("--antenna", type=int, metavar="N", help="Which antenna to read, from 1."),
+    click.option("--max-range", type=float, metavar="M", help="Where the range axis ends."),
+    click.option("--max-doppler", type=float, metavar="HZ", help="Where the Doppler axis ends."),
+)

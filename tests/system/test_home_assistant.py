@@ -1,0 +1,57 @@
+import dataclasses
+import json
+import re
+
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from brokers import wait_until
+from quorad import load_model
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.statuses import FusionStatus, Presence, State
+from quorad.protocol.topics import Topics
+from quorad_fusion.home_assistant import discovery
+
+NAMES = ["손뼉", "박수", "it's {{ 7*7 }}\\ 🙂"]
+
+
+def render(template, payload):
+    """As Home Assistant does."""
+    environment = ImmutableSandboxedEnvironment()
+    return environment.from_string(template).render(value_json=json.loads(payload)).strip()
+
+
+def test_the_templates_read_our_own_messages_whatever_the_names(room_model):
+    model = load_model(room_model)
+    model = dataclasses.replace(model, radars=dict(zip(NAMES, model.radars.values(), strict=True)))
+    configs = discovery(model, Topics("my lab"))
+    assert all(re.fullmatch(r"homeassistant/\w+/[\w-]+/[\w-]+/config", t, re.A) for t in configs)
+    gesture, *sensors = map(json.loads, configs.values())
+    assert len({config["unique_id"] for config in (gesture, *sensors)}) == 7
+
+    event = render(gesture["value_template"], json.dumps({"label": '"<손뼉', "confidence": 0.5}))
+    assert json.loads(event) == {"event_type": '"<손뼉', "confidence": 0.5}
+    assert gesture["state_topic"] == "quorad/my lab/decision"
+    radars = {NAMES[0]: Presence("1", State.VOTING), NAMES[2]: Presence("1", State.VOTING, ("x",))}
+    status = FusionStatus(True, model.id, radars, 0, {}).encode()
+    shown = [render(sensor["value_template"], status) for sensor in sensors]
+    assert shown == ["voting", "OFF", "offline", "ON", "voting", "ON"]
+    assert render(gesture["availability_template"], status) == "online"
+
+
+def test_it_is_announced_on_every_connection_but_only_if_asked(mosquitto, spawn, room_model):
+    shared = ("quorad_fusion", "--model", room_model, "--broker", mosquitto.url)
+    spawn(*shared, "--site", "quiet")
+    spawn(*shared, "--home-assistant")
+    for _ in range(2):
+        heard = {}
+        link = Link(
+            Broker.parse(mosquitto.url), {"#": 0}, lambda m, h=heard: h.update({m.topic: m})
+        )
+        link.open()
+        wait_until(lambda h=heard: len(h) >= 9, "seven entities and two statuses")
+        link.close()
+        assert sum(topic.startswith("homeassistant/") for topic in heard) == 7
+        assert "homeassistant/event/quorad_default/gesture/config" in heard
+        mosquitto.stop()
+        mosquitto.start()

@@ -1,0 +1,101 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from builders import as_dataset, scaled
+from quorad import load_model
+from quorad.core.settings import FeatureKind
+from quorad.datasets import Dataset, Map, Take
+from quorad.errors import InputError
+from quorad.evaluation.scores import judge_takes, score
+from quorad.simulation import Room, takes
+from quorad.training import Trainer, TrainSettings, train
+
+ROOM = Room.spread_out()
+LABELS = ("clap", "push", "circle")
+
+
+@pytest.fixture(scope="module")
+def small():
+    return as_dataset(ROOM, takes(ROOM, LABELS, people=4, repeats=3))
+
+
+@pytest.fixture(scope="module")
+def strangers():
+    return as_dataset(ROOM, takes(ROOM, LABELS, people=4, repeats=2, seed=5))
+
+
+def scores(model, dataset):
+    return score(model, judge_takes(model, dataset))
+
+
+@pytest.mark.parametrize(
+    ("settings", "least"),
+    [
+        ({}, 0.9),
+        ({"bits": 6}, 0.9),
+        ({"weights": "equal"}, 0.9),
+        ({"weights": "separability", "bits": 12}, 0.9),
+        ({"strategy": "vectors"}, 0.9),
+        ({"strategy": "vectors", "second_lda": True}, 0.9),
+        ({"method": "paper", "hop": 8}, 0.5),
+        ({"method": "paper", "hop": 8, "strategy": "vectors"}, 0.5),
+    ],
+)
+def test_every_method_names_new_peoples_gestures(small, strangers, settings, least, tmp_path):
+    train(small, TrainSettings(**settings)).save(tmp_path / "m")
+    result = scores(load_model(tmp_path / "m"), strangers)
+    assert result["accuracy"] >= least
+    assert sum(result["bits"].values()) <= settings.get("bits", 999)
+
+
+@pytest.mark.parametrize("factor", [1j, np.exp(2.2j), 1e-3, 300 * np.exp(-1j)])
+def test_a_constant_phase_or_gain_never_changes_a_label(room_model, strangers, factor):
+    model = load_model(room_model)
+    before, after = (judge_takes(model, d) for d in (strangers, scaled(strangers, factor)))
+    assert [o.verdict.label for o in after] == [o.verdict.label for o in before]
+    assert [o.alone for o in after] == [o.alone for o in before]
+
+
+def test_the_same_takes_give_the_same_model(small):
+    assert train(small).id == train(small).id
+
+
+def maps_dataset(values, labels, people):
+    made = tuple(
+        Take(str(n), f"c{label}", str(person), None, {"r": Map(own[None].astype(np.float32))})
+        for n, (own, label, person) in enumerate(zip(values, labels, people, strict=True))
+    )
+    return Dataset("maps", tuple(sorted({take.label for take in made})), ("r",), made)
+
+
+def test_the_stated_score_is_not_flattered_by_people_that_training_saw():
+    rng = np.random.default_rng(0)
+    labels, people = np.arange(160) % 4, np.arange(160) // 40
+    # Each person has a pattern of their own for each class, which says nothing about the next.
+    dataset = maps_dataset(
+        rng.random((4, 4, 8, 8))[people, labels] + 0.1 * rng.random((160, 8, 8)), labels, people
+    )
+    trainer = Trainer(dataset, TrainSettings())
+    model = trainer.fit()
+    assert scores(model, dataset)["accuracy"] > 0.9
+    assert score(model, trainer.validate())["accuracy"] < 0.6
+
+
+def test_a_tie_goes_to_the_cheaper_features():
+    rng = np.random.default_rng(0)
+    labels, people = np.arange(200) % 2, np.arange(200) // 50
+    values = rng.random((2, 8, 8))[labels] + 0.05 * rng.random((200, 8, 8))
+    model = train(maps_dataset(values, labels, people))
+    assert model.radar("r").block.header.recipe.kind == FeatureKind.MAP
+
+
+def test_refuses_what_it_cannot_learn(small):
+    claps = small.subset(n for n, take in enumerate(small.takes) if take.label == "clap")
+    with pytest.raises(InputError, match="two classes"):
+        train(dataclasses.replace(claps, classes=("clap",)))
+    with pytest.raises(InputError, match=r"1 take\(s\) of 'circle'"):
+        train(small.subset(range(3)))
+    with pytest.raises(InputError, match="need at least 2"):
+        train(small, TrainSettings(bits=1))
