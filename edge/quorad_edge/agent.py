@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import logging
 import math
 import time
@@ -10,13 +11,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from quorad.core.block import Header
+from quorad.core.extractor import Extractor
 from quorad.core.native import IQ
+from quorad.core.settings import FeatureKind, Recipe
 from quorad.listening import Chunk
 from quorad.listening.stamps import motion_stamp, take_stamp
 from quorad.model import Model, Motion, RadarModel
 from quorad.model.radar import Listener
-from quorad.protocol.statuses import Timing
-from quorad_edge.previews import preview_of
+from quorad.protocol.statuses import Preview, Timing
 from quorad_edge.sources.stream import Source, sleep_until
 from quorad_edge.uplink import Uplink
 
@@ -24,6 +27,10 @@ if TYPE_CHECKING:
     from quorad.datasets import Clip
 
 log = logging.getLogger(__name__)
+
+
+WIDTH, HEIGHT = 64, 32
+RANGE = 35.0  # dB below the strongest cell
 
 
 class StreamAgent:
@@ -130,3 +137,21 @@ def vote_on_takes(
         else:
             uplink.reach(number)
             uplink.vote(take_stamp(number), radar.vote(clip))
+
+
+def preview_of(iq: IQ, header: Header) -> Preview:
+    framing = header.framing
+    recipe = Recipe(FeatureKind.MAP, 1, False, WIDTH, HEIGHT)
+    extractor = Extractor(framing, recipe, len(iq))
+    roots = np.empty(extractor.count, np.float32)
+    extractor.features(extractor.map(iq), roots)
+    decibels = 40 * np.log10(roots[: WIDTH * HEIGHT].reshape(WIDTH, HEIGHT).T[::-1] + 1e-9)
+    pixels = (255 * np.clip(1 + (decibels - decibels.max()) / RANGE, 0, 1)).astype(np.uint8)
+    step = header.rate / framing.window
+    return Preview(
+        seconds=round(len(iq) / header.rate, 2),
+        low=round(framing.first_bin * step),
+        high=round((framing.first_bin + framing.bins - 1) * step),
+        width=WIDTH,
+        pixels=base64.b64encode(pixels.tobytes()).decode(),
+    )

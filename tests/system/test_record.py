@@ -74,7 +74,7 @@ def test_takes_are_redone_survive_a_kill_and_resume(rig, tmp_path):
     assert (push.label, pull.label, pull.person, pull.day) == ("push", "pull", "p1", "monday")
     east, west = pull.clips["..\\east"], pull.clips["west"]
     assert east.acquisition == Acquisition(2000, True, 5.74e9, 10, 3)
-    assert west.acquisition == Acquisition(2000, False)
+    assert west.acquisition == Acquisition(2000, False, 5.7401e9)
     # The agents' sample counts differ by 4 s, yet the motion lies at the same place in both.
     middles = [np.abs(clip.read().real - 0.1).argmax() / clip.rate for clip in (east, west)]
     assert middles[0] == pytest.approx(middles[1], abs=0.4)

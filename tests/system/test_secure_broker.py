@@ -96,7 +96,9 @@ def test_each_user_reads_and_writes_only_its_own_topics(secure_site):
         for topic in allowed | nobodys:
             link.publish(topic, user.encode(), qos=1, retain=True)
         link.close(patience=PATIENCE)
-        assert {action.split()[-1] for action in link._denials} == (allowed | nobodys) - own
+        assert {action.split()[-1] for action in link._receipts.denials} == (
+            allowed | nobodys
+        ) - own
     for user, expected in reads.items():
         seen = []
         link = Link(secure_site.broker(user), {"#": 0}, seen.append)

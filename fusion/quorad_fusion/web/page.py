@@ -1,23 +1,32 @@
 """The live page, drawn from a snapshot of the site. Its script only fetches it again."""
 
+import base64
 import functools
+import struct
 import time
+import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from rich.filesize import decimal
 
 from quorad.console.html import load_template
 from quorad.protocol.statuses import State
-from quorad_fusion.web.spectrogram import data_url
 
 _Json = dict[str, Any]
 
 UNIX_TIME = 1e9  # a smaller time is seconds into a replay
 NOTHING = "\N{EN DASH}"
 TONES = {State.VOTING: "good", State.WAITING: "idle", State.NO_BITS: "idle"}
+
+
+COLOURS = np.array([(13, 20, 38), (33, 74, 135), (32, 164, 160), (170, 220, 90), (255, 250, 200)])
+_STEPS = np.linspace(0, 255, len(COLOURS))
+_PALETTE = np.column_stack([np.interp(range(256), _STEPS, channel) for channel in COLOURS.T])
 
 
 def render(site: _Json, problem: str) -> bytes:
@@ -88,3 +97,20 @@ def _when(moment: float | None) -> str:
         return _number(moment, "at {:.1f} s")
     then = time.localtime(moment)
     return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%d %b %H:%M", then)
+
+
+@lru_cache(maxsize=64)
+def data_url(pixels: str, width: int) -> str:
+    """A radar's preview as an image that needs no request of its own."""
+    rows = np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(-1, width)
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", width, len(rows), 8, 3, 0, 0, 0),  # 8 bits, a palette
+        b"PLTE" + _PALETTE.astype(np.uint8).tobytes(),
+        b"IDAT" + zlib.compress(np.pad(rows, ((0, 0), (1, 0))).tobytes()),  # each row unfiltered
+        b"IEND",
+    ]
+    png = b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

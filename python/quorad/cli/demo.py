@@ -11,14 +11,16 @@ import click
 
 from quorad.cli.train import train_options
 from quorad.console.output import json_option, plain
+from quorad.console.progress import working
+from quorad.datasets import load_dataset
 from quorad.errors import RunError
 from quorad.files import refuse_to_overwrite
+from quorad.model import Model
 from quorad.recordings import ReadOptions
 from quorad.service.lifecycle import interrupt_on_signals
 from quorad.service.options import Amount, read_options
 
 if TYPE_CHECKING:
-    from quorad.model import Model
     from quorad.training import TrainSettings
 
 PLAYING_SECONDS = 15.0
@@ -60,8 +62,6 @@ def command(
     """
     if importlib.util.find_spec("amqtt") is None:
         raise RunError("the demo needs amqtt; install quorad[workstation]")
-    from quorad.console.progress import working
-    from quorad.datasets import load_dataset
     from quorad.tools.demo.processes import Processes
     from quorad.tools.demo.scoreboard import Scoreboard
     from quorad.tools.demo.shows import held_out_show, simulated_show

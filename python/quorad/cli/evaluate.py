@@ -1,8 +1,14 @@
+"""`quorad evaluate`: score a model on a data set."""
+
 from pathlib import Path
 
 import click
 
 from quorad.console.output import json_option, print_json
+from quorad.console.progress import working
+from quorad.console.tables import print_scores, print_stream
+from quorad.datasets import load_dataset
+from quorad.evaluation.scores import judge_takes, score, score_sessions
 from quorad.model import load_model
 from quorad.recordings import ReadOptions
 from quorad.service.options import read_options
@@ -22,11 +28,6 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
     Example:
       quorad evaluate room.quorad new-people/
     """
-    from quorad.console.progress import working
-    from quorad.console.tables import print_scores, print_stream
-    from quorad.datasets import load_dataset
-    from quorad.evaluation.scores import judge_takes, score, score_sessions
-
     with working("Scoring the takes"):
         model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
         scores = score(model, judge_takes(model, dataset))

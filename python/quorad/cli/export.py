@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from quorad.console.output import plain
+from quorad.model import load_model
+from quorad.model.c_source import export
 
 
 @click.command()
@@ -26,9 +28,6 @@ def command(model_path: Path, name: str, folder: Path) -> None:
     Example:
       quorad export room.quorad --radar left -o board
     """
-    from quorad.model import load_model
-    from quorad.model.c_source import export
-
     model = load_model(model_path)
     path, radar = export(model, name, folder), model.radar(name)
     click.echo(

@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from quorad.console.output import json_option, plain, print_json
-from quorad.console.pictures import SUFFIXES, drawn_by
+from quorad.console.pictures import SUFFIXES, drawn_by, rendered
+from quorad.datasets import is_dataset, load_dataset
 from quorad.errors import InputError
-from quorad.files import check_output
+from quorad.files import check_output, write_atomically
+from quorad.model import load_model
 from quorad.model.container import MODEL_FILE
 from quorad.recordings import ReadOptions, open_recording
 from quorad.service.options import read_options
@@ -36,8 +38,6 @@ def command(path: Path, plot: str | None, reading: ReadOptions, as_json: bool) -
     Example:
       quorad inspect hall.cf32 --rate 8000 --plot
     """
-    from quorad.datasets import is_dataset, load_dataset
-    from quorad.model import load_model
     from quorad.tools.inspection import facts, wording
 
     picture = None if plot is None else Path(plot or f"{path.resolve().name}.png")
@@ -64,8 +64,6 @@ def command(path: Path, plot: str | None, reading: ReadOptions, as_json: bool) -
 
 
 def _draw(kind: str, subject: Any, picture: Path) -> None:
-    from quorad.console.pictures import rendered
-    from quorad.files import write_atomically
     from quorad.tools.inspection.plots import plot_dataset, plot_model, plot_recording
 
     draw: Any = {"recording": plot_recording, "dataset": plot_dataset, "model": plot_model}[kind]

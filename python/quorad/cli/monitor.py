@@ -7,14 +7,20 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
+from rich.console import Console
+from rich.live import Live
 
 from quorad.console.output import json_option, print_json
+from quorad.model import load_model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
 from quorad.protocol.topics import Message, Topics
 from quorad.service.broker_options import broker_options
 from quorad.service.lifecycle import interrupt_on_signals, until_stopped
 from quorad.service.options import model_option
+from quorad.site.overview import Overview
+from quorad.tools.monitor.events import Events
+from quorad.tools.monitor.screen import draw
 
 INTERVAL = 0.25  # seconds between looks at the site
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits
@@ -34,14 +40,6 @@ def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topi
       quorad monitor --model room.quorad --broker mqtt://hub
       quorad monitor | jq 'select(.event == "radar")'
     """
-    from rich.console import Console
-    from rich.live import Live
-
-    from quorad.model import load_model
-    from quorad.site.overview import Overview
-    from quorad.tools.monitor.events import Events
-    from quorad.tools.monitor.screen import draw
-
     overview = Overview(topics, load_model(model_path) if model_path else None)
     events = Events(overview, topics, time.monotonic())
     inbox = queue.Queue[Message](MAX_INBOX)

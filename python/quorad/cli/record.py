@@ -23,23 +23,9 @@ from quorad.tools.capture.options import listed, patience_option, radars_option
 @click.option("--labels", "--label", metavar="A,B,...", required=True, help="The motions.")
 @click.option("--person", metavar="NAME", help="Who moves. Accuracy is judged on people left out.")
 @click.option("--day", metavar="TEXT", show_default="today", help="The day, or the sitting.")
-@click.option(
-    "--repeats",
-    type=click.IntRange(1, 1000),
-    default=10,
-    show_default=True,
-    help="Takes of each motion.",
-)
-@click.option(
-    "--seconds", type=Seconds(1, 60), default=3.0, show_default=True, help="The length of a take."
-)
-@click.option(
-    "--countdown",
-    type=Seconds(0, 60),
-    default=3.0,
-    show_default=True,
-    help="Seconds before each take.",
-)
+@click.option("--repeats", type=click.IntRange(1, 1000), default=10, help="Takes of each motion.")
+@click.option("--seconds", type=Seconds(1, 60), default=3.0, help="The length of a take.")
+@click.option("--countdown", type=Seconds(0, 60), default=3.0, help="Seconds before each take.")
 @click.option(
     "--last",
     type=Seconds(2, RING_SECONDS),

@@ -22,13 +22,7 @@ LOG_INTERVAL = 1.0
 
 @click.command(context_settings={"show_default": True})
 @model_option(False, "Report carriers and gains that differ from this model's training.")
-@click.option(
-    "--seconds",
-    type=Seconds(2, 60),
-    default=8.0,
-    show_default=True,
-    help="The time shown and measured.",
-)
+@click.option("--seconds", type=Seconds(2, 60), default=8.0, help="The time shown and measured.")
 @click.option("--span", type=Amount(), metavar="HZ", show_default="4 m/s", help="Doppler shown.")
 @click.option("--count", type=click.IntRange(1), help="Stop after this many readings.")
 @radars_option

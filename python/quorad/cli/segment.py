@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 import click
 
 from quorad.console.output import json_option, plain, print_json
+from quorad.console.pictures import rendered
 from quorad.console.progress import working
 from quorad.datasets.labels_csv import LABELS_FILE
 from quorad.datasets.sheet import write_sheet
 from quorad.errors import InputError
-from quorad.files import refuse_to_overwrite
+from quorad.files import refuse_to_overwrite, write_atomically
+from quorad.names import check_topic_level, fold
 from quorad.recordings import ReadOptions, Recording, open_recording
 from quorad.service.options import read_options
 
@@ -80,7 +82,6 @@ def command(
 
 def _sessions(arguments: Sequence[str]) -> list[dict[str, Path]]:
     """Each radar's first file belongs with the others' first, and so on."""
-    from quorad.names import check_topic_level, fold
     from quorad.tools.capture.folder import check_cell
 
     by_radar: dict[str, list[Path]] = {}
@@ -130,8 +131,6 @@ def _print(draft: Draft, as_json: bool) -> None:
 
 
 def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
-    from quorad.console.pictures import rendered
-    from quorad.files import write_atomically
     from quorad.tools.inspection import draft_plot as plot
     from quorad.tools.inspection.drafts import draft_rows
 

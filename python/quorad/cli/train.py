@@ -1,3 +1,5 @@
+"""`quorad train`: fit a site's model, and score it."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -5,15 +7,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from quorad.console.output import json_option, plain, print_json
+from quorad.console.progress import steps, working
+from quorad.console.tables import expectation, print_scores
+from quorad.datasets import load_dataset
 from quorad.errors import InputError
 from quorad.files import check_output, keep_copy, refuse_to_overwrite
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
+from quorad.model import Model
 from quorad.model.container import MODEL_FILE
 from quorad.recordings import ReadOptions
 from quorad.service.options import option_group, read_options
 
 if TYPE_CHECKING:
-    from quorad.model import Model
     from quorad.training import TrainSettings
     from quorad.wall.network import Network
 
@@ -93,9 +98,6 @@ def command(
     Example:
       quorad train takes/ -o room.quorad --bits 12 --report report.html
     """
-    from quorad.console.progress import steps, working
-    from quorad.console.tables import expectation, print_scores
-    from quorad.datasets import load_dataset
     from quorad.tools.reports.advice import advise
     from quorad.tools.reports.evidence import Evidence
     from quorad.tools.reports.size_limit import budget_cost, describe_cost

@@ -1,19 +1,27 @@
 """Refuses a data set that cannot be trained on, with the reason."""
 
-from collections import Counter
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quorad.acquisition import megahertz
 from quorad.core.codebook import fewest_bits
-from quorad.datasets import Clip, Dataset, Map, Samples
-from quorad.datasets.copies import find_copies, whole
+from quorad.datasets import Clip, Dataset, Map, Samples, Take
 from quorad.errors import InputError
 from quorad.limits import MIN_PEAK, UNKNOWN
 from quorad.training.budget import Budget
 from quorad.training.settings import TrainSettings
 
 FEWEST_TAKES = 2  # of a class: one to fit and one to leave out
+
+
+_GLANCE = 64  # samples
+
+_Held = tuple[Take, Clip]
 
 
 def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
@@ -58,12 +66,12 @@ def is_silent(dataset: Dataset, radar: str) -> bool:
 
 
 def _is_flat(clip: Clip) -> bool:
-    values = whole(clip)
+    values = _whole(clip)
     return bool(np.abs(values - values.flat[0]).max() < MIN_PEAK)
 
 
 def _refuse_copies(dataset: Dataset) -> None:
-    if copies := list(find_copies(dataset.takes)):
+    if copies := list(_find_copies(dataset.takes)):
         first, copy = copies[0]
         count = len({take for _, take in copies})
         harm = "flatter the score" if first.label == copy.label else "teach two labels at once"
@@ -89,3 +97,36 @@ def _check_alike(clips: list[Clip], settings: TrainSettings) -> None:
             raise InputError(
                 f"{samples[0].source} and {clip.source} are of one radar, but only one is I/Q"
             )
+
+
+def _find_copies(takes: Iterable[Take]) -> Iterator[tuple[Take, Take]]:
+    """Pairs of an earlier and a later take. Only clips that look alike are read whole."""
+    clips = ((take, clip) for take in takes for clip in take.clips.values())
+    for alike in _groups(clips, _glance):
+        for (first, clip), *others in _groups(alike, _digest):
+            values = _whole(clip)
+            if (values != values.flat[0]).any():  # two silences are no copies
+                yield from ((first, take) for take, _ in others if take is not first)
+
+
+def _whole(clip: Clip) -> NDArray[Any]:
+    return clip.values if isinstance(clip, Map) else clip.read()
+
+
+def _groups(clips: Iterable[_Held], key: Callable[[Clip], Hashable]) -> list[list[_Held]]:
+    groups = defaultdict(list)
+    for take, clip in clips:
+        groups[key(clip)].append((take, clip))
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _glance(clip: Clip) -> Hashable:
+    if isinstance(clip, Map):
+        return bytes(clip.values[0, clip.values.shape[1] // 2].tobytes())
+    middle = (clip.start + clip.stop) // 2
+    some = clip.recording.read(middle, min(middle + _GLANCE, clip.stop))
+    return clip.stop - clip.start, some.tobytes()
+
+
+def _digest(clip: Clip) -> Hashable:
+    return hashlib.sha256(_whole(clip).tobytes()).digest()

@@ -11,11 +11,18 @@ from scipy.ndimage import gaussian_filter
 
 from quorad.core.extractor import Extractor
 from quorad.core.native import Floats
-from quorad.core.settings import NO_KERNELS, FeatureKind, Recipe
+from quorad.core.settings import (
+    KERNEL,
+    KERNEL_INPUTS,
+    KERNEL_TAPS,
+    MAX_DILATION,
+    NO_KERNELS,
+    FeatureKind,
+    Recipe,
+)
 from quorad.datasets import Map
 from quorad.training.budget import FEWEST_KERNELS, Budget
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.kernels import draw_kernels
 
 SEARCH_TAKES = 900
 _MAP_TIMES = 20
@@ -26,6 +33,10 @@ KERNEL_COUNTS = (1000, 200)
 # Steps down for a limit on size. They are coarse, since fewer features also need less RAM.
 _AFFORDABLE_COUNTS = (1000, 700, 500, 350, 200, 140, 100, 70, 50, 35, 24, FEWEST_KERNELS)
 _MAP_SHARES = (1, 0.8, 0.65, 0.5, 0.4, 0.3, 0.2)
+
+
+_THRESHOLD_QUANTILES = (0.3, 0.9)
+_PROBES = 128  # responses on which each kernel's threshold is set
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,3 +128,38 @@ def candidates(corpus: Corpus, front: FrontEnd, seed: int, budget: Budget) -> It
             yield plain
     if recipe := budget.richest(front.framing, _map_recipes(corpus, front)):
         yield Features(front, recipe)
+
+
+def draw_kernels(
+    channels: Floats, recipe: Recipe, count: int, rng: np.random.Generator
+) -> NDArray[Any]:
+    """`channels` is [take, channel, time]."""
+    spread = channels.std((0, 2), dtype=float)
+    units = _units(spread, recipe)
+    # A band that is nearly always empty is drawn less often.
+    liveliness = spread / units + 1e-9
+    kernels = np.zeros(count, KERNEL)
+    kernels["channel"] = rng.choice(
+        len(spread), (count, KERNEL_INPUTS), p=liveliness / liveliness.sum()
+    )
+    kernels["dilation"] = rng.integers(1, MAX_DILATION + 1, count)
+    weights = rng.normal(size=(count, KERNEL_INPUTS, KERNEL_TAPS))
+    weights[::2] -= weights[::2].mean(2, keepdims=True)  # half respond to change alone
+    kernels["weight"] = weights / units[kernels["channel"]][..., None]
+
+    takes = rng.integers(len(channels), size=(count, _PROBES, 1, 1))
+    taps = kernels["dilation"][:, None, None, None] * (np.arange(KERNEL_TAPS) - KERNEL_TAPS // 2)
+    times = np.clip(rng.integers(recipe.times, size=takes.shape) + taps, 0, recipe.times - 1)
+    patches = channels[takes, kernels["channel"][:, None, :, None], times]
+    responses = np.sort(np.einsum("kpit,kit->kp", patches, kernels["weight"]))
+    ranks = (rng.uniform(*_THRESHOLD_QUANTILES, count) * _PROBES).astype(int)
+    kernels["threshold"] = responses[np.arange(count), ranks]
+    return kernels
+
+
+def _units(spread: NDArray[np.float64], recipe: Recipe) -> NDArray[np.float64]:
+    """Each summary has its own unit; a plane's bands share one, or empty bands would be noise."""
+    units = spread.copy()
+    bands = units[:-1].reshape(recipe.planes, -1)[:, : recipe.bands]
+    bands[:] = np.sqrt(np.square(bands).mean(1, keepdims=True))
+    return np.maximum(units, 1e-3)

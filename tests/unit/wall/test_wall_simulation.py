@@ -79,7 +79,7 @@ def test_an_empty_room_shows_both_faces_of_the_wall_and_nothing_that_moves():
 def test_bodies_keep_their_bones_stay_on_the_floor_and_move_smoothly(activity):
     for seed in range(10):
         points = acted(activity, 1.6, seed)
-        shins = points[skeleton.KNEES, :] - points[skeleton.ANKLES, :]
+        shins = points[[6, 11]] - points[[7, 12]]  # knees less ankles
         np.testing.assert_allclose(np.linalg.norm(shins, axis=1), 0.44 * 1.6 / 1.8, atol=1e-4)
         np.testing.assert_allclose(points[:, 2].min(axis=0), 0.07, atol=0.025)
         velocities = np.diff(points) * radar.SWEEP_RATE

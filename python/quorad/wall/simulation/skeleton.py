@@ -9,7 +9,7 @@ from quorad.core.native import Reals
 # The points, in order: torso, head, hip, then each side's shoulder, elbow, hand, knee and ankle.
 CROSS_SECTIONS = 0.25 * np.array([1.0, 0.5, 0.1, *[0.1, 0.3, 0.2, 0.4, 0.3] * 2], np.float32)
 TORSO, HIP = 0, 2
-SHOULDERS, KNEES, ANKLES = (3, 8), (6, 11), (7, 12)
+SHOULDERS = (3, 8)
 
 # Those cross-sections (m^2) and these lengths belong to a person of this height.
 STANDARD_HEIGHT = 1.8
