@@ -9,7 +9,8 @@ from quorad.acquisition import Span
 from quorad.core.native import IQ, Doubles, Floats
 from quorad.errors import InputError
 from quorad.ranging.options import RangeOptions
-from quorad.ranging.profiles import LEAST_BINS, LEAST_SWEEPS, Profiles, Sweeps, as_profiles
+from quorad.ranging.profiles import LEAST_BINS, LEAST_SWEEPS, Profiles, as_profiles
+from quorad.ranging.sweeps import Sweeps
 from quorad.ranging.takes import open_takes
 from quorad.recordings.named_arrays import NamedArrays
 

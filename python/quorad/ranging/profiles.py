@@ -7,18 +7,11 @@ from numpy.typing import NDArray
 from scipy import fft, signal
 from scipy.constants import speed_of_light
 
-from quorad.core.native import IQ, Doubles
+from quorad.core.native import IQ
+from quorad.ranging.sweeps import Sweeps
 
 LEAST_SWEEPS = 16
 LEAST_BINS = 4
-
-
-class Sweeps(NamedTuple):
-    """A point whose echo takes `delay` seconds gives exp(-2j * pi * frequency * delay)."""
-
-    values: IQ  # [time, frequency]
-    frequencies: Doubles  # Hz, rising in equal steps
-    rate: float  # sweeps a second
 
 
 class Profiles(NamedTuple):

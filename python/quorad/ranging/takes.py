@@ -10,7 +10,8 @@ from quorad.core.native import IQ, Doubles
 from quorad.core.samples import UNUSABLE, all_usable
 from quorad.errors import InputError
 from quorad.ranging.options import AXES, KINDS, RangeOptions
-from quorad.ranging.profiles import LEAST_BINS, LEAST_SWEEPS, Profiles, Sweeps, from_pulses
+from quorad.ranging.profiles import LEAST_BINS, LEAST_SWEEPS, Profiles, from_pulses
+from quorad.ranging.sweeps import Sweeps
 from quorad.recordings.named_arrays import NamedArrays
 
 _FACTS = ("frequencies", "sweep_rate", "range_step", "label", "class_names", "person", "height")

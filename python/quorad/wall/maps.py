@@ -9,7 +9,8 @@ from quorad.acquisition import Span
 from quorad.core.emd import first_modes
 from quorad.core.native import Floats
 from quorad.ranging.frames import CENTRES, FINE, halved, moving_maps, resampled
-from quorad.ranging.profiles import Profiles, Sweeps
+from quorad.ranging.profiles import Profiles
+from quorad.ranging.sweeps import Sweeps
 from quorad.wall.corners import point_cloud
 
 

@@ -5,10 +5,7 @@ import pytest
 
 from quorad.core.samples import MAX_VALUE
 from quorad.model import load_model
-from quorad.reproductions.gestures import GESTURES
-from quorad.simulation.body import Person
-from quorad.simulation.room import Room
-from quorad.simulation.scene import Scene
+from quorad.simulation import GESTURES, Person, Room, Scene
 
 
 def test_threads_that_listen_to_one_radar_do_not_change_its_votes(room_model):

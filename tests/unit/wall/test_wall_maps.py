@@ -11,7 +11,8 @@ from quorad.core.emd import first_modes
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
 from quorad.ranging.options import RangeOptions
-from quorad.ranging.profiles import Sweeps, from_sweeps
+from quorad.ranging.profiles import from_sweeps
+from quorad.ranging.sweeps import Sweeps
 from quorad.ranging.takes import open_takes
 from quorad.recordings.named_arrays import open_arrays
 from quorad.wall.corners import find_corners, point_cloud

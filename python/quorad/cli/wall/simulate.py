@@ -13,7 +13,7 @@ import numpy as np
 from quorad.console.output import plain
 from quorad.errors import InputError
 from quorad.files import prepare_new_file
-from quorad.ranging.profiles import Sweeps
+from quorad.ranging.sweeps import Sweeps
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip
 from quorad.wall.simulation.archive import write_archive
 

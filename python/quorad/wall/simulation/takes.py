@@ -4,7 +4,7 @@ import numpy as np
 
 from quorad.core.native import IQ, Reals
 from quorad.errors import InputError
-from quorad.ranging.profiles import Sweeps
+from quorad.ranging.sweeps import Sweeps
 from quorad.simulation.scatterers import Scatterers
 from quorad.wall.simulation import radar
 from quorad.wall.simulation.activities import ACTIVITIES, EMPTY, ON_THE_MOVE, SCRIPTS
