@@ -5,15 +5,13 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import click
 import numpy as np
 
 from quorad.datasets import load_dataset
-from quorad.evaluation.trial import Trial, truth_in
-from quorad.limits import UNKNOWN
+from quorad.evaluation.trial import truth_in
 from quorad.listening.gathering import decide_recorded
 from quorad.matching import StreamScore, score_stream
 from quorad.model import Model, Motion
@@ -102,26 +100,6 @@ def empty(hours: float) -> None:
     room = Room.spread_out()
     score = score_scene(trained_in(room, 0), Scene(room, None, [], hours * 3600, fan_start=600))
     click.echo(f"{score.false_alarms} false labels and {score.unknown} unknown in {hours:g} hours")
-
-
-@main.command()
-@click.argument("path", type=Path)
-def unknown(path: Path) -> None:
-    """Leaves out each class in turn, each time with two people, one after the other."""
-    dataset = load_dataset(path)
-    people = list(dict.fromkeys(take.person for take in dataset.takes))
-    shares = []
-    for number, label in enumerate(dataset.classes):
-        labels = []
-        for person in (people[(2 * number + step) % len(people)] for step in (0, 1)):
-            kept = tuple(t for t in dataset.takes if t.label != label and t.person != person)
-            classes = tuple(name for name in dataset.classes if name != label)
-            model = train(dataclasses.replace(dataset, classes=classes, takes=kept))
-            tried = [t for t in dataset.takes if t.label == label and t.person == person]
-            labels += [outcome.verdict.label for outcome in Trial.of(model, tried).outcomes()]
-        shares.append(labels.count(UNKNOWN) / len(labels))
-        click.echo(f"{label}: {shares[-1]:.0%} unknown")
-    click.echo(f"mean: {mean(shares):.1%}")
 
 
 @main.command()

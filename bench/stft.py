@@ -6,6 +6,7 @@ import numpy as np
 import pyfftw
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg.blas import sgemm
 from scipy.signal.windows import hann
 
 from quorad.core.native import IQ, Doubles, Floats
@@ -34,10 +35,22 @@ def cases() -> Iterator[Case]:
             yield Case(window, hop)
 
 
+def _trends(window: int) -> tuple[Floats, Floats]:
+    """The matrices that measure a tapered frame's mean and slope, and that turn them back."""
+    taper, lines = (
+        hann(window, sym=False),
+        np.array([np.ones(window), np.arange(window) - window / 2]),
+    )
+    measure = lines / (np.square(lines) @ taper)[:, None]
+    return np.kron(measure.T, np.eye(2)).astype("f4"), np.kron(lines * taper, np.eye(2)).astype(
+        "f4"
+    )
+
+
 class Peer:
     """The spectrogram by NumPy and a library's FFT, in buffers that are aligned and reused."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, detrend: bool = False) -> None:
         shape = (case.frames, case.window)
         self._tapered: IQ = pyfftw.empty_aligned(shape, np.complex64, n=64)
         self._map: Floats = pyfftw.empty_aligned(shape, np.float32, n=64)
@@ -52,9 +65,14 @@ class Peer:
             :: 2 * case.hop
         ]
         self._tapered_floats = self._tapered.view(np.float32)
+        self._trends = _trends(case.window) if detrend else None
 
     def fftw(self) -> Floats:
         np.multiply(self._frames, self._taper, out=self._tapered_floats)
+        if self._trends:
+            measure, shapes = self._trends
+            amounts = self._tapered_floats @ measure
+            sgemm(-1, shapes.T, amounts.T, 1, self._tapered_floats.T, overwrite_c=True)
         self._plan.execute()
         np.abs(self._spectra, out=self._map)
         return self._map

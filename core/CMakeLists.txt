@@ -1,5 +1,5 @@
 add_library(quorad
-  src/activity.c src/channels.c src/codebook.c src/decimator.c src/detector.c src/extractor.c
+  src/activity.c src/codebook.c src/decimator.c src/detector.c src/extractor.c
   src/emd.c src/fft_plan.c src/floor.c src/message.c src/model.c src/normalise.c src/resampler.c
   src/stft.c src/voter.c src/simd/dispatch.c)
 add_library(quorad::quorad ALIAS quorad)

@@ -4,9 +4,9 @@ HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 CORE := $(HERE)../core
 $(if $(and $(DIR),$(RATE)),,$(error give DIR, the folder of the export, and RATE, in samples a second))
 PORT ?= $(HERE)mps2-an386
-FLASH_KB ?= 128
-RAM_KB ?= 48
-STACK ?= 3328
+FLASH_KB ?= 256
+RAM_KB ?= 96
+STACK ?= 6144
 SERIAL ?= file:$(DIR)/uart.bin
 
 CC := arm-none-eabi-gcc

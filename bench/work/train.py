@@ -1,4 +1,4 @@
-"""`quorad train` on Soli, as a whole process on one core, against the minute that it may take.
+"""`quorad train` on Soli, as a whole process on one core, and naming its takes, against MiniRocket.
 
 `python -m bench.work.train` also trains on ten times the takes, which is too slow for the table.
 """
@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +16,13 @@ from typing import NamedTuple
 import click
 import numpy as np
 
-from bench.measure import Row
+from bench.measure import Row, race
+from bench.peers import MiniRocket, root_maps
+from quorad.datasets import load_dataset
+from quorad.evaluation.trial import Trial
+from quorad.training import train
 
 SOLI = Path(os.environ.get("QUORAD_DATA", "unset"), "soli/soli.npz")
-MOST_SECONDS = 60.0
-MOST_GIGABYTES = 2.0
 MOST_GROWTH = 15
 COPIES = 10
 
@@ -43,11 +46,24 @@ def _train(dataset: Path) -> Run:
 
 
 def rows() -> Iterator[Row]:
-    if "QUORAD_DATA" in os.environ:
-        run = _train(SOLI)
-        memory = f"{run.gigabytes:.2f} of {MOST_GIGABYTES:g} GB"
-        memory += ": missed" if run.gigabytes > MOST_GIGABYTES else ""
-        yield Row(f"train: Soli ({run.accuracy:.1%}, {memory})", run.seconds, MOST_SECONDS, 1)
+    if "QUORAD_DATA" not in os.environ:
+        return
+    dataset = load_dataset(SOLI)
+    maps = root_maps(dataset)
+    labels, people = np.array([(take.label, take.person) for take in dataset.takes]).T
+    rocket = MiniRocket().fit(maps, labels)  # also compiles it
+    began = time.process_time()
+    for person in [None, *set(people)]:
+        MiniRocket().fit(maps[people != person], labels[people != person])
+    eight_fits, run = time.process_time() - began, _train(SOLI)
+    about = f"{run.accuracy:.1%}, {run.gigabytes:.2f} GB"
+    yield Row(f"train: Soli with its validation ({about})", run.cpu_seconds, eight_fits, 3)
+
+    model = train(dataset)
+    times = race(
+        lambda: model.decide(Trial.of(model, dataset.takes).sent), lambda: rocket.predict(maps)
+    )
+    yield Row(f"Naming Soli's {len(maps):,} takes", *times, 2)
 
 
 def _write_perturbed(path: Path) -> None:

@@ -146,17 +146,23 @@ bool quorad_detector_next(quorad_detector *detector, quorad_motion *motion);
 /* ---- Features ---- */
 
 typedef enum {
-    QUORAD_PLAIN,    /* the magnitudes as they are, tiled */
-    QUORAD_MAP,      /* their square roots on a fixed grid, free of gain */
-    QUORAD_CHANNELS, /* [channel][time]: each frame's shape, centroid, spread and level */
-    QUORAD_KERNELS   /* short convolutions of those channels, pooled early and late */
+    QUORAD_PLAIN,         /* the magnitudes as they are, tiled */
+    QUORAD_MAP,           /* their square roots on a fixed grid, free of gain */
+    QUORAD_CHANNELS,      /* [channel][time]: each frame's shape, centroid, spread and level */
+    QUORAD_KERNELS,       /* short convolutions of those channels, pooled early and late */
+    QUORAD_VIEW_CHANNELS, /* [view][channel][time]: the channels of the motion as it is, at an even
+                             pace, and with only what changes */
+    QUORAD_VIEWS /* [family][view][sibling][pool]: each view has a third of the kernels, in order.
+                    They come in families, which use the channels and dilation of their first */
 } quorad_feature_kind;
+
+enum { QUORAD_VIEW_COUNT = 3, QUORAD_VIEW_TIMES = 32, QUORAD_SIBLINGS = 4, QUORAD_POOLS = 3 };
 
 typedef struct {
     uint32_t kind;    /* a quorad_feature_kind */
     uint32_t planes;  /* a map is [planes][frames][bins]; from samples there is one plane */
     uint32_t isolate; /* 1 subtracts the quietest frames' spectrum and trims to the motion */
-    uint32_t times;   /* frames after stretching: a multiple of 16 for kernels */
+    uint32_t times;   /* frames after stretching: 16 n for kernels, 32 for views */
     uint32_t bands;   /* bins after pooling */
     uint32_t kernels;
 } quorad_recipe;
@@ -203,11 +209,15 @@ bool quorad_codebook_init(quorad_codebook *book, uint32_t classes, uint32_t bits
 /* The nearest codeword to each row of p[count][classes], scaled to sum to 1.
  * False if a row has a negative or non-finite entry or only zeros, or `simd` is not available. */
 bool quorad_encode(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices);
+/* Reserves one pulse for the likeliest class of each row, in place. The row's codeword then has
+ * that class, the first of equals, as its only winner. Rows must sum to 1. */
+void quorad_keep_winner(const quorad_codebook *book, double *p, size_t count);
+
 /* False if an index is no codeword. */
 bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t count, double *p);
 
 /* ---- One radar's model ----
- * A flat little-endian block, aligned to 4 bytes: a quorad_header, then
+ * A flat little-endian block, aligned to 4 bytes: a quorad_header, a quorad_refinements, then
  *
  *   quorad_kernel kernels[recipe.kernels]
  *   float weights[centres - 1][features]    vector = weights . features + offset
@@ -217,10 +227,13 @@ bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t 
  * and, only if `spare`, what each class is usually like:
  *
  *   float usual[classes]                    the squared distance of its takes from its centre
- *   float scale[features]                   deviation = scale * features - mean
- *   float shapes[classes][1 + axes][features]   its mean, then its orthonormal main axes */
+ *   float scale[described]                  deviation = scale * features - mean
+ *   float shapes[classes][1 + axes][described]  its mean, then its orthonormal main axes
+ *   float overall[described]                the mean of all classes
+ *
+ * Version 1 has neither the refinements nor `overall`. */
 
-enum { QUORAD_BLOCK_MAGIC = 0x44524F51, QUORAD_BLOCK_VERSION = 1 };
+enum { QUORAD_BLOCK_MAGIC = 0x44524F51, QUORAD_BLOCK_VERSION = 1, QUORAD_REFINED_VERSION = 2 };
 enum { QUORAD_MAX_AXES = 32, QUORAD_MOST_DOUBT = 60 };
 
 typedef struct {
@@ -231,8 +244,9 @@ typedef struct {
     float sharpness;  /* probability = softmax(-sharpness * squared distance) */
     uint32_t axes;
     /* For the nearest class, novelty = distance_weight * log(squared distance / usual)
-     *     + residual_weight * log(the squared deviation that its axes leave).
-     * From doubt_from to novelty_limit, up to QUORAD_MOST_DOUBT percent of the probability is
+     *     + residual_weight * log(the squared deviation that its axes leave)
+     *     - overall_weight * log(the squared deviation from `overall`).
+     * From doubt_from to novelty_limit, a share of the probability that grows to most_doubt is
      * spread evenly over the classes. Past the limit the motion is not known. */
     float distance_weight;
     float residual_weight;
@@ -250,6 +264,13 @@ typedef struct {
     quorad_voting voting;
 } quorad_header;
 
+typedef struct {
+    uint32_t keeps_winner; /* 1 calls quorad_keep_winner before encoding; 0 in version 1 */
+    uint32_t described;    /* how many of the first features the shapes have; all in version 1 */
+    float overall_weight;  /* 0 in version 1 */
+    float most_doubt;      /* QUORAD_MOST_DOUBT percent in version 1 */
+} quorad_refinements;
+
 /* A view of a block, which must outlive it. */
 typedef struct {
     const quorad_header *header;
@@ -262,6 +283,8 @@ typedef struct {
     const float *usual;
     const float *scale;
     const float *shapes;
+    const float *overall; /* NULL in version 1 */
+    quorad_refinements refinements;
 } quorad_model;
 
 /* Checks a block from any source. Returns NULL, or a sentence that names what is wrong. */

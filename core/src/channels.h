@@ -2,7 +2,7 @@
 #ifndef QUORAD_CHANNELS_H
 #define QUORAD_CHANNELS_H
 
-#include "normalise.h"
+#include "quorad.h"
 
 /* Each plane gives its bands and then these; the log of the duration comes last of all. */
 enum { CENTROID, SPREAD, LEVEL, DISPLACEMENT, MOMENTUM, SUMMARIES };
@@ -10,8 +10,5 @@ enum { CENTROID, SPREAD, LEVEL, DISPLACEMENT, MOMENTUM, SUMMARIES };
 static inline size_t channel_count(const quorad_recipe *recipe) {
     return recipe->planes * (recipe->bands + SUMMARIES) + 1;
 }
-
-/* Writes `times` values of each channel, the channels `stride` floats apart. */
-void quorad_fill_channels(const normaliser *n, float log_duration, float *channels, size_t stride);
 
 #endif

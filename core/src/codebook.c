@@ -56,6 +56,21 @@ bool quorad_encode(const quorad_codebook *book, const double *p, size_t count, u
     return run && run->encode(book, p, count, indices);
 }
 
+/* k p becomes (k - 1) p and one more for the winner. Rounding never reverses an order, so the
+ * winner ends at least a pulse ahead. The margin keeps errors of arithmetic from undoing that in a
+ * tie. */
+void quorad_keep_winner(const quorad_codebook *book, double *p, size_t count) {
+    double reserved = book->k > 1 ? 1.001 / book->k : 1;
+    for (size_t row = 0; row < count; row++, p += book->classes) {
+        size_t winner = 0;
+        for (size_t c = 1; c < book->classes; c++)
+            winner = p[c] > p[winner] ? c : winner;
+        for (size_t c = 0; c < book->classes; c++)
+            p[c] *= 1 - reserved;
+        p[winner] += reserved;
+    }
+}
+
 bool quorad_decode(const quorad_codebook *book, const uint32_t *indices, size_t count, double *p) {
     for (size_t row = 0; row < count; row++, p += book->classes) {
         uint64_t index = indices[row];

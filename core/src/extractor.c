@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "channels.h"
+#include "normalise.h"
 #include "numbers.h"
 #include "simd/routines.h"
 
@@ -19,6 +20,9 @@ enum {
 /* A map has length 1, and a doubled duration then counts like a modest change of shape. */
 static const float DURATION_WEIGHT = 0.25f;
 
+/* Of the strongest frame. Most frames of the view of changes are all but empty. */
+static const float SILENCE = 0.005f, SILENCE_IN_CHANGES = 0.3f;
+
 struct quorad_extractor {
     const routines *run;
     quorad_framing framing;
@@ -27,7 +31,8 @@ struct quorad_extractor {
     size_t max_frames;
     quorad_stft *stft;
     normaliser normaliser;
-    float *channels; /* kernels only: [channel][PADDING + times + PADDING] */
+    float *channels; /* kernels and views only: [channel][PADDING + times + PADDING] */
+    float *changes;  /* views only: a second grid */
     float *extended; /* plain only: a short motion, brought to full length */
 };
 
@@ -56,46 +61,99 @@ static uint64_t count_kernels(const quorad_framing *framing, const quorad_recipe
     return r->times % TILE ? 0 : 2 * r->kernels;
 }
 
-static void root_map(const quorad_extractor *e, float log_duration, float *features) {
-    size_t cells = e->recipe.times * e->recipe.bands;
-    for (size_t plane = 0; plane < e->recipe.planes; plane++) {
-        const float *grid = e->normaliser.grid + plane * cells;
-        float sum = larger(sum_of(grid, cells), FLT_MIN);
-        for (size_t i = 0; i < cells; i++)
-            *features++ = sqrtf(grid[i] / sum);
-    }
-    *features = DURATION_WEIGHT * log_duration;
+static uint64_t count_view_channels(const quorad_framing *framing, const quorad_recipe *r) {
+    return r->times != QUORAD_VIEW_TIMES ? 0 : QUORAD_VIEW_COUNT * count_channels(framing, r);
 }
 
-static void pool_kernels(const quorad_extractor *e, float log_duration, float *features) {
+static uint64_t count_views(const quorad_framing *framing, const quorad_recipe *r) {
+    (void)framing;
+    return r->times != QUORAD_VIEW_TIMES || r->kernels % (QUORAD_VIEW_COUNT * QUORAD_SIBLINGS)
+               ? 0
+               : QUORAD_POOLS * r->kernels;
+}
+
+static float log_duration(const quorad_extractor *e) {
+    /* The length of a take that was not trimmed says nothing about the motion. */
+    return e->recipe.isolate ? logf(e->normaliser.duration) : 0;
+}
+
+static void root_map(const quorad_extractor *e, float *features) {
+    size_t times = e->recipe.times, bands = e->recipe.bands;
+    for (size_t plane = 0; plane < e->recipe.planes; plane++) {
+        const float *grid = e->normaliser.grid + plane * times * bands;
+        float sum = larger(sum_of(grid, times * bands), FLT_MIN);
+        for (size_t t = 0; t < times; t++)
+            for (size_t band = 0; band < bands; band++)
+                *features++ = sqrtf(grid[band * times + t] / sum);
+    }
+    *features = DURATION_WEIGHT * log_duration(e);
+}
+
+static void write_channels(const quorad_extractor *e, float *features) {
+    e->run->fill_channels(&e->recipe, e->normaliser.grid, SILENCE, log_duration(e), features,
+                          e->recipe.times);
+}
+
+/* Channels whose ends are repeated, so that a kernel can reach past them. */
+static padded_channels pad_channels(const quorad_extractor *e, const float *grid, float silence) {
     size_t times = e->recipe.times, stride = times + 2 * PADDING;
-    quorad_fill_channels(&e->normaliser, log_duration, e->channels + PADDING, stride);
+    e->run->fill_channels(&e->recipe, grid, silence, log_duration(e), e->channels + PADDING,
+                          stride);
     for (size_t channel = 0; channel < channel_count(&e->recipe); channel++) {
         float *row = e->channels + channel * stride;
+        float first = row[PADDING], last = row[PADDING + times - 1];
         for (size_t i = 0; i < PADDING; i++) {
-            row[i] = row[PADDING];
-            row[PADDING + times + i] = row[PADDING + times - 1];
+            row[i] = first;
+            row[PADDING + times + i] = last;
         }
     }
-    e->run->convolve(e->kernels, e->recipe.kernels, e->channels + PADDING, stride, times, features);
+    return (padded_channels){e->channels + PADDING, stride, times};
 }
 
-static void write_channels(const quorad_extractor *e, float log_duration, float *features) {
-    quorad_fill_channels(&e->normaliser, log_duration, features, e->recipe.times);
+static void pool_kernels(const quorad_extractor *e, float *features) {
+    padded_channels channels = pad_channels(e, e->normaliser.grid, SILENCE);
+    e->run->pool_halves(e->kernels, e->recipe.kernels, channels, features);
+}
+
+/* Call it for each view in order: the second overwrites the first. */
+static padded_channels next_view(const quorad_extractor *e, size_t view) {
+    if (view == 1) {
+        e->run->find_changes(&e->recipe, e->normaliser.grid, e->changes);
+        e->run->pace(&e->recipe, e->normaliser.grid, e->changes, e->channels);
+    }
+    return view == 2 ? pad_channels(e, e->changes, SILENCE_IN_CHANGES)
+                     : pad_channels(e, e->normaliser.grid, SILENCE);
+}
+
+static void write_views(const quorad_extractor *e, float *features) {
+    for (size_t view = 0; view < QUORAD_VIEW_COUNT; view++) {
+        padded_channels in = next_view(e, view);
+        for (size_t row = 0; row < channel_count(&e->recipe); row++, features += in.times)
+            memcpy(features, in.values + row * in.stride, in.times * sizeof *features);
+    }
+}
+
+static void pool_views(const quorad_extractor *e, float *features) {
+    size_t each = e->recipe.kernels / QUORAD_VIEW_COUNT;
+    for (size_t view = 0; view < QUORAD_VIEW_COUNT; view++)
+        e->run->pool_thirds(e->kernels + view * each, each, next_view(e, view),
+                            features + QUORAD_SIBLINGS * QUORAD_POOLS * view);
 }
 
 typedef struct {
     uint64_t (*count)(const quorad_framing *framing, const quorad_recipe *recipe);
     /* From the normaliser's grid; NULL for features that are not normalised. */
-    void (*fill)(const quorad_extractor *e, float log_duration, float *features);
-    bool has_kernels;
+    void (*fill)(const quorad_extractor *e, float *features);
+    bool has_kernels, has_views;
 } feature_kind;
 
 static const feature_kind KINDS[] = {
-    [QUORAD_PLAIN] = {count_plain, NULL, false},
-    [QUORAD_MAP] = {count_map, root_map, false},
-    [QUORAD_CHANNELS] = {count_channels, write_channels, false},
-    [QUORAD_KERNELS] = {count_kernels, pool_kernels, true},
+    [QUORAD_PLAIN] = {count_plain, NULL, false, false},
+    [QUORAD_MAP] = {count_map, root_map, false, false},
+    [QUORAD_CHANNELS] = {count_channels, write_channels, false, false},
+    [QUORAD_KERNELS] = {count_kernels, pool_kernels, true, false},
+    [QUORAD_VIEW_CHANNELS] = {count_view_channels, write_views, false, true},
+    [QUORAD_VIEWS] = {count_views, pool_views, true, true},
 };
 
 size_t quorad_feature_count(const quorad_framing *framing, const quorad_recipe *r) {
@@ -137,7 +195,9 @@ static quorad_extractor *lay_out(quorad_extractor *e, arena *memory) {
                                            memory);
     else if (e->framing.window)
         e->extended = arena_floats(memory, 2 * plain_samples(&e->framing, recipe));
-    if (KINDS[recipe->kind].has_kernels)
+    if (KINDS[recipe->kind].has_views)
+        e->changes = arena_floats(&shared, recipe->planes * recipe->bands * recipe->times);
+    if (KINDS[recipe->kind].has_kernels || KINDS[recipe->kind].has_views)
         e->channels = arena_floats(&shared, channel_count(recipe) * (recipe->times + 2 * PADDING));
     if (shared.used > memory->used)
         *memory = shared;
@@ -208,9 +268,7 @@ static bool extract(quorad_extractor *e, map_rows map, size_t frames, float *fea
     if (frames == 0 || frames > e->max_frames)
         return false;
     quorad_normalise(&e->normaliser, map, frames);
-    /* The length of a take that was not trimmed says nothing about the motion. */
-    float log_duration = e->recipe.isolate ? logf(e->normaliser.duration) : 0;
-    KINDS[e->recipe.kind].fill(e, log_duration, features);
+    KINDS[e->recipe.kind].fill(e, features);
     return true;
 }
 

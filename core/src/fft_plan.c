@@ -47,9 +47,10 @@ void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *me
     if (framing->hop == 1)
         plan->split = arena_floats(memory, 2 * fft_split_length(window));
     plan->tile = arena_floats(memory, (window + 1) * TILE);
-    if (framing->hop == 1 && !framing->detrend && plan->size == window) {
+    if (framing->hop == 1 && plan->size == window) {
         plan->turns = arena_floats(memory, 2 * window);
-        plan->halves = arena_floats(memory, 2 * (window + 1) * TILE);
+        plan->slopes = framing->detrend ? arena_floats(memory, window) : NULL;
+        plan->halves = arena_floats(memory, 2 * (window + 2) * TILE);
         plan->changes = arena_floats(memory, 2 * SLIDES * TILE);
     }
 }
@@ -85,6 +86,25 @@ static void fill_bluestein(fft_plan *plan) {
         plan->frequency[position] = (uint16_t)frequency_at(plan, position);
 }
 
+/* The imaginary part of a ramp's spectrum; the taper removes the real part. */
+static double ramp_at(uint32_t frequency, uint32_t window) {
+    return frequency % window ? window / 2.0 / tan(PI * frequency / window) : 0;
+}
+
+/* Scaled as simd/sliding.h needs it. */
+static void fill_slopes(fft_plan *plan, uint32_t shift) {
+    uint32_t window = plan->framing.window;
+    double inertia = 0;
+    for (uint32_t n = 0; n < window; n++)
+        inertia += (double)plan->taper[n] * (n - window / 2.0) * (n - window / 2.0);
+    for (uint32_t row = 0; row < window; row++) {
+        uint32_t k = 2 * window + row - shift;
+        double tapered =
+            ramp_at(k, window) / 2 - (ramp_at(k - 1, window) + ramp_at(k + 1, window)) / 4;
+        plan->slopes[row] = (float)(tapered * sqrt(2 / (window * inertia)));
+    }
+}
+
 void quorad_fft_fill(fft_plan *plan) {
     uint32_t window = plan->framing.window;
     for (uint32_t n = 0; n < window; n++)
@@ -104,6 +124,8 @@ void quorad_fft_fill(fft_plan *plan) {
     }
     for (uint32_t row = 0; plan->turns && row < window; row++)
         set_phasor(plan->turns + 2 * row, 1, window + shift - row, window);
+    if (plan->slopes)
+        fill_slopes(plan, shift);
     const fft_pass *first = plan->passes;
     if (plan->size != window)
         fill_bluestein(plan);

@@ -32,7 +32,8 @@ typedef struct {
     float *response;     /* complex [size], of the chirp filter, by output position */
     float *second_work;
     float *turns;   /* only where simd/sliding.h applies, as are the rest: complex [window] */
-    float *halves;  /* complex [TILE / lanes][window + 1][lanes]: half of each spectrum */
+    float *slopes;  /* [window], only if detrending: the spectrum of a slope */
+    float *halves;  /* complex [TILE / lanes][window + 2][lanes]: half spectra; a slope */
     float *changes; /* complex [SLIDES][TILE] */
 } fft_plan;
 

@@ -24,7 +24,7 @@ static const char *check_header(quorad_model *model) {
     const quorad_header *h = model->header;
     if (h->magic != QUORAD_BLOCK_MAGIC)
         return "this is not a radar's model";
-    if (h->version != QUORAD_BLOCK_VERSION)
+    if (!within(h->version, QUORAD_BLOCK_VERSION, QUORAD_REFINED_VERSION))
         return "the block comes from another version of Quorad";
     model->features = quorad_feature_count(&h->framing, &h->recipe);
     if (!model->features)
@@ -35,6 +35,20 @@ static const char *check_header(quorad_model *model) {
     return check_voting(model);
 }
 
+static const char *read_refinements(quorad_model *model, size_t size) {
+    quorad_refinements *r = &model->refinements;
+    *r = (quorad_refinements){.described = (uint32_t)model->features,
+                              .most_doubt = QUORAD_MOST_DOUBT / 100.0f};
+    if (model->header->version < QUORAD_REFINED_VERSION)
+        return NULL;
+    if (size < sizeof *model->header + sizeof *r)
+        return "the block is cut short";
+    *r = *(const quorad_refinements *)(model->header + 1);
+    bool valid = r->keeps_winner <= 1 && r->described <= model->features &&
+                 isfinite(r->overall_weight) && within(r->most_doubt, 0, 1);
+    return valid ? NULL : "a voting setting is out of range";
+}
+
 const char *quorad_model_open(quorad_model *model, const void *block, size_t size) {
     if ((uintptr_t)block % sizeof(float))
         return "the block is not aligned to 4 bytes";
@@ -42,24 +56,29 @@ const char *quorad_model_open(quorad_model *model, const void *block, size_t siz
         return "the block is cut short";
     *model = (quorad_model){.header = block};
     const char *fault = check_header(model);
-    if (fault)
+    if (fault || (fault = read_refinements(model, size)))
         return fault;
 
     const quorad_header *h = model->header;
     size_t centres = h->voting.centres, outputs = centres - 1, features = model->features;
     uint64_t classes = h->voting.classes, floats = (uint64_t)outputs * (features + 1 + centres);
+    bool refined = h->version >= QUORAD_REFINED_VERSION;
+    size_t head = sizeof *h + refined * sizeof(quorad_refinements);
+    uint64_t described = model->refinements.described,
+             shapes = classes * (1 + h->voting.axes) * described;
     if (h->voting.spare)
-        floats += classes + features + classes * (1 + h->voting.axes) * features;
-    if (size != sizeof *h + h->recipe.kernels * sizeof(quorad_kernel) + floats * sizeof(float))
+        floats += classes + described + shapes + refined * described;
+    if (size != head + h->recipe.kernels * sizeof(quorad_kernel) + floats * sizeof(float))
         return "the block's length does not match its header";
-    model->kernels = (const quorad_kernel *)(h + 1);
+    model->kernels = (const quorad_kernel *)((const char *)block + head);
     model->weights = (const float *)(model->kernels + h->recipe.kernels);
     model->offset = model->weights + outputs * features;
     model->centres = model->offset + outputs;
     if (h->voting.spare) {
         model->usual = model->centres + centres * outputs;
         model->scale = model->usual + classes;
-        model->shapes = model->scale + features;
+        model->shapes = model->scale + described;
+        model->overall = refined ? model->shapes + shapes : NULL;
     }
     if (!quorad_kernels_valid(&h->recipe, model->kernels))
         return "a kernel is out of range";

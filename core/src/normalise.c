@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "fft_plan.h"
 #include "numbers.h"
 
 /* Noise passes twice its own mean in only 4% of the cells. */
@@ -21,6 +22,7 @@ arena quorad_normaliser_lay_out(normaliser *n, const quorad_recipe *recipe, size
     *n = (normaliser){.recipe = *recipe, .bins = bins};
     n->grid = arena_floats(memory, recipe->planes * recipe->times * recipe->bands);
     arena scratch = *memory;
+    n->tile = arena_floats(memory, (uint64_t)bins * TILE);
     n->floor = arena_floats(memory, bins);
     n->row = arena_floats(memory, bins);
     n->levels = arena_floats(memory, max_frames);
@@ -38,14 +40,17 @@ static void measure_floor(normaliser *n, map_rows map, size_t frames) {
 
 /* Ready-made maps may be in decibels: lift their lowest value to zero. */
 static void lift_negatives(normaliser *n, map_rows map, size_t frames) {
-    float lowest = 0;
+    float *restrict floor = n->floor, lowest = 0;
+    memset(floor, 0, n->bins * sizeof *floor);
     for (size_t frame = 0; frame < frames; frame++) {
         const float *row = row_of(map, frame);
         for (size_t bin = 0; bin < n->bins; bin++)
-            lowest = smaller(lowest, row[bin]);
+            floor[bin] = smaller(floor[bin], row[bin]);
     }
     for (size_t bin = 0; bin < n->bins; bin++)
-        n->floor[bin] = lowest;
+        lowest = smaller(lowest, floor[bin]);
+    for (size_t bin = 0; bin < n->bins; bin++)
+        floor[bin] = lowest;
 }
 
 /* Where the running sum of the levels reaches `target`, in frames. */
@@ -88,28 +93,39 @@ static span share_of(span whole, size_t index, size_t count, size_t cells) {
     return (span){larger(middle - half, 0), smaller(middle + half, (float)cells)};
 }
 
-static float weight_in(span part, size_t cell) {
+static float weight_in(span part, int cell) {
     float overlap = smaller(part.stop, (float)cell + 1) - larger(part.start, (float)cell);
     return overlap / (part.stop - part.start);
 }
 
+/* One moment of the grid, in column `column` of n->tile. */
+static void average_frames(normaliser *n, map_rows map, span when, size_t column) {
+    float *restrict mean = n->row;
+    memset(mean, 0, n->bins * sizeof *mean);
+    for (int frame = (int)when.start; (float)frame < when.stop; frame++) {
+        const float *row = row_of(map, (size_t)frame);
+        float weight = weight_in(when, frame);
+        for (size_t bin = 0; bin < n->bins; bin++)
+            mean[bin] += weight * larger(row[bin] - n->floor[bin], 0);
+    }
+    for (size_t bin = 0; bin < n->bins; bin++)
+        n->tile[bin * TILE + column] = mean[bin];
+}
+
 static void stretch(normaliser *n, map_rows map, size_t frames, span motion, float *grid) {
     size_t bins = n->bins, times = n->recipe.times, bands = n->recipe.bands;
-    for (size_t t = 0; t < times; t++) {
-        span when = share_of(motion, t, times, frames);
-        memset(n->row, 0, bins * sizeof *n->row);
-        for (size_t frame = (size_t)when.start; (float)frame < when.stop; frame++) {
-            const float *row = row_of(map, frame);
-            float weight = weight_in(when, frame);
-            for (size_t bin = 0; bin < bins; bin++)
-                n->row[bin] += weight * larger(row[bin] - n->floor[bin], 0);
-        }
+    for (size_t first = 0; first < times; first += TILE) {
+        for (size_t i = 0; i < TILE; i++)
+            average_frames(n, map, share_of(motion, fewer(first + i, times - 1), times, frames), i);
         for (size_t band = 0; band < bands; band++) {
             span where = share_of((span){0, (float)bins}, band, bands, bins);
-            float mean = 0;
-            for (size_t bin = (size_t)where.start; (float)bin < where.stop; bin++)
-                mean += weight_in(where, bin) * n->row[bin];
-            grid[t * bands + band] = mean;
+            float means[TILE] = {0};
+            for (int bin = (int)where.start; (float)bin < where.stop; bin++) {
+                float weight = weight_in(where, bin);
+                for (int i = 0; i < TILE; i++)
+                    means[i] += weight * n->tile[bin * TILE + i];
+            }
+            memcpy(grid + band * times + first, means, fewer(times - first, TILE) * sizeof *means);
         }
     }
 }

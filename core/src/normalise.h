@@ -11,7 +11,8 @@ typedef struct {
     size_t bins;
     float *floor, *row;      /* [bins] */
     float *levels, *scratch; /* [max_frames] */
-    float *grid;             /* [planes][times][bands]: the result, never negative */
+    float *grid;             /* [planes][bands][times]: the result, never negative */
+    float *tile;             /* [bins][TILE]: several moments, whose bins are pooled together */
     float duration;          /* of what was kept, in frames */
 } normaliser;
 

@@ -1,5 +1,6 @@
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "extractor.h"
 #include "numbers.h"
@@ -78,7 +79,7 @@ static void softmax(const quorad_voting *voting, const float *distances, double 
 static float novelty(const quorad_voter *v, const float *features, size_t class, float distance) {
     const quorad_model *model = &v->model;
     const quorad_voting *voting = &model->header->voting;
-    size_t count = model->features;
+    size_t count = model->refinements.described;
     const float *mean = model->shapes + class * (1 + voting->axes) * count;
     float *deviation = v->features; /* nothing reads them after this */
     for (size_t i = 0; i < count; i++)
@@ -88,19 +89,35 @@ static float novelty(const quorad_voter *v, const float *features, size_t class,
         float along = v->run->dot(deviation, mean + axis * count, count);
         residual -= along * along;
     }
-    return voting->distance_weight * logf(distance / model->usual[class] + FLT_MIN) +
-           voting->residual_weight * logf(larger(residual, FLT_MIN));
+    float sum = voting->distance_weight * logf(distance / model->usual[class] + FLT_MIN) +
+                voting->residual_weight * logf(larger(residual, FLT_MIN));
+    if (!model->overall)
+        return sum;
+    for (size_t i = 0; i < count; i++)
+        deviation[i] += mean[i] - model->overall[i];
+    float spread = larger(v->run->dot(deviation, deviation, count), FLT_MIN);
+    return sum - model->refinements.overall_weight * logf(spread);
 }
 
 /* A flatter vote tells fusion of a doubt at no cost in bits. */
-static void add_doubt(const quorad_voting *voting, quorad_vote *vote) {
+static void add_doubt(const quorad_model *model, quorad_vote *vote) {
+    const quorad_voting *voting = &model->header->voting;
     if (!(vote->novelty > voting->doubt_from))
         return;
     float share =
         (vote->novelty - voting->doubt_from) / (voting->novelty_limit - voting->doubt_from);
-    double doubt = QUORAD_MOST_DOUBT / 100.0 * (within(share, 0, 1) ? (double)share : 1);
+    double doubt =
+        (double)model->refinements.most_doubt * (within(share, 0, 1) ? (double)share : 1);
     for (size_t c = 0; c < voting->classes; c++)
         vote->probabilities[c] += doubt * (1.0 / voting->classes - vote->probabilities[c]);
+}
+
+static bool encode(const quorad_voter *v, quorad_vote *vote) {
+    double shaped[QUORAD_MAX_CLASSES];
+    memcpy(shaped, vote->probabilities, v->model.book.classes * sizeof *shaped);
+    if (v->model.refinements.keeps_winner)
+        quorad_keep_winner(&v->model.book, shaped, 1);
+    return v->run->encode(&v->model.book, shaped, 1, &vote->index);
 }
 
 /* Completes a vote whose vector holds the projection. */
@@ -118,12 +135,11 @@ static bool conclude(const quorad_voter *v, const float *features, quorad_vote *
     if (voting->spare) {
         bool ignored = nearest == voting->classes;
         vote->novelty = ignored ? INFINITY : novelty(v, features, nearest, distances[nearest]);
-        add_doubt(voting, vote);
+        add_doubt(model, vote);
     }
     vote->known = !voting->spare || vote->novelty <= voting->novelty_limit;
     vote->index = (uint32_t)model->book.size;
-    return !vote->known || !voting->bits ||
-           v->run->encode(&model->book, vote->probabilities, 1, &vote->index);
+    return !vote->known || !voting->bits || encode(v, vote);
 }
 
 bool quorad_judge(quorad_voter *v, const float *features, quorad_vote *vote) {

@@ -11,18 +11,23 @@ typedef struct {
 } block;
 
 static inline quorad_header header_for(quorad_feature_kind kind, uint32_t spare) {
+    bool views = kind >= QUORAD_VIEW_CHANNELS;
     return (quorad_header){
         .magic = QUORAD_BLOCK_MAGIC,
-        .version = QUORAD_BLOCK_VERSION,
+        .version = views ? QUORAD_REFINED_VERSION : QUORAD_BLOCK_VERSION,
         .rate = 1000,
         .framing = {.window = 32, .hop = 8, .first_bin = -10, .bins = 21, .detrend = 1},
         .detection = {.threshold = 12, .memory = 4, .split = 0.3f, .margin = 0.2f, .longest = 2},
         .recipe = {.kind = kind,
                    .planes = 1,
                    .isolate = kind != QUORAD_PLAIN,
-                   .times = kind == QUORAD_PLAIN ? 19 : 16,
+                   .times = kind == QUORAD_PLAIN ? 19
+                            : views              ? QUORAD_VIEW_TIMES
+                                                 : 16,
                    .bands = kind == QUORAD_PLAIN ? 0 : 7,
-                   .kernels = kind == QUORAD_KERNELS ? 21 : 0},
+                   .kernels = kind == QUORAD_KERNELS ? 21
+                              : kind == QUORAD_VIEWS ? 24
+                                                     : 0},
         .voting = {.classes = 3,
                    .centres = 3 + spare,
                    .bits = 8,
@@ -46,24 +51,38 @@ static inline void draw_kernel(quorad_kernel *kernel, uint32_t bands) {
     }
 }
 
+static inline bool refined(const quorad_header *h) {
+    return h->version == QUORAD_REFINED_VERSION;
+}
+
+static inline size_t described_by(const quorad_header *h) {
+    return quorad_feature_count(&h->framing, &h->recipe) / (refined(h) ? 3 : 1);
+}
+
 static inline size_t block_size(const quorad_header *h) {
     const quorad_voting *v = &h->voting;
     size_t features = quorad_feature_count(&h->framing, &h->recipe);
-    size_t count = (v->centres - 1) * (features + 1 + v->centres) +
-                   v->spare * (v->classes + features + v->classes * (1 + v->axes) * features);
-    return sizeof *h + h->recipe.kernels * sizeof(quorad_kernel) + count * sizeof(float);
+    size_t count =
+        (v->centres - 1) * (features + 1 + v->centres) +
+        v->spare * (v->classes + (1 + refined(h) + v->classes * (1 + v->axes)) * described_by(h));
+    return sizeof *h + refined(h) * sizeof(quorad_refinements) +
+           h->recipe.kernels * sizeof(quorad_kernel) + count * sizeof(float);
 }
 
 static inline block build_block(quorad_header h) {
     size_t features = quorad_feature_count(&h.framing, &h.recipe), centres = h.voting.centres;
     size_t weights = (centres - 1) * features, classes = h.voting.spare * h.voting.classes;
     size_t usual = weights + (centres - 1) * (1 + centres);
-    size_t shapes = usual + classes + h.voting.spare * features;
-    size_t count = shapes + classes * (1 + h.voting.axes) * features;
+    size_t shapes = usual + classes + h.voting.spare * described_by(&h);
+    size_t count =
+        shapes + (classes * (1 + h.voting.axes) + (classes && refined(&h))) * described_by(&h);
     block b = {.size = block_size(&h)};
     b.header = take(4, b.size);
     *b.header = h;
-    quorad_kernel *kernels = (quorad_kernel *)(b.header + 1);
+    quorad_refinements *refinements = (quorad_refinements *)(b.header + 1);
+    if (refined(&h))
+        *refinements = (quorad_refinements){1, (uint32_t)described_by(&h), 0.6f, 0.9f};
+    quorad_kernel *kernels = (quorad_kernel *)(refinements + refined(&h));
     for (size_t k = 0; k < h.recipe.kernels; k++)
         draw_kernel(kernels + k, h.recipe.bands);
     float *numbers = (float *)(kernels + h.recipe.kernels);

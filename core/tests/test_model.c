@@ -30,7 +30,8 @@ static void damage_is_refused_or_harmless(const block *b) {
         0,  1,    2,     3,          7,          8,          16,         33,         64,
         65, 4096, 65536, 0x3F800000, 0x7F7FFFFF, 0x7F800000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF};
     const float *iq = gesture(TRIED_SAMPLES);
-    for (size_t at = 0; at < sizeof(quorad_header) + sizeof(quorad_kernel); at += 4) {
+    for (size_t at = 0;
+         at < sizeof(quorad_header) + sizeof(quorad_refinements) + sizeof(quorad_kernel); at += 4) {
         char *word = (char *)b->header + at;
         uint32_t kept;
         memcpy(&kept, word, 4);
@@ -48,7 +49,7 @@ static void damage_is_refused_or_harmless(const block *b) {
 }
 
 int main(void) {
-    for (quorad_feature_kind kind = QUORAD_PLAIN; kind <= QUORAD_KERNELS; kind++)
+    for (quorad_feature_kind kind = QUORAD_PLAIN; kind <= QUORAD_VIEWS; kind++)
         for (uint32_t spare = 0; spare <= 1; spare++) {
             CASE("kind %d, spare %u", kind, spare);
             block b = build_block(header_for(kind, spare));

@@ -109,6 +109,8 @@ int main(void) {
     for (uint32_t window = QUORAD_MIN_WINDOW; window <= 70; window++) {
         uint32_t hop = 1 + random_bits() % (2 * window), bins = 1 + random_bits() % window;
         matches_the_dft((quorad_framing){window, 1, 0, window, 0}, 1 + random_bits() % 40, 2);
+        matches_the_dft((quorad_framing){window, 1, -(int32_t)(window % 3 * window / 4), window, 1},
+                        1 + random_bits() % 90, 2);
         matches_the_dft((quorad_framing){window, hop, -(int32_t)bins / 2, bins, window % 2},
                         1 + random_bits() % 40, 1 + window % 9);
     }

@@ -18,18 +18,20 @@ static float *features_of(const quorad_model *model, const float *iq, size_t cou
 static double novelty_of(const quorad_model *m, const float *features, size_t class,
                          double distance) {
     const quorad_voting *v = &m->header->voting;
-    const float *mean = m->shapes + class * (1 + v->axes) * m->features;
-    double residual = 0, along[QUORAD_MAX_AXES] = {0};
-    for (size_t i = 0; i < m->features; i++) {
+    size_t count = described_by(m->header);
+    const float *mean = m->shapes + class * (1 + v->axes) * count;
+    double residual = 0, spread = 0, along[QUORAD_MAX_AXES] = {0};
+    for (size_t i = 0; i < count; i++) {
+        spread += m->overall ? pow((double)m->scale[i] * features[i] - m->overall[i], 2) : 1;
         double deviation = (double)m->scale[i] * features[i] - mean[i];
         residual += deviation * deviation;
         for (size_t axis = 0; axis < v->axes; axis++)
-            along[axis] += deviation * mean[(1 + axis) * m->features + i];
+            along[axis] += deviation * mean[(1 + axis) * count + i];
     }
     for (size_t axis = 0; axis < v->axes; axis++)
         residual -= along[axis] * along[axis];
     return v->distance_weight * log(distance / m->usual[class]) +
-           v->residual_weight * log(residual);
+           v->residual_weight * log(residual) - (m->overall ? 0.6 * log(spread) : 0);
 }
 
 /* The header's formulas, in double precision. */
@@ -53,7 +55,7 @@ static void follows_from(const quorad_model *m, const float *features, const quo
     if (v->spare && nearest < v->classes)
         CHECK(near(vote->novelty, novelty_of(m, features, nearest, distances[nearest]), 1e-2));
     if (v->spare && vote->novelty > v->doubt_from)
-        doubt = QUORAD_MOST_DOUBT / 100.0 *
+        doubt = (refined(m->header) ? 0.9 : QUORAD_MOST_DOUBT / 100.0) *
                 fmin((vote->novelty - v->doubt_from) / (v->novelty_limit - v->doubt_from), 1);
     for (size_t c = 0; c < v->classes; c++) {
         double sure = exp(-v->sharpness * distances[c]) / sum;
@@ -62,7 +64,10 @@ static void follows_from(const quorad_model *m, const float *features, const quo
     CHECK(vote->known ==
           (!v->spare || (nearest < v->classes && vote->novelty <= v->novelty_limit)));
     uint32_t index = (uint32_t)m->book.size;
-    CHECK(!vote->known || quorad_encode(&m->book, vote->probabilities, 1, &index));
+    quorad_vote shaped = *vote;
+    if (refined(m->header))
+        quorad_keep_winner(&m->book, shaped.probabilities, 1);
+    CHECK(!vote->known || quorad_encode(&m->book, shaped.probabilities, 1, &index));
     CHECK(vote->index == index);
 }
 
@@ -124,7 +129,7 @@ static void votes_on_ready_made_maps(quorad_feature_kind kind) {
 }
 
 int main(void) {
-    for (quorad_feature_kind kind = QUORAD_PLAIN; kind <= QUORAD_KERNELS; kind++) {
+    for (quorad_feature_kind kind = QUORAD_PLAIN; kind <= QUORAD_VIEWS; kind++) {
         for (uint32_t spare = 0; spare <= 1; spare++) {
             stages_agree(header_for(kind, spare), 32);
             stages_agree(header_for(kind, spare), 100);

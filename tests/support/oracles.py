@@ -49,3 +49,18 @@ def chunks(samples, sizes):
             return
         yield samples[done : done + size]
         done += size
+
+
+def view_features(channels, kernels):
+    """From [view, channel, time], in the order that quorad.h gives."""
+    padded = np.pad(channels, [(0, 0), (0, 0), (8, 8)], "edge")
+    triangles = np.maximum(1 - np.abs(np.linspace(0, 2, 32) - np.arange(3)[:, None]), 0)
+    features = []
+    for family in kernels.reshape(3, -1, 4).swapaxes(0, 1):
+        for view, siblings in zip(padded, family, strict=True):
+            times = 8 + np.arange(32)[:, None] + int(siblings[0]["dilation"]) * np.arange(-2, 3)
+            responses = np.einsum(
+                "itj,kij->kt", view[siblings[0]["channel"]][:, times], siblings["weight"]
+            )
+            features.append(np.maximum(responses - siblings["threshold"][:, None], 0) @ triangles.T)
+    return np.sqrt(np.ravel(features))

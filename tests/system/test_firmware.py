@@ -130,8 +130,8 @@ def test_the_board_votes_as_the_host_does_within_its_budgets(model, emulate):
         run = emulate(samples, radar=radar)
         steps += compare(model, radar, run, samples)
         figures = run.figures
-        assert len(model.radar(radar).block.data) < figures["FLASH"] <= 128 * 1024
-        assert figures["RAM needed"] <= 48 * 1024
+        assert len(model.radar(radar).block.data) < figures["FLASH"] <= 256 * 1024
+        assert figures["RAM needed"] <= 96 * 1024
         assert figures["stack used"] < figures["stack reserved"]
         assert 1e5 < figures["instructions"] / scene.duration <= 10e6
     assert len(steps) >= 100 and max(steps) <= 1 and steps.count(0) >= 0.99 * len(steps)

@@ -45,7 +45,7 @@ def maps(classes="abc", radars="lr", people=3, repeats=8, noise=0.1, twins=False
 
 def evidence_on(dataset, **settings):
     trainer = Trainer(dataset, TrainSettings(**settings))
-    return Evidence(dataset, trainer.fit(), trainer.validate(), trainer.left_out)
+    return Evidence(dataset, trainer.fit(), trainer.fit_and_validate()[1], trainer.left_out)
 
 
 def changed(dataset, rows, **fields):

@@ -1,8 +1,11 @@
 /* Built once for each instruction set, with LANES and ROUTINES defined by the build. */
 #include "routines.h"
 
+#include "kernels.h"
 #include "lattice.h"
 #include "sliding.h"
+#include "summaries.h"
+#include "views.h"
 
 /* Several outputs share each load of the taps. Each is summed in the same order however many there
  * are, so that chunks never change the samples. */
@@ -141,30 +144,5 @@ static void project(const fft_plan *plan, const float *iq, size_t frames, const 
     }
 }
 
-static void convolve(const quorad_kernel *kernels, size_t count, const float *channels,
-                     size_t stride, size_t times, float *features) {
-    static const float lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    float step = 1 / (float)(times - 1);
-    for (const quorad_kernel *kernel = kernels; kernel < kernels + count; kernel++) {
-        const float *first_tap = channels - QUORAD_KERNEL_TAPS / 2 * kernel->dilation;
-        vec early = {0}, late = {0};
-        for (size_t t = 0; t < times; t += LANES) {
-            vec response = {0};
-            UNROLLED
-            for (size_t input = 0; input < QUORAD_KERNEL_INPUTS; input++) {
-                const float *row = first_tap + kernel->channel[input] * stride + t;
-                UNROLLED
-                for (size_t tap = 0; tap < QUORAD_KERNEL_TAPS; tap++)
-                    response += load(row + tap * kernel->dilation) * kernel->weight[input][tap];
-            }
-            vec excess = root(positive_part(response - kernel->threshold));
-            vec lateness = (load(lane_numbers) + (float)t) * step;
-            early += excess * positive_part(1 - lateness);
-            late += excess * lateness;
-        }
-        *features++ = sqrtf(total(early) * step);
-        *features++ = sqrtf(total(late) * step);
-    }
-}
-
-const routines ROUTINES = {filter, dot, transform, spectrogram, project, convolve, encode};
+const routines ROUTINES = {filter,       dot,  transform,   spectrogram, project, fill_channels,
+                           find_changes, pace, pool_halves, pool_thirds, encode};

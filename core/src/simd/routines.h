@@ -22,6 +22,11 @@ typedef struct {
 } filter_taps;
 
 typedef struct {
+    const float *values; /* [channel][times], the channels `stride` floats apart */
+    size_t stride, times;
+} padded_channels;
+
+typedef struct {
     /* out[o] = the sum of iq[o * factor + n] * (re[n] + j im[n]) */
     void (*filter)(const filter_taps *taps, const float *iq, size_t outputs, float *out);
     float (*dot)(const float *a, const float *b, size_t count);
@@ -30,9 +35,18 @@ typedef struct {
     void (*spectrogram)(const fft_plan *plan, const float *iq, size_t frames, float *map);
     void (*project)(const fft_plan *plan, const float *iq, size_t frames, const float *weights,
                     size_t outputs, float *out);
-    /* Two features a kernel, from channels `stride` floats apart whose ends are padded. */
-    void (*convolve)(const quorad_kernel *kernels, size_t count, const float *channels,
-                     size_t stride, size_t times, float *features);
+    /* From a grid [planes][bands][times], writes `times` values of each channel, `stride` floats
+     * apart. A frame far below `silence`, a share of the strongest, has no shape. */
+    void (*fill_channels)(const quorad_recipe *recipe, const float *grid, float silence,
+                          float log_duration, float *channels, size_t stride);
+    /* changes = what rises above each band's usual level, and then above each frame's. */
+    void (*find_changes)(const quorad_recipe *recipe, const float *grid, float *changes);
+    /* Resamples both grids in place, at the pace that the first plane of `changes` sets.
+     * `scratch` holds 2 * times + 1 floats. */
+    void (*pace)(const quorad_recipe *recipe, float *grid, float *changes, float *scratch);
+    /* What passes each kernel's threshold: its roots early and late, or itself in QUORAD_POOLS. */
+    void (*pool_halves)(const quorad_kernel *kernels, size_t count, padded_channels in, float *out);
+    void (*pool_thirds)(const quorad_kernel *kernels, size_t count, padded_channels in, float *out);
     bool (*encode)(const quorad_codebook *book, const double *p, size_t count, uint32_t *indices);
 } routines;
 

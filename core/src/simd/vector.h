@@ -12,6 +12,7 @@
 
 #if LANES == 1
 typedef float vec;
+typedef int32_t lane_mask;
 #else
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t lane_mask __attribute__((vector_size(4 * LANES)));
@@ -97,6 +98,28 @@ INLINE float total(vec v) {
     UNROLLED
     for (int width = LANES; width > 1; width /= 2)
         v = evens(v, v) + odds(v, v);
+    float first;
+    memcpy(&first, &v, sizeof first);
+    return first;
+}
+
+/* A comparison gives 1 for true in plain C, and -1 in each lane of a vector. */
+#if LANES == 1
+#define count_if(holds) (holds)
+#define keep_if(holds, v) ((holds) ? (v) : 0)
+#else
+#define count_if(holds) (-(holds))
+#define keep_if(holds, v) ((vec)((holds) & (lane_mask)(v)))
+#endif
+
+INLINE vec greater(vec a, vec b) {
+    return keep_if(a > b, a) + keep_if(a <= b, b);
+}
+
+INLINE float greatest(vec v) {
+    UNROLLED
+    for (int width = LANES; width > 1; width /= 2)
+        v = greater(evens(v, v), odds(v, v));
     float first;
     memcpy(&first, &v, sizeof first);
     return first;

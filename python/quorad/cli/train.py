@@ -116,8 +116,8 @@ def command(
         trainer = Trainer(takes, settings, progress.begin)
         runs = 2 if settings.max_model_kb else 1
         progress.expect(runs * (1 + len(set(trainer.folds))))
-        model = trainer.fit()
-        evidence = Evidence(takes, model, trainer.validate(), trainer.left_out)
+        model, outcomes = trainer.fit_and_validate()
+        evidence = Evidence(takes, model, outcomes, trainer.left_out)
         scores = evidence.scores
         cost = budget_cost(trainer, model, scores) if settings.max_model_kb else None
         advice = advise(evidence)

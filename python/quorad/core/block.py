@@ -3,18 +3,38 @@
 import dataclasses
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.core.native import IQ, Doubles, Floats, Native, ffi, floats, from_struct, lib
-from quorad.core.settings import Detection, Framing, Recipe, Voting
+from quorad.core.native import (
+    IQ,
+    Doubles,
+    Floats,
+    Native,
+    aligned_bytes,
+    ffi,
+    floats,
+    from_struct,
+    lib,
+)
+from quorad.core.settings import Detection, Framing, Recipe, Refinements, Voting
 from quorad.errors import InputError
 
 Ballot = Doubles | None
 """What fusion gets from a radar: probabilities, a vector, or None for "not a motion I know"."""
+
+
+_VOTE = np.dtype(
+    {
+        "names": (names := ["vector", "probabilities", "known"]),
+        "formats": [("f4", lib.QUORAD_MAX_CLASSES), ("f8", lib.QUORAD_MAX_CLASSES), "?"],
+        "offsets": [ffi.offsetof("quorad_vote", name) for name in names],
+        "itemsize": ffi.sizeof("quorad_vote"),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,7 @@ class Header:
     detection: Detection
     recipe: Recipe
     voting: Voting
+    refinements: Refinements = field(default_factory=Refinements)
 
 
 class Vote:
@@ -48,18 +69,23 @@ class Vote:
 
 class Block:
     def __init__(self, data: bytes) -> None:
-        self.data = data
         self._model = ffi.new("quorad_model *")
-        fault = lib.quorad_model_open(self._model, ffi.from_buffer(data), len(data))
-        if fault:
-            raise InputError(ffi.string(fault).decode())
+        self._open(data)
+        before_weights = ffi.cast("char *", self._model.weights) - ffi.cast(
+            "char *", self._model.header
+        )
+        self.data = aligned_bytes(len(data), before_weights).data
+        self.data[:] = data
+        self._open(self.data)
         stored = self._model.header
+        self.version: int = stored.version
         self.header = Header(
             stored.rate,
             from_struct(Framing, stored.framing),
             from_struct(Detection, stored.detection),
             from_struct(Recipe, stored.recipe),
             from_struct(Voting, stored.voting),
+            from_struct(Refinements, self._model.refinements),
         )
         self._own = threading.local()  # a voter holds its workspace, so each thread needs one
 
@@ -68,41 +94,51 @@ class Block:
         cls, header: Header, kernels: NDArray[Any], arrays: Iterable[NDArray[Any]]
     ) -> "Block":
         """`arrays` come in the order that quorad.h gives."""
-        identity = {"magic": lib.QUORAD_BLOCK_MAGIC, "version": lib.QUORAD_BLOCK_VERSION}
-        stored = ffi.new("quorad_header *", identity | dataclasses.asdict(header))
+        identity = {"magic": lib.QUORAD_BLOCK_MAGIC, "version": lib.QUORAD_REFINED_VERSION}
+        fields = identity | dataclasses.asdict(header)
+        refinements = ffi.new("quorad_refinements *", fields.pop("refinements"))
+        structs = map(ffi.buffer, (ffi.new("quorad_header *", fields), refinements))
         numbers = (np.asarray(array, "<f4").tobytes() for array in arrays)
-        return cls(b"".join([ffi.buffer(stored), kernels.tobytes(), *numbers]))
+        return cls(b"".join([*structs, kernels.tobytes(), *numbers]))
 
-    def vote_on_samples(self, iq: IQ, source: str) -> Vote:
-        """From samples at the working rate. `source` names them in messages."""
-        stored = self._model.header
-        settings = ffi.addressof(stored, "framing"), ffi.addressof(stored, "recipe")
-        frames = lib.quorad_map_frames(*settings, len(iq))
-        if not frames:
-            seconds = self.header.framing.window / self.header.rate
-            raise InputError(f"{source} is shorter than the model's window of {seconds:.3g} s")
-        return self._vote(lib.quorad_vote_on_samples, frames, iq, len(iq), source)
+    def vote(self, signal: IQ | Floats, source: str) -> Vote:
+        """From samples at the working rate, or a map [kind, frame, bin]; `source` names them."""
+        vote = Vote(self.header.voting)
+        self._cast(signal, source, vote.struct)
+        return vote
 
-    def vote_on_map(self, values: Floats, source: str) -> Vote:
-        planes, frames, bins = values.shape
-        expected = self.header.recipe.planes, self.header.framing.bins
-        if (planes, bins) != expected:
-            raise InputError(f"{source} has (kinds, bins) {planes, bins}; the model, {expected}")
-        values = np.ascontiguousarray(values, np.float32)
-        return self._vote(lib.quorad_vote_on_map, frames, values, frames, source)
+    def votes(self, signals: Iterable[tuple[IQ | Floats, str]], count: int) -> NDArray[Any]:
+        """The same for so many, as records of probabilities, vector and known."""
+        records = np.zeros(count, _VOTE)
+        structs = ffi.from_buffer("quorad_vote[]", records)
+        for row, (signal, source) in enumerate(signals):
+            self._cast(signal, source, structs + row)
+        return records
 
-    def _vote(
-        self, function: Any, frames: int, data: NDArray[Any], length: int, source: str
-    ) -> Vote:
-        own = self._own
+    def _open(self, data: bytes | memoryview) -> None:
+        if fault := lib.quorad_model_open(self._model, ffi.from_buffer(data), len(data)):
+            raise InputError(ffi.string(fault).decode())
+
+    def _cast(self, signal: IQ | Floats, source: str, vote: Any) -> None:
+        header, own = self.header, self._own
+        if signal.ndim == 1:
+            function, length = lib.quorad_vote_on_samples, len(signal)
+            settings = (ffi.addressof(self._model.header, name) for name in ("framing", "recipe"))
+            if not (frames := lib.quorad_map_frames(*settings, length)):
+                seconds = header.framing.window / header.rate
+                raise InputError(f"{source} is shorter than the model's window of {seconds:.3g} s")
+        else:
+            planes, frames, bins = signal.shape
+            if (planes, bins) != (wanted := (header.recipe.planes, header.framing.bins)):
+                raise InputError(f"{source} has (kinds, bins) {planes, bins}; the model, {wanted}")
+            function, length = lib.quorad_vote_on_map, frames
+            signal = np.ascontiguousarray(signal, np.float32)
         if frames > getattr(own, "max_frames", -1):
             size = lib.quorad_voter_size(self._model, frames)
             own.voter = Native(size, lib.quorad_voter_init, self._model, frames)
             own.max_frames = frames
-        vote = Vote(self.header.voting)
-        if not function(own.voter.pointer, floats(data), length, vote.struct):
+        if not function(own.voter.pointer, floats(signal), length, vote):
             raise InputError(f"{source} has a length that the model cannot take, or huge values")
-        return vote
 
     def pack(self, tag: int, stamp: int, vote: Vote, as_vector: bool) -> bytes:
         message = ffi.new("uint8_t[]", lib.QUORAD_MAX_MESSAGE)

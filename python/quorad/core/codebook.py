@@ -56,3 +56,19 @@ class Codebook:
         source, target = ffi.from_buffer("uint32_t[]", indices), ffi.from_buffer("double[]", rows)
         lib.quorad_decode(self._book, source, indices.size, target)
         return rows
+
+
+class WinnerCodebook(Codebook):
+    """Reserves a pulse for the likeliest class, so that a vote keeps it as its only winner."""
+
+    def encode(self, p: ArrayLike) -> Any:
+        rows = np.array(p, np.float64, order="C")
+        count = rows.size // self.classes
+        lib.quorad_keep_winner(self._book, ffi.from_buffer("double[]", rows), count)
+        return super().encode(rows)
+
+
+def codebook_for(classes: int, bits: int, spare: bool, keeps_winner: bool) -> Codebook | None:
+    """None for no bits."""
+    kind = WinnerCodebook if keeps_winner else Codebook
+    return kind(classes, bits, int(spare)) if bits else None

@@ -27,6 +27,7 @@ INSTRUCTION_SETS = {
     "avx2": lib.QUORAD_AVX2,
     "avx512": lib.QUORAD_AVX512,
 }
+_CACHE_LINE = 64
 _FLOATS = ffi.typeof("float[]")
 
 
@@ -92,3 +93,10 @@ def to_struct(name: str, record: Any) -> Any:
 
 def from_struct(kind: type[Record], struct: Any) -> Record:
     return kind(**{name: getattr(struct, name) for name in inspect.get_annotations(kind)})
+
+
+def aligned_bytes(size: int, at: int = 0) -> NDArray[np.uint8]:
+    """Memory whose byte `at` begins a cache line: loads that straddle two cost twice as much."""
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -(memory.ctypes.data + at) % _CACHE_LINE
+    return memory[start : start + size]

@@ -36,6 +36,8 @@ class FeatureKind(IntEnum):
     MAP = lib.QUORAD_MAP
     CHANNELS = lib.QUORAD_CHANNELS
     KERNELS = lib.QUORAD_KERNELS
+    VIEW_CHANNELS = lib.QUORAD_VIEW_CHANNELS
+    VIEWS = lib.QUORAD_VIEWS
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,18 @@ class Voting:
     novelty_limit: float = 0
 
 
-MOST_DOUBT: float = lib.QUORAD_MOST_DOUBT / 100
+@dataclass(frozen=True)
+class Refinements:
+    keeps_winner: bool = False
+    described: int = 0
+    overall_weight: float = 0
+    most_doubt: float = 0
+
+
+VIEW_COUNT: int = lib.QUORAD_VIEW_COUNT
+VIEW_TIMES: int = lib.QUORAD_VIEW_TIMES
+SIBLINGS: int = lib.QUORAD_SIBLINGS
+POOLS: int = lib.QUORAD_POOLS
 KERNEL_INPUTS: int = lib.QUORAD_KERNEL_INPUTS
 KERNEL_TAPS: int = lib.QUORAD_KERNEL_TAPS
 MAX_DILATION: int = lib.QUORAD_MAX_DILATION

@@ -6,7 +6,17 @@ import threading
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quorad.core.native import Floats, Native, as_iq, as_whole, floats, lib, simd, to_struct
+from quorad.core.native import (
+    Floats,
+    Native,
+    aligned_bytes,
+    as_iq,
+    as_whole,
+    floats,
+    lib,
+    simd,
+    to_struct,
+)
 from quorad.core.settings import Framing
 from quorad.errors import InputError
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
@@ -55,7 +65,8 @@ class Projection:
         self._lock = threading.Lock()
         self._hop = hop
         self.samples = (self._frames - 1) * hop + window
-        tiled = _aligned(self._outputs, lib.quorad_tiled_count(self._frames, window))
+        size = 4 * self._outputs * lib.quorad_tiled_count(self._frames, window)
+        tiled = aligned_bytes(size).view(np.float32).reshape(self._outputs, -1)
         for row, out in zip(rows, tiled, strict=True):
             lib.quorad_tile(floats(row), self._frames, window, floats(out))
         self._weights = floats(tiled)
@@ -77,11 +88,3 @@ class Projection:
                 floats(out),
             )
         return out
-
-
-def _aligned(rows: int, columns: int) -> Floats:
-    """Vector loads that straddle cache lines cost twice as much."""
-    line = 64 // 4
-    memory = np.empty(rows * columns + line, np.float32)
-    start = -memory.ctypes.data // 4 % line
-    return memory[start : start + rows * columns].reshape(rows, columns)

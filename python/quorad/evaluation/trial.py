@@ -32,13 +32,12 @@ def cast_votes(model: Model, takes: Sequence[Take]) -> Votes:
         np.zeros((*shape, centres - 1)),
         *np.zeros((2, *shape), bool),
     )
-    for row, take in enumerate(takes):
-        for column, (name, radar) in enumerate(model.radars.items()):
-            if name in take.clips:
-                vote = radar.vote(take.clips[name])
-                votes.probabilities[row, column] = vote.probabilities
-                votes.vectors[row, column] = vote.vector
-                votes.voted[row, column], votes.knew[row, column] = True, vote.known
+    for column, (name, radar) in enumerate(model.radars.items()):
+        rows = [row for row, take in enumerate(takes) if name in take.clips]
+        cast = radar.votes([takes[row].clips[name] for row in rows])
+        votes.probabilities[rows, column] = cast["probabilities"][:, : len(model.classes)]
+        votes.vectors[rows, column] = cast["vector"][:, : centres - 1]
+        votes.voted[rows, column], votes.knew[rows, column] = True, cast["known"]
     return votes
 
 
@@ -64,8 +63,8 @@ class Trial:
 
     @classmethod
     def of(cls, model: Model, takes: Sequence[Take]) -> Self:
-        truths = [truth_in(model, take.label) for take in takes]
-        return cls(model, takes, truths, cast_votes(model, takes))
+        truths = {label: truth_in(model, label) for label in {take.label for take in takes}}
+        return cls(model, takes, [truths[take.label] for take in takes], cast_votes(model, takes))
 
     @cached_property
     def exact(self) -> Polls:

@@ -19,7 +19,7 @@ from quorad.files import OutputKind, write_atomically
 from quorad.limits import MAX_MODEL_BYTES
 
 MAGIC = b"\x89QUORAD\n"
-FORMAT = 1
+FORMAT = 2  # the newest; format 1 differs only in its radars' blocks
 MODEL_FILE = OutputKind("a model", MAGIC)
 _PREFIX = struct.Struct("<8sII")
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -27,15 +27,18 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def serialise(fields: Mapping[str, Any], arrays: Arrays) -> bytes:
+def serialise(fields: Mapping[str, Any], arrays: Arrays, version: int) -> bytes:
     layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
     text = json.dumps({"fields": fields, "arrays": layout}, allow_nan=False).encode()
-    prefix = _PREFIX.pack(MAGIC, FORMAT, len(text))
+    prefix = _PREFIX.pack(MAGIC, version, len(text))
     return b"".join([prefix, text, *(array.tobytes() for array in arrays.values())])
 
 
-def write_container(path: Path, fields: Mapping[str, Any], arrays: Arrays) -> None:
-    content = serialise(fields, arrays)
+def write_container(
+    path: Path, fields: Mapping[str, Any], arrays: Arrays, version: int = 1
+) -> None:
+    """In the oldest format that can hold the content, which older releases can then read."""
+    content = serialise(fields, arrays, version)
     if len(content) + _DIGEST_SIZE > MAX_MODEL_BYTES:
         raise InputError(f"{path}: the model would pass the limit of {MAX_MODEL_BYTES >> 20} MiB")
     write_atomically(path, [content, hashlib.sha256(content).digest()])
@@ -51,8 +54,10 @@ def read_container(path: Path) -> tuple[dict[str, Any], Arrays]:
     if len(content) < _PREFIX.size or hashlib.sha256(content).digest() != digest:
         raise InputError(f"{path}: the checksum fails, so the file is cut short or damaged")
     _, version, text_size = _PREFIX.unpack_from(content)
-    if version != FORMAT:
-        raise InputError(f"{path}: format {version} needs a newer Quorad; this one reads {FORMAT}")
+    if not 1 <= version <= FORMAT:
+        raise InputError(
+            f"{path}: format {version} needs a newer Quorad; this one reads 1 to {FORMAT}"
+        )
     try:
         return _parse(content[_PREFIX.size :], text_size)
     except (

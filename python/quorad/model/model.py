@@ -39,7 +39,12 @@ class Model:
     @cached_property
     def id(self) -> str:
         """Depends only on what decides, so the same training gives the same id."""
-        return hashlib.sha256(serialise(*self._parts())).hexdigest()[:16]
+        return hashlib.sha256(serialise(*self._parts(), self.format)).hexdigest()[:16]
+
+    @property
+    def format(self) -> int:
+        """Of its file. A model keeps the one that it was trained in, and so its id."""
+        return max(radar.block.version for radar in self.radars.values())
 
     @cached_property
     def tag(self) -> int:
@@ -82,7 +87,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields, arrays = self._parts()
-        write_container(Path(path), fields | {"training": self.training}, arrays)
+        write_container(Path(path), fields | {"training": self.training}, arrays, self.format)
 
     def _parts(self) -> tuple[dict[str, Any], Arrays]:
         radars = self.radars.values()

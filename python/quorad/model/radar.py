@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from quorad.acquisition import Acquisition, check_span, megahertz
 from quorad.core.block import Ballot, Block, Vote
-from quorad.core.codebook import Codebook
+from quorad.core.codebook import Codebook, codebook_for
 from quorad.core.detector import DetectedMotion, Detector
-from quorad.core.native import IQ
+from quorad.core.native import IQ, Floats
 from quorad.core.rates import resample
 from quorad.errors import InputError
 
@@ -49,8 +50,11 @@ class RadarModel:
     @cached_property
     def codebook(self) -> Codebook | None:
         """None if it sends vectors, or nothing."""
-        voting = self.block.header.voting
-        return Codebook(voting.classes, voting.bits, int(voting.spare)) if voting.bits else None
+        return self.codebook_of(self.block.header.voting.bits)
+
+    def codebook_of(self, bits: int) -> Codebook | None:
+        voting, refinements = self.block.header.voting, self.block.header.refinements
+        return codebook_for(voting.classes, bits, voting.spare, refinements.keeps_winner)
 
     def check_signal(self, source: str, given: Acquisition) -> None:
         """Refuse samples or maps that would give wrong votes."""
@@ -79,16 +83,24 @@ class RadarModel:
 
     def vote(self, clip: Clip) -> Vote:
         """The vote on a ready-cut take."""
+        return self.block.vote(*next(self._signals([clip])))
+
+    def votes(self, clips: Sequence[Clip]) -> NDArray[Any]:
+        """The same for many, as `Block.votes` gives them."""
+        return self.block.votes(self._signals(clips), len(clips))
+
+    def _signals(self, clips: Iterable[Clip]) -> Iterator[tuple[IQ | Floats, str]]:
         from quorad.datasets import Map  # the agent on a stream starts faster without it
 
-        header = self.block.header
-        if isinstance(clip, Map):
-            source = f"a map of {self.name}"
-            self.check_signal(source, clip.acquisition)
-            return self.block.vote_on_map(clip.values, source)
-        self.check_signal(clip.source, clip.acquisition)
-        iq = take_samples(clip, header.rate, header.recipe.isolate)
-        return self.block.vote_on_samples(iq, clip.source)
+        header, a_map = self.block.header, f"a map of {self.name}"
+        for clip in clips:
+            if isinstance(clip, Map):
+                if header.rate or self.acquisition.span:
+                    self.check_signal(a_map, clip.acquisition)
+                yield clip.values, a_map
+            else:
+                self.check_signal(clip.source, clip.acquisition)
+                yield take_samples(clip, header.rate, header.recipe.isolate), clip.source
 
     def listen(self, rate: float) -> Listener:
         self._require_samples("the stream")
@@ -128,5 +140,5 @@ class Listener:
         return [self._vote(event) for event in self._detector.flush()]
 
     def _vote(self, event: DetectedMotion) -> Motion:
-        vote = self._radar.block.vote_on_samples(event.iq, f"a motion at {self._radar.name}")
+        vote = self._radar.block.vote(event.iq, f"a motion at {self._radar.name}")
         return Motion(**vars(event), vote=vote)

@@ -1,16 +1,24 @@
-"""What a radar's block weighs, and which features and axes a limit on that leaves room for."""
+"""What a radar's block weighs, and how many kernels and axes a limit on that leaves room for."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from quorad.core.native import ffi, lib, to_struct
-from quorad.core.settings import KERNEL, FeatureKind, Framing, Recipe
+from quorad.core.native import ffi
+from quorad.core.settings import KERNEL, POOLS, VIEW_COUNT
 
 KB = 1024
-FEWEST_KERNELS = 16
-_KEPT_AXES = 3  # features are given up before these, which tell an untrained motion from a known
+MOST_AXES = 16
+_KEPT_AXES = 3  # kernels are given up before these, which tell an untrained motion from a known
+# Of each view, in whole families. Radars even out each other's luck, so several need fewer each.
+_KERNEL_COUNTS = (1280, 640, 448, 320, 224, 160, 128, 96, 80, 64, 48, 40, 32, 24, 16, 12, 8, 4)
+_KERNELS_IN_ALL, _ENOUGH_KERNELS = 2560, 640
+_MOST_DESCRIBED_KERNELS = 128
 _FLOAT = 4
+
+
+def described_features(kernels: int) -> int:
+    """Novelty is judged on the features of each view's first kernels."""
+    return VIEW_COUNT * POOLS * min(math.ceil(kernels / 2), _MOST_DESCRIBED_KERNELS)
 
 
 @dataclass(frozen=True)
@@ -18,30 +26,31 @@ class Budget:
     kb: int | None
     classes: int
     centres: int  # one more than the classes, if there are motions to ignore
+    radars: int = 1
 
-    def size(self, framing: Framing, recipe: Recipe, axes: int) -> int:
-        """Bytes, in the layout that quorad.h gives for a radar that can say "unknown"."""
-        features: int = lib.quorad_feature_count(
-            to_struct("quorad_framing", framing), to_struct("quorad_recipe", recipe)
-        )
+    def size(self, kernels: int, axes: int) -> int:
+        """Bytes, with so many kernels for each view, in the layout that quorad.h gives."""
+        headers: int = ffi.sizeof("quorad_header") + ffi.sizeof("quorad_refinements")
+        features = VIEW_COUNT * kernels * POOLS
         discriminant = (self.centres - 1) * (features + 1 + self.centres)
-        novelty = self.classes + features * (1 + self.classes * (1 + axes))
-        fixed: int = ffi.sizeof("quorad_header") + recipe.kernels * KERNEL.itemsize
-        return fixed + _FLOAT * (discriminant + novelty)
+        novelty = self.classes + described_features(kernels) * (2 + self.classes * (1 + axes))
+        return headers + VIEW_COUNT * kernels * KERNEL.itemsize + _FLOAT * (discriminant + novelty)
 
-    def holds(self, framing: Framing, recipe: Recipe, axes: int) -> bool:
-        return self.kb is None or self.size(framing, recipe, axes) <= self.kb * KB
+    @property
+    def kernels(self) -> int:
+        most = max(_KERNELS_IN_ALL // self.radars, _ENOUGH_KERNELS)
+        roomy = (
+            count for count in _KERNEL_COUNTS if count <= most and self._holds(count, _KEPT_AXES)
+        )
+        return next(roomy, _KERNEL_COUNTS[-1])
 
-    def richest(self, framing: Framing, recipes: Sequence[Recipe]) -> Recipe | None:
-        """Of recipes that grow ever smaller. Only the last may give up every axis."""
-        roomy = (recipe for recipe in recipes if self.holds(framing, recipe, _KEPT_AXES))
-        return next(roomy, recipes[-1] if self.holds(framing, recipes[-1], 0) else None)
-
-    def axes(self, framing: Framing, recipe: Recipe, most: int) -> int:
-        return max(axes for axes in range(most + 1) if self.holds(framing, recipe, axes))
+    @property
+    def axes(self) -> int:
+        return max(axes for axes in range(MOST_AXES + 1) if self._holds(self.kernels, axes))
 
     @property
     def least_kb(self) -> int:
-        """A bank of kernels weighs the same whatever the takes, so it suits every fold."""
-        recipe = Recipe(FeatureKind.KERNELS, 1, False, 32, 1, FEWEST_KERNELS)
-        return math.ceil(self.size(Framing(0, 0, 0, 1), recipe, 0) / KB)
+        return math.ceil(self.size(_KERNEL_COUNTS[-1], 0) / KB)
+
+    def _holds(self, kernels: int, axes: int) -> bool:
+        return self.kb is None or self.size(kernels, axes) <= self.kb * KB

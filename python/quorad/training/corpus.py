@@ -13,7 +13,7 @@ from quorad.datasets import Clip, Map, Samples
 from quorad.errors import InputError
 from quorad.model.radar import take_samples
 from quorad.model.rules import Labels
-from quorad.training.folds import sample, share_rare_classes
+from quorad.training.folds import sample
 
 
 @dataclass(frozen=True)
@@ -29,24 +29,13 @@ class FrontEnd:
 class Corpus:
     clips: list[Clip]
     rows: Labels  # each clip's take, in the data set
-    labels: Labels
-    folds: Labels
-    classes: int  # counting the motions to ignore as one more, if there are any
-    # Reading and decimating cost more than all else, so every fold and search shares the results.
+    # Reading and decimating cost more than all else, so every stage shares the results.
     cache: dict[Any, Any] = field(repr=False)
 
     def sampled(self, most: int) -> Self:
-        """At most about `most` takes, for a search. Small classes stay whole."""
-        members = [np.flatnonzero(self.labels == label) for label in range(self.classes)]
-        quota = len(self.clips) if len(self.clips) <= most else most // self.classes
-        kept = np.sort(np.concatenate([rows[sample(len(rows), quota)] for rows in members]))
-        return replace(
-            self,
-            clips=[self.clips[index] for index in kept],
-            rows=self.rows[kept],
-            labels=self.labels[kept],
-            folds=share_rare_classes(self.folds[kept], self.labels[kept]),
-        )
+        """At most so many takes, chosen without their labels."""
+        kept = sample(len(self.clips), most)
+        return replace(self, clips=[self.clips[index] for index in kept], rows=self.rows[kept])
 
     @property
     def recorded(self) -> list[Samples]:

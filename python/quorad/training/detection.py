@@ -36,8 +36,9 @@ class DetectorFit:
 
 
 def fit_detectors(
-    corpora: Mapping[str, Corpus], fronts: Mapping[str, FrontEnd], classes: int, paper: bool
+    corpora: Mapping[str, Corpus], fronts: Mapping[str, FrontEnd], paper: bool
 ) -> DetectorFit:
+    """`corpora` hold only the takes of trained classes."""
     shared = next(iter(fronts.values()))
     if not shared.rate:
         return DetectorFit(dict.fromkeys(corpora, Detection()), _PAUSE)
@@ -48,7 +49,7 @@ def fit_detectors(
         steady = Detection(_THRESHOLD, 0, _STEADY_MEMORY, _SPLITS[1], 0, seconds / 2, seconds)
         return DetectorFit(dict.fromkeys(corpora, steady), seconds / 2)
 
-    probes = {name: _probe(corpus, fronts[name], classes) for name, corpus in corpora.items()}
+    probes = {name: _probe(corpus, fronts[name]) for name, corpus in corpora.items()}
     extents = _extents([bursts for _, bursts, _ in probes.values()])
     if extents and (shared.isolate or paper):
         lengths = np.array([stop - start for start, stop in extents.values()])
@@ -72,17 +73,11 @@ def fit_detectors(
     return DetectorFit(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
 
 
-def seconds_seen(corpus: Corpus, front: FrontEnd) -> float:
-    """How much of the takes a detector on this front end finds to be motion."""
-    _, bursts, _ = _probe(corpus, front, corpus.classes)
-    return sum(stop - start for own in bursts.values() for start, stop in own)
-
-
-def _probe(corpus: Corpus, front: FrontEnd, classes: int) -> tuple[float, _Bursts, list[float]]:
+def _probe(corpus: Corpus, front: FrontEnd) -> tuple[float, _Bursts, list[float]]:
     """One radar's threshold, what passes it, and each take's peak."""
-    corpus = corpus.sampled(max(_TAKES, 2 * corpus.classes))
-    labelled = zip(corpus.rows.tolist(), corpus.recorded, corpus.labels, strict=True)
-    takes = {row: corpus.samples(clip, front) for row, clip, label in labelled if label < classes}
+    corpus = corpus.sampled(_TAKES)
+    clips = zip(corpus.rows.tolist(), corpus.recorded, strict=True)
+    takes = {row: corpus.samples(clip, front) for row, clip in clips}
     span = min(max(map(len, takes.values())) / front.rate + 1, _ANY_LENGTH)
 
     def run(threshold: float) -> tuple[list[float], _Bursts]:

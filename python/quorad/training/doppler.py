@@ -48,7 +48,7 @@ def band_of(reach: float, rate: float, window: int, is_complex: bool) -> tuple[i
 
 def doppler_reach(corpus: Corpus) -> float:
     """In Hz. Infinite if nothing stands out from the noise."""
-    corpus = corpus.sampled(max(_TAKES, 2 * corpus.classes))
+    corpus = corpus.sampled(_TAKES)
     clips = corpus.recorded
     lowest = min(clip.rate for clip in clips)
     rate = lowest / math.ceil(lowest / _HIGHEST_RATE)

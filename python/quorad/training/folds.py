@@ -1,5 +1,6 @@
 """Which takes are left out together."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -59,6 +60,16 @@ def learnable(folds: Labels, labels: Labels) -> Flags:
 def sample(count: int, most: int) -> Labels:
     """At most `most` of `count` indices, in order and the same every time."""
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def person_weights(takes: Sequence[Take], classes: int) -> Doubles:
+    """Each person's takes of a class count together as much as the busiest person's usually do."""
+    people = Counter(take.person for take in takes)
+    if len(people) < 2:
+        return np.ones(len(takes))
+    cells = Counter((take.person, take.label) for take in takes)
+    counts = np.array([cells[take.person, take.label] for take in takes])
+    return np.asarray(max(people.values()) / classes / counts)
 
 
 def in_usual_folds(oddness: Doubles, folds: Labels) -> Flags:

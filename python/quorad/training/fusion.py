@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quorad.core.codebook import Codebook
+from quorad.core.codebook import Codebook, codebook_for
 from quorad.core.native import Doubles
 from quorad.errors import InputError
 from quorad.model.allocation import allocate_bits
@@ -17,9 +17,9 @@ from quorad.training.rule_fits import fit_product, fit_stack, rule_losses, some_
 from quorad.training.settings import BITS_A_RADAR, TrainSettings
 
 # A calibrated softmax is mostly all but certain. A softer one uses more of a coarse lattice.
-_SOFTNESS = (1.0, 2.0, 4.0, 8.0)
+_SOFTNESS = (1.0, 2.0, 4.0)
 _FINEST_FLOOR = 0.002
-COST = 0.008  # right answers that may become unknown; aimed under 1%, as new people vary more
+COST = 0.005  # right answers that may become unknown; aimed under 1%, as new people vary more
 _DRAWS = 4
 _SLACK = 0.8
 
@@ -56,7 +56,9 @@ def _share(panel: Panel, weights: Doubles, settings: TrainSettings) -> list[int]
 
 
 def _books(panel: Panel, bits: list[int], settings: TrainSettings) -> list[Codebook | None]:
-    return [Codebook(panel.classes, count, settings.spare) if count else None for count in bits]
+    return [
+        codebook_for(panel.classes, count, settings.spare, not settings.paper) for count in bits
+    ]
 
 
 def _allocations(panel: Panel, settings: TrainSettings) -> Iterator[list[int]]:

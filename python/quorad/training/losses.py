@@ -1,7 +1,8 @@
 """Log loss, the one measure by which training compares its options."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import stdtrit
 
 from quorad.core.native import Doubles
@@ -9,6 +10,7 @@ from quorad.model.rules import Labels
 
 NEGLIGIBLE = 0.002  # nats a take
 _LIKELY = 0.9
+_PRIOR = 4.0  # takes' worth of pull towards equal weights
 
 
 def cautious_targets(labels: Labels, classes: int) -> Doubles:
@@ -35,6 +37,41 @@ def fit_sharpness(logits: Doubles, labels: Labels) -> tuple[float, Doubles]:
     return sharpness, log_losses(logits * sharpness, targets)
 
 
+def fit_weights(
+    evidence: Doubles, targets: Doubles, takes: int, voters: ArrayLike = 1
+) -> tuple[Doubles, float]:
+    """The weight of each source of evidence [row, source, class] that gives the least loss.
+
+    Also the overlap: a row's evidence is divided by its number of voters to that power.
+    """
+    # Rows go last, where NumPy's loops are long.
+    evidence, wanted = evidence.transpose(1, 2, 0).copy(), targets.T.copy()
+    evidence -= evidence.mean(1, keepdims=True)
+    log_voters = np.log(np.broadcast_to(voters, len(targets)))
+    unit = 1 / max(float(evidence.std()), 1e-12)
+
+    def loss(parameters: Doubles) -> tuple[float, Doubles]:
+        logs, overlap = parameters[:-1], parameters[-1]
+        weights, damping = unit * np.exp(logs), np.exp(-overlap * log_voters)
+        logits = np.tensordot(weights, evidence, 1) * damping
+        logits -= logits.max(0)
+        log_chances = logits - np.log(np.exp(logits).sum(0))
+        errors = (np.exp(log_chances) - wanted) / len(targets)
+        unevenness = logs - logs.mean()
+        by_weight = weights * np.tensordot(evidence, errors * damping, 2)
+        by_overlap = -(errors * logits).sum(0) @ log_voters
+        value = _PRIOR / takes * unevenness @ unevenness / 2 - np.vdot(log_chances, wanted) / len(
+            targets
+        )
+        return value, np.append(by_weight + _PRIOR / takes * unevenness, by_overlap)
+
+    sources = len(evidence)
+    bounds = [(-8, 6)] * sources + [(0, 1)]
+    start = np.append(np.zeros(sources), 0.5)
+    best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
+    return unit * np.exp(best[:-1]), float(best[-1])
+
+
 def _gain(losses: Doubles, incumbent: Doubles, folds: Labels) -> float:
     """The least gain that is likely. One person's takes err together, so they count once."""
     gain = incumbent - losses
@@ -49,8 +86,3 @@ def _gain(losses: Doubles, incumbent: Doubles, folds: Labels) -> float:
 def clearly_better(losses: Doubles, incumbent: Doubles, folds: Labels) -> bool:
     """When in doubt the incumbent stays: with a few people, most differences are chance."""
     return _gain(losses, incumbent, folds) > NEGLIGIBLE
-
-
-def as_good(losses: Doubles, incumbent: Doubles, folds: Labels) -> bool:
-    """A tie that the takes show, not one that they are too few to break."""
-    return _gain(losses, incumbent, folds) > -NEGLIGIBLE

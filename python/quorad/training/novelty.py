@@ -1,21 +1,28 @@
-"""How unlike the trained motions a take is, from two kinds of evidence: its distance from the
-nearest centre, and what is left of its features after that class's own main axes of variation."""
+"""How unlike the trained motions a take is.
+
+The evidence is what is left of its features after the main axes of its nearest class, set against
+how far it lies from the mean of all takes: an unusual person is far from both, and an untrained
+motion only from the class. Its distance from the class's centre in the LDA adds a little.
+"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from quorad.core.native import Doubles, Reals
-from quorad.core.settings import MOST_DOUBT
 from quorad.model.rules import Flags, Labels
 from quorad.training.folds import in_usual_folds, sample
 from quorad.training.lda.discriminant import Discriminant
+from quorad.training.splits import Lesson
 
-_DISOWNED = 0.009  # of right answers: under 1%, so that a radar left alone keeps the promise too
+# Chosen by leaving out each class in turn, on three real sets and a simulated one.
+DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
+MOST_DOUBT = 0.9
+_DISOWNED = 0.005  # of right answers
 _DOUBTED = 0.2
-MOST_AXES = 8
-_TAKES_AN_AXIS = 4
+_TAKES_AN_AXIS = 3
 _MOST_TAKES = 200  # of a class, for its axes
 _TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so the limit lies beyond them
 _TINY = float(np.finfo(np.float32).tiny)
@@ -26,9 +33,8 @@ class Novelty:
     """quorad.h gives the formula."""
 
     usual: Doubles  # [class]
-    shapes: Doubles  # [class, 1 + axes, feature]
-    distance_weight: float
-    residual_weight: float
+    shapes: Reals  # [class, 1 + axes, feature]
+    overall: Reals
     doubt_from: float
     limit: float
     held_out: Doubles  # [take]; infinite if nearest to the motions to ignore
@@ -42,52 +48,86 @@ class Novelty:
         return MOST_DOUBT * np.interp(self.held_out, [self.doubt_from, self.limit], [0, 1])
 
 
-def fit_novelty(features: Reals, lda: Discriminant, classes: int, most_axes: int) -> Novelty:
-    """`classes` does not count the motions to ignore."""
+def fit_novelty(
+    features: Reals, lda: Discriminant, lesson: Lesson, most_axes: int, shared: dict[Any, Reals]
+) -> Novelty:
+    """`features` are the lesson's. `shared` keeps the axes that other lessons will need too."""
+
+    def mixes(rows: Labels, gram: Reals) -> Reals:
+        key = axes, lesson.rows[rows].tobytes()
+        if key not in shared:
+            shared[key] = _mixes(gram, axes)
+        return shared[key]
+
+    classes = lesson.classes
     labels, nearest = lda.labels, lda.distances.argmin(1)
     axes = min(np.bincount(labels)[:classes].min() // _TAKES_AN_AXIS, most_axes)
-    usual, shapes = np.empty(classes), np.empty((classes, 1 + axes, features.shape[1]))
-    distances, residuals = np.full((2, len(labels)), np.inf)
+    overall = features.mean(0)
+    centred = features - overall
+    lengths = np.maximum(np.einsum("tf,tf->t", centred, centred), _TINY)
+    usual, shapes = np.empty(classes), np.empty((classes, 1 + axes, len(overall)), features.dtype)
+    held_out = np.full(len(labels), np.inf)
     for label in range(classes):
-        members = np.flatnonzero(labels == label)
-        shapes[label] = _shape(features, members, axes)
+        members, judged = np.flatnonzero(labels == label), np.flatnonzero(nearest == label)
         usual[label] = np.median(lda.distances[members, label]) + 1e-9
-        distances[nearest == label] = lda.distances[nearest == label, label] / usual[label]
-        for fold in np.unique(lda.folds[nearest == label]):
-            shape = _shape(features, members[lda.folds[members] != fold], axes)
-            judged = (nearest == label) & (lda.folds == fold)
-            deviations = features[judged] - shape[0]
-            along = deviations @ shape[1:].T
-            residuals[judged] = np.square(deviations).sum(1) - np.square(along).sum(1)
-
-    logs = np.log(np.maximum([distances, residuals], _TINY))
-    right = lda.usable & (labels < classes) & (nearest == labels)
-    if not right.any():
-        return Novelty(usual, shapes, 0, 0, 0, 1, np.where(nearest < classes, 0, np.inf))
-    right[right] = in_usual_folds(logs.sum(0)[right], lda.folds[right])
-    weights = [1 / _upper_spread(evidence[right]) for evidence in logs]
-    held_out = np.asarray(weights @ logs)
-    doubt_from, limit = np.quantile(held_out[right], [1 - _DOUBTED, 1 - _DISOWNED])
-    limit += _upper_spread(held_out[right]) * max(_TAKES_FOR_A_TAIL / right.sum() - 1, 0)
-    return Novelty(usual, shapes, weights[0], weights[1], doubt_from, limit, held_out)
-
-
-def _shape(features: Reals, members: Labels, axes: int) -> Reals:
-    """The members' mean, then their main axes; zeros where there are too few to give one."""
-    shape = np.zeros((1 + axes, features.shape[1]), features.dtype)
-    rows = features[members[sample(len(members), _MOST_TAKES)]]
-    if len(rows):
-        shape[0] = rows.mean(0)
-    if (found := min(axes, len(rows) - 1)) > 0:
-        rows -= shape[0]
-        powers, mixes = linalg.eigh(
-            rows @ rows.T, subset_by_index=(len(rows) - found, len(rows) - 1)
+        members = members[sample(len(members), _MOST_TAKES)]
+        own = centred[members]
+        gram, products = own @ own.T, centred[judged] @ own.T
+        shapes[label] = mixes(members, gram) @ own
+        shapes[label, 0] += overall
+        residuals = lengths[judged].astype(float)
+        for fold in np.unique(lda.folds[judged]):
+            tried, taught = lda.folds[judged] == fold, lda.folds[members] != fold
+            if taught.any():
+                part = gram[taught][:, taught]
+                shape = mixes(members[taught], part)
+                residuals[tried] -= _explained(shape, part, products[tried][:, taught])
+        held_out[judged] = (
+            DISTANCE_WEIGHT * np.log(lda.distances[judged, label] / usual[label] + _TINY)
+            + np.log(np.maximum(residuals, _TINY))
+            - OVERALL_WEIGHT * np.log(lengths[judged])
         )
-        strong = powers > max(1e-4 * powers[-1], 1e-12)
-        shape[1 : 1 + strong.sum()] = (mixes[:, strong] / np.sqrt(powers[strong])).T @ rows
-    return shape
+    right = lda.usable & (labels < classes) & (nearest == labels)
+    return Novelty(usual, shapes, overall, *_limits(held_out[right], lda.folds[right]), held_out)
 
 
-def _upper_spread(values: Doubles) -> float:
-    middle, high = np.quantile(values, [0.5, 0.85])
-    return max(float(high - middle), 0.05)
+def _mixes(gram: Reals, axes: int) -> Reals:
+    """[1 + axes, take]: the mixes of some takes that give their mean, then their main axes.
+
+    Zeros where there are too few takes to give one.
+    """
+    count, means = len(gram), gram.mean(0)
+    mixes = np.zeros((1 + axes, count), gram.dtype)
+    mixes[0] = 1 / count
+    if (found := min(axes, count - 1)) > 0:
+        about_mean = gram - means - means[:, None] + means.mean()
+        powers, vectors = linalg.eigh(about_mean, subset_by_index=(count - found, count - 1))
+        strong = powers > max(1e-4 * powers[-1], 1e-5 * np.trace(gram), 1e-12)
+        vectors = vectors[:, strong] - vectors[:, strong].mean(0)
+        mixes[1 : 1 + strong.sum()] = (vectors / np.sqrt(powers[strong])).T
+    return mixes
+
+
+def _explained(mixes: Reals, gram: Reals, products: Reals) -> Doubles:
+    """How much of some takes' squared lengths the mean and the axes of others account for.
+
+    `mixes` and `gram` are those of the others, and `products` are between the two.
+    """
+    means = gram.mean(0)
+    along = (products - means) @ mixes[1:].T
+    return np.asarray(2 * products.mean(1) - means.mean() + np.square(along).sum(1))
+
+
+def _limits(novelties: Doubles, folds: Labels) -> tuple[float, float]:
+    """Where doubt begins and where a motion is unknown, from the takes that were named rightly."""
+    if not len(novelties):
+        return 1e30, 1e30
+    usual = in_usual_folds(novelties, folds)
+    novelties, folds = novelties[usual], folds[usual]
+    middle, doubt_from, high, limit = np.quantile(
+        novelties, [0.5, 1 - _DOUBTED, 0.85, 1 - _DISOWNED]
+    )
+    limit += max(high - middle, 0.01) * max(_TAKES_FOR_A_TAIL / len(novelties) - 1, 0)
+    # The next person may be stranger than any so far, by about as much as these differ.
+    people = [np.median(novelties[folds == fold]) for fold in np.unique(folds)]
+    return float(doubt_from), float(limit + np.std(people) / np.sqrt(len(people)))

@@ -23,14 +23,14 @@ class Panel:
         """Takes of a real class that some radar saw."""
         seen = np.zeros(len(self.all_labels), bool)
         for fit in self.fits:
-            seen[fit.corpus.rows] = True
+            seen[fit.rows] = True
         return seen & (self.all_labels < self.classes)
 
     def _gather(self, values: Sequence[Doubles]) -> Doubles:
         """[take, radar, ...], zero where a radar lacks the take."""
         table = np.zeros((len(self.all_labels), len(self.fits), *values[0].shape[1:]))
         for radar, (fit, own) in enumerate(zip(self.fits, values, strict=True)):
-            table[fit.corpus.rows, radar] = own
+            table[fit.rows, radar] = own
         return table[self._rows]
 
     @cached_property
@@ -43,7 +43,7 @@ class Panel:
 
     @cached_property
     def present(self) -> Flags:
-        return self._gather([np.ones(len(fit.corpus.rows)) for fit in self.fits]) > 0
+        return self._gather([np.ones(len(fit.rows)) for fit in self.fits]) > 0
 
     @cached_property
     def _knew(self) -> Flags:
@@ -54,7 +54,7 @@ class Panel:
     @cached_property
     def _doubt(self) -> Doubles:
         return self._gather(
-            [f.novelty.doubt if f.novelty else np.zeros(len(f.corpus.rows)) for f in self.fits]
+            [f.novelty.doubt if f.novelty else np.zeros(len(f.rows)) for f in self.fits]
         )
 
     @cached_property

@@ -2,8 +2,7 @@
 
 import copy
 import statistics
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,20 +11,21 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from quorad.acquisition import Acquisition
-from quorad.datasets import Clip, Dataset
+from quorad.datasets import Clip, Dataset, Samples
 from quorad.evaluation.trial import Outcome, Trial, cast_votes
 from quorad.limits import UNKNOWN
 from quorad.model import Model, RadarModel
-from quorad.model.rules import Labels
-from quorad.training.checks import FEWEST_TAKES, check_trainable, is_silent
-from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.detection import fit_detectors
-from quorad.training.folds import learnable, share_rare_classes, take_folds
+from quorad.training.budget import Budget
+from quorad.training.checks import check_trainable
+from quorad.training.corpus import Corpus
+from quorad.training.detection import DetectorFit, fit_detectors
+from quorad.training.folds import learnable, person_weights, take_folds
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion, with_quorums
 from quorad.training.panel import Panel
-from quorad.training.radar_fit import RadarFit, fit_radar
+from quorad.training.radar_fit import RadarFit, RadarTrainer
 from quorad.training.settings import TrainSettings
+from quorad.training.splits import Lesson, Split, label_numbers, split_of
 
 Progress = Callable[[str], None]
 
@@ -39,6 +39,11 @@ def train(
 
 
 class Trainer:
+    """Makes each take's features once, and fits the model and those of its folds together.
+
+    The front end, the kernels and the features' scales see all takes, but no label.
+    """
+
     def __init__(
         self, dataset: Dataset, settings: TrainSettings, progress: Progress | None = None
     ) -> None:
@@ -46,11 +51,11 @@ class Trainer:
         self.dataset, self.settings = dataset, settings
         self._progress = progress or (lambda step: None)
         self._cache: dict[Any, Any] = {}
-        self.folds, self.left_out = take_folds(dataset.takes, _labels(dataset))
-
-    def fit(self) -> Model:
-        self._progress("Training on all takes")
-        return self._fit(self.dataset)
+        self._labels = label_numbers(dataset.takes, (*dataset.classes, UNKNOWN))
+        self.folds, self.left_out = take_folds(dataset.takes, self._labels)
+        whole = split_of(dataset, np.ones(len(self.folds), bool), settings.spare)
+        assert whole
+        self._whole = whole
 
     def without_size_limit(self) -> "Trainer":
         """Shares what has been read, and the folds."""
@@ -59,56 +64,77 @@ class Trainer:
         other._progress = lambda step: self._progress(f"{step}, with no limit on size")
         return other
 
-    def validate(self) -> list[Outcome]:
-        """Each take judged by a model that was chosen and fitted without its fold.
+    def fit(self) -> Model:
+        return next(self._models([self._whole]))
+
+    def fit_and_validate(self) -> tuple[Model, list[Outcome]]:
+        """Also each take, judged by a model that was chosen and fitted without its fold.
 
         A class that the other folds cannot teach counts as wrong. A fold that leaves fewer than two
         classes to teach is not scored, nor is any if no class occurs in two folds.
         """
-        labels = _labels(self.dataset)
-        if not learnable(self.folds, labels)[labels < len(self.dataset.classes)].any():
-            return []
-        outcomes: list[Outcome] = []
-        folds = np.unique(self.folds)
-        for number, fold in enumerate(folds, 1):
-            self._progress(f"Validating, by {self.left_out}: {number} of {len(folds)}")
-            rest = _teachable(self.dataset.subset(np.flatnonzero(self.folds != fold)))
-            if len(rest.classes) >= 2:
-                model = self._fit(rest)
-                takes = self.dataset.subset(np.flatnonzero(self.folds == fold)).takes
-                truths = [take.label for take in takes]
-                outcomes += Trial(model, takes, truths, cast_votes(model, takes)).outcomes()
-        return outcomes
+        dataset, labels = self.dataset, self._labels
+        scorable = learnable(self.folds, labels)[labels < len(dataset.classes)].any()
+        splits = {
+            fold: split
+            for fold in (np.unique(self.folds) if scorable else ())
+            if (split := split_of(dataset, self.folds != fold, self.settings.spare))
+        }
+        models = self._models([self._whole, *splits.values()])
+        model, outcomes = next(models), []
+        for number, fold in enumerate(splits, 1):
+            self._progress(f"Validating, by {self.left_out}: {number} of {len(splits)}")
+            own, takes = next(models), dataset.subset(np.flatnonzero(self.folds == fold)).takes
+            truths = [take.label for take in takes]
+            outcomes += Trial(own, takes, truths, cast_votes(own, takes)).outcomes()
+        return model, outcomes
 
-    def _fit(self, dataset: Dataset) -> Model:
-        # BLAS threads spin while they wait, which makes these small products crawl on a busy core.
-        with threadpool_limits(1):
-            return self._fit_site(dataset)
+    def _models(self, splits: list[Split]) -> Iterator[Model]:
+        self._progress("Training")
+        settings = self.settings
+        # Settings that differ only in fusion share the radars' fits.
+        key = settings.paper, settings.window, settings.hop, settings.max_model_kb, *splits
+        if self._cache.get(RadarFit, [None])[0] != key:
+            self._cache[RadarFit] = key, *self._fit_radars(splits)
+        _, fits, detectors = self._cache[RadarFit]
+        for split in splits:
+            with threadpool_limits(1):
+                model = self._fit_site(
+                    split, [fits[name][split] for name in split.radars], detectors
+                )
+            yield model
 
     def _fit_radars(
-        self, corpora: dict[str, Corpus], fronts: dict[str, FrontEnd], classes: int
-    ) -> list[RadarFit]:
+        self, splits: list[Split]
+    ) -> tuple[dict[str, dict[Split, RadarFit]], DetectorFit]:
+        whole, settings = self._whole, self.settings
+        corpora = self._corpora(whole.centres)
+        fronts = choose_front_ends(corpora, settings)
+        budget = Budget(settings.max_model_kb, len(whole.classes), whole.centres, len(corpora))
+
+        def fit(seed: int, name: str) -> dict[Split, RadarFit]:
+            rows, own = corpora[name].rows, [split for split in splits if name in split.radars]
+            weights = person_weights([self.dataset.takes[row] for row in rows], whole.centres)
+            radar = RadarTrainer(
+                corpora[name], fronts[name], whole.labels[rows], weights, budget, seed
+            )
+            lessons = [Lesson.of(split, rows) for split in own]
+            return dict(zip(own, radar.fit(lessons, settings.paper), strict=True))
+
         for name, corpus in corpora.items():
             corpus.frames(fronts[name])  # reads the takes on one thread, as radars may share a file
         threads = Parallel(min(len(corpora), cpu_count(), _MOST_THREADS), require="sharedmem")
-        return list(
-            threads(
-                delayed(fit_radar)(corpus, fronts[name], classes, self.settings, seed)
-                for seed, (name, corpus) in enumerate(corpora.items())
-            )
-        )
+        # BLAS threads spin while they wait, which makes these small products crawl on a busy core.
+        with threadpool_limits(1):
+            fits = threads(delayed(fit)(*job) for job in enumerate(corpora))
+        detectors = fit_detectors(self._corpora(len(whole.classes)), fronts, settings.paper)
+        return dict(zip(corpora, fits, strict=True)), detectors
 
-    def _fit_site(self, dataset: Dataset) -> Model:
-        settings, classes = self.settings, len(dataset.classes)
-        labels = _labels(dataset)
-        folds, _ = take_folds(dataset.takes, labels)
-        corpora = self._corpora(dataset, labels, folds)
-        fronts = choose_front_ends(corpora, settings)
-        fits = self._fit_radars(corpora, fronts, classes)
+    def _fit_site(self, split: Split, fits: list[RadarFit], detectors: DetectorFit) -> Model:
+        settings, classes = self.settings, len(split.classes)
         if len(fits) == 1:
             fits = [fits[0].without_doubt()]
-        detectors = fit_detectors(corpora, fronts, classes, settings.paper)
-        panel = Panel(fits, labels, folds, classes)
+        panel = Panel(fits, split.labels, split.folds, classes)
         fusion = fit_fusion(panel, settings)
         rule, unquantised_rule = fusion.rule, fusion.unquantised_rule
         if settings.spare:
@@ -121,15 +147,15 @@ class Trainer:
                 name,
                 fit.block(detectors.detections[name], classes, bits, fusion.softness),
                 settings.strategy == "vectors",
-                _usual_acquisition(fit.corpus.clips),
+                _usual_acquisition([self.dataset.takes[row].clips[name] for row in fit.rows]),
             )
-            for name, fit, bits in zip(corpora, fits, fusion.bits, strict=True)
+            for name, fit, bits in zip(split.radars, fits, fusion.bits, strict=True)
         }
-        usual = dict(zip(corpora, panel.habits(), strict=True))
-        for name, echo in detectors.echoes.items():
-            usual[name]["echo"] = echo
+        usual = dict(zip(radars, panel.habits(), strict=True))
+        for name in radars.keys() & detectors.echoes:
+            usual[name]["echo"] = detectors.echoes[name]
         return Model(
-            classes=dataset.classes,
+            classes=split.classes,
             strategy=settings.strategy,
             radars=radars,
             rule=rule,
@@ -137,57 +163,32 @@ class Trainer:
             tolerance=detectors.tolerance,
             training={
                 "settings": asdict(settings),
-                "separability": dict(zip(corpora, panel.separability.tolist(), strict=True)),
+                "separability": dict(zip(radars, panel.separability.tolist(), strict=True)),
                 "usual": usual,
-                "ridge": {name: fit.lda.ridge for name, fit in zip(corpora, fits, strict=True)},
+                "ridge": {name: fit.lda.ridge for name, fit in zip(radars, fits, strict=True)},
             },
         )
 
-    def _corpora(self, dataset: Dataset, labels: Labels, folds: Labels) -> dict[str, Corpus]:
-        seen = np.array(
-            [[radar in take.clips for take in dataset.takes] for radar in dataset.radars]
-        )
-        classes = len(dataset.classes)
-        # Takes labelled unknown become one more class, if every radar has enough of them.
-        if self.settings.spare and (seen & (labels == classes)).sum(1).min() >= FEWEST_TAKES:
-            classes += 1
-        corpora = {}
-        for radar, present in zip(dataset.radars, seen, strict=True):
-            rows = np.flatnonzero(present & (labels < classes))
-            clips = [dataset.takes[row].clips[radar] for row in rows]
-            own_folds = share_rare_classes(folds[rows], labels[rows])
-            corpora[radar] = Corpus(clips, rows, labels[rows], own_folds, classes, self._cache)
+    def _corpora(self, labels: int) -> dict[str, Corpus]:
+        """Each radar's takes of the first so many labels."""
+        takes, corpora = self.dataset.takes, {}
+        for radar in self.dataset.radars:
+            rows = [
+                n
+                for n, take in enumerate(takes)
+                if radar in take.clips and self._labels[n] < labels
+            ]
+            corpora[radar] = Corpus(
+                [takes[n].clips[radar] for n in rows], np.array(rows), self._cache
+            )
         return corpora
-
-
-def _labels(dataset: Dataset) -> Labels:
-    """Unknown comes after the classes."""
-    number = {name: index for index, name in enumerate([*dataset.classes, UNKNOWN])}
-    return np.array([number[take.label] for take in dataset.takes], np.intp)
-
-
-def _teachable(dataset: Dataset) -> Dataset:
-    """Without the classes that have too few takes, and the radars that lack some of the others or
-    are silent."""
-    totals = Counter(take.label for take in dataset.takes)
-    counts = Counter((take.label, radar) for take in dataset.takes for radar in take.clips)
-    classes = tuple(name for name in dataset.classes if totals[name] >= FEWEST_TAKES)
-    takes = tuple(take for take in dataset.takes if take.label in (*classes, UNKNOWN))
-    rest = replace(dataset, takes=takes)
-    radars = tuple(
-        radar
-        for radar in dataset.radars
-        if all(counts[c, radar] >= FEWEST_TAKES for c in classes) and not is_silent(rest, radar)
-    )
-    return replace(rest, classes=classes if radars else (), radars=radars)
 
 
 def _usual_acquisition(clips: list[Clip]) -> Acquisition:
     """The first take's, with the median of each carrier and gain that the takes state."""
-    first = replace(clips[0].acquisition, rate=0)
+    tunings = [clip.acquisition.tuning for clip in clips if isinstance(clip, Samples)]
     medians: dict[str, Any] = {}
-    for key in first.tuning:
-        values = (clip.acquisition.tuning[key] for clip in clips)
-        stated = [float(value) for value in values if value is not None]
+    for key in tunings[0] if tunings else ():
+        stated = [float(value) for tuning in tunings if (value := tuning[key]) is not None]
         medians[key] = statistics.median_low(stated) if stated else None
-    return replace(first, **medians)
+    return replace(clips[0].acquisition, rate=0, **medians)

@@ -1,26 +1,40 @@
-"""Fits one radar: its features, its LDA and its sense of what is unknown."""
+"""Fits one radar on every split at once: its features, its LDA and its sense of what is unknown."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from quorad.core.block import Block, Header
-from quorad.core.native import Reals
-from quorad.core.settings import Detection, Voting
-from quorad.training.budget import Budget
+from quorad.core.native import Doubles, Floats, Reals
+from quorad.core.settings import Detection, Refinements, Voting
+from quorad.datasets import Map
+from quorad.model.rules import Labels
+from quorad.training.budget import MOST_AXES, Budget, described_features
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.features import SEARCH_TAKES, Features, candidates, plain_features
+from quorad.training.features import Features, plain_features, view_features
 from quorad.training.lda.discriminant import Discriminant
-from quorad.training.lda.ridge import fit_lda
-from quorad.training.novelty import MOST_AXES, Novelty, fit_novelty
-from quorad.training.settings import TrainSettings
+from quorad.training.lda.gsvd import fit_gsvd
+from quorad.training.lda.ridge import fit_ridge
+from quorad.training.novelty import (
+    DISTANCE_WEIGHT,
+    MOST_DOUBT,
+    OVERALL_WEIGHT,
+    Novelty,
+    fit_novelty,
+)
+from quorad.training.splits import Lesson
+from quorad.training.views import fit_views
 
+# From 0.03 to 0.15 made no difference on seven real sets, and a search did no better.
+_RIDGE = 0.05
 _BLURS = (0.7, 1.4, 2.8)
 
 
 @dataclass(frozen=True, eq=False)
 class RadarFit:
-    corpus: Corpus
+    rows: Labels  # of the data set's takes
     features: Features
     lda: Discriminant
     novelty: Novelty | None
@@ -31,74 +45,92 @@ class RadarFit:
         return replace(self, novelty=novelty and replace(novelty, doubt_from=novelty.limit))
 
     def block(self, detection: Detection, classes: int, bits: int, softness: float) -> Block:
-        lda, novelty, front = self.lda, self.novelty, self.features.front
-        scale = (
-            np.ones(lda.weights.shape[1]) if self.features.scale is None else self.features.scale
-        )
+        lda, novelty, features = self.lda, self.novelty, self.features
+        scale = np.ones(lda.weights.shape[1]) if features.scale is None else features.scale
         arrays: list[Reals] = [lda.weights * scale, lda.offset, lda.centres]
         voting = Voting(classes, len(lda.centres), bits, bool(novelty), lda.sharpness / softness)
+        refinements = Refinements()
         if novelty:
-            arrays += [novelty.usual, scale, novelty.shapes]
+            described = len(novelty.overall)
+            arrays += [novelty.usual, scale[:described], novelty.shapes, novelty.overall]
+            refinements = Refinements(True, described, OVERALL_WEIGHT, MOST_DOUBT)
             voting = replace(
                 voting,
                 axes=novelty.shapes.shape[1] - 1,
-                distance_weight=novelty.distance_weight,
-                residual_weight=novelty.residual_weight,
+                distance_weight=DISTANCE_WEIGHT,
+                residual_weight=1,
                 doubt_from=novelty.doubt_from,
                 novelty_limit=novelty.limit,
             )
-        header = Header(front.rate, front.framing, detection, self.features.recipe, voting)
-        return Block.build(header, self.features.kernels, arrays)
+        front = features.front
+        header = Header(front.rate, front.framing, detection, features.recipe, voting, refinements)
+        return Block.build(header, features.kernels, arrays)
 
 
-def fit_radar(
-    corpus: Corpus, front: FrontEnd, classes: int, settings: TrainSettings, seed: int
-) -> RadarFit:
-    """The last fit is kept, since settings that differ only in fusion can share it."""
-    takes = corpus.clips, corpus.labels.tobytes(), corpus.folds.tobytes()
-    inputs = takes, front, settings.paper, settings.max_model_kb
-    key = RadarFit, seed
-    if key not in corpus.cache or corpus.cache[key][0] != inputs:
-        corpus.cache[key] = inputs, _fit(corpus, front, classes, settings, seed)
-    fit: RadarFit = corpus.cache[key][1]
-    return replace(fit, corpus=corpus)
+@dataclass(frozen=True, eq=False)
+class RadarTrainer:
+    corpus: Corpus
+    front: FrontEnd
+    labels: Labels  # of the corpus's takes, in the whole data set's numbering
+    weights: Doubles  # how much each of them counts
+    budget: Budget
+    seed: int
+
+    def fit(self, lessons: Sequence[Lesson], paper: bool) -> list[RadarFit]:
+        if paper:
+            return self._fit_plain(lessons, _fit_as_the_paper)
+        fits = self._fit_views(lessons)
+        # Values below zero are no magnitudes, and normalising may then do more harm than good.
+        signed = any(isinstance(clip, Map) and clip.values.min() < 0 for clip in self.corpus.clips)
+        if signed and self.budget.kb is None:
+            pairs = zip(fits, self._fit_plain(lessons, _fit_blurred), strict=True)
+            return [min(pair, key=lambda fit: fit.lda.losses.mean()) for pair in pairs]
+        return fits
+
+    def _fit_views(self, lessons: Sequence[Lesson]) -> list[RadarFit]:
+        features, values = view_features(self.corpus, self.front, self.budget.kernels, self.seed)
+        ldas = fit_views(values, self.labels, self.weights, lessons, _RIDGE)
+        shared: dict[Any, Reals] = {}
+        described = values[:, : described_features(self.budget.kernels)]
+        return [
+            RadarFit(
+                self.corpus.rows[lesson.rows],
+                features,
+                lda,
+                fit_novelty(described[lesson.rows], lda, lesson, self.budget.axes, shared),
+            )
+            for lesson, lda in zip(lessons, ldas, strict=True)
+        ]
+
+    def _fit_plain(
+        self,
+        lessons: Sequence[Lesson],
+        fit: Callable[[Features, Floats, Lesson], tuple[Discriminant, Novelty | None]],
+    ) -> list[RadarFit]:
+        features = plain_features(self.corpus, self.front)
+        values = self.corpus.features(self.front, features.recipe)
+        return [
+            RadarFit(
+                self.corpus.rows[lesson.rows], features, *fit(features, values[lesson.rows], lesson)
+            )
+            for lesson in lessons
+        ]
 
 
-def _fit(
-    corpus: Corpus, front: FrontEnd, classes: int, settings: TrainSettings, seed: int
-) -> RadarFit:
-    budget = Budget(settings.max_model_kb, classes, corpus.classes)
-    if settings.paper:
-        features, ridge = plain_features(corpus, front), 0.0
-    else:
-        features, ridge = _search(corpus.sampled(SEARCH_TAKES), front, seed, budget)
-    values = features.extract(corpus)
-    lda = fit_lda(features.blurred(values), corpus.labels, corpus.classes, corpus.folds, ridge)
-    lda = replace(lda, weights=features.blurred(lda.weights))
-    axes = budget.axes(front.framing, features.recipe, MOST_AXES)
-    novelty = fit_novelty(values, lda, classes, axes) if settings.spare else None
-    return RadarFit(corpus, features, lda, novelty)
+def _fit_as_the_paper(_: Features, values: Floats, lesson: Lesson) -> tuple[Discriminant, None]:
+    return fit_gsvd(values, lesson.labels, lesson.centres, lesson.folds), None
 
 
-def _search(corpus: Corpus, front: FrontEnd, seed: int, budget: Budget) -> tuple[Features, float]:
-    """The cheapest features that are shown to be as good as the dearer ones, and their ridge."""
-    trials = (_try(features, corpus) for features in candidates(corpus, front, seed, budget))
-    best, lda = next(trials)
-    for features, trial in trials:
-        if trial.ties(lda):
-            best, lda = features, trial
-    return best, lda.ridge
-
-
-def _try(features: Features, corpus: Corpus) -> tuple[Features, Discriminant]:
-    """Blurs a grid for as long as that clearly helps: noise changes from cell to cell, a motion
-    does not."""
-    values = features.extract(corpus)
-    lda = fit_lda(values, corpus.labels, corpus.classes, corpus.folds)
-    for blur in _BLURS if features.is_grid else ():
+def _fit_blurred(
+    features: Features, values: Floats, lesson: Lesson
+) -> tuple[Discriminant, Novelty]:
+    """Blurs while that clearly helps: noise changes from cell to cell, a motion does not."""
+    lda = fit_ridge(values, lesson.labels, lesson.centres, lesson.folds)
+    for blur in _BLURS:
         smoother = replace(features, blur=blur)
-        trial = fit_lda(smoother.blurred(values), corpus.labels, corpus.classes, corpus.folds)
+        trial = fit_ridge(smoother.blurred(values), lesson.labels, lesson.centres, lesson.folds)
         if not trial.beats(lda):
             break
         features, lda = smoother, trial
-    return features, lda
+    lda = replace(lda, weights=features.blurred(lda.weights))
+    return lda, fit_novelty(values, lda, lesson, MOST_AXES, {})

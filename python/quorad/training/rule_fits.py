@@ -3,14 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from quorad.core.native import Doubles
-from quorad.model.rules import Labels, Polls, ProductRule, StackRule, TemperedRule, softmax
+from quorad.model.rules import Labels, Polls, ProductRule, StackRule, TemperedRule
 from quorad.training.lda.ridge import shrunk_covariance
-from quorad.training.losses import cautious_targets, log_losses
+from quorad.training.losses import cautious_targets, fit_weights, log_losses
 
-_PRIOR = 2.0  # takes' worth of pull towards equal weights
 _MOST_VALUES = 1 << 21  # of evidence in one fit
 
 
@@ -38,29 +36,9 @@ def _with_absences(polls: Polls, labels: Labels) -> tuple[Polls, Labels]:
 
 
 def _fit_weights(evidence: Doubles, polls: Polls, labels: Labels) -> tuple[Doubles, float]:
-    """The weight of each source of evidence [poll, source, class], and their overlap."""
-    evidence = evidence - evidence.mean(2, keepdims=True)
     takes = len(labels) // 4
     targets = np.tile(cautious_targets(labels[:takes], evidence.shape[2]), (4, 1))
-    log_voters = np.log(np.maximum(polls.voted.sum(1), 1))
-    unit = 1 / max(float(evidence.std()), 1e-12)
-
-    def loss(parameters: Doubles) -> tuple[float, Doubles]:
-        logs, overlap = parameters[:-1], parameters[-1]
-        weights, damping = unit * np.exp(logs), np.exp(-overlap * log_voters)[:, None]
-        logits = weights @ evidence * damping
-        errors = (softmax(logits) - targets) / len(labels)
-        unevenness = logs - logs.mean()
-        by_weight = weights * np.einsum("psc,pc->s", evidence, errors * damping)
-        by_overlap = -(errors * logits).sum(1) @ log_voters
-        value = log_losses(logits, targets).mean() + _PRIOR / takes * unevenness @ unevenness / 2
-        return value, np.append(by_weight + _PRIOR / takes * unevenness, by_overlap)
-
-    sources = evidence.shape[1]
-    bounds = [(-8, 6)] * sources + [(0, 1)]
-    start = np.append(np.zeros(sources), 0.5)
-    best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
-    return unit * np.exp(best[:-1]), float(best[-1])
+    return fit_weights(evidence, targets, takes, np.maximum(polls.voted.sum(1), 1))
 
 
 def fit_product(polls: Polls, labels: Labels, floors: Doubles) -> ProductRule:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import oracles
 from quorad import Codebook
+from quorad.core.codebook import WinnerCodebook, fewest_bits
 from quorad.errors import InputError
 
 SMALL = [(2, 1), (2, 8), (3, 2), (3, 5), (3, 12), (4, 9), (6, 8), (11, 12), (64, 6), (64, 12)]
@@ -111,3 +112,16 @@ def test_bad_probabilities(p):
 def test_bad_indices(index):
     with pytest.raises(InputError, match="from 0 to 14"):
         Codebook(3, 4, spare=1).decode(index)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 7, 11, 64])
+def test_a_shaped_vote_keeps_its_winner_at_any_bits(classes):
+    rng = np.random.default_rng(0)
+    rows = [rng.dirichlet(np.full(classes, sharpness), 300) for sharpness in (0.1, 1, 1e4)]
+    ties = rng.integers(1, 3, (300, classes))
+    p = np.vstack([*rows, ties / ties.sum(1, keepdims=True)])
+    for bits in range(fewest_bits(classes, 1), 33):
+        book = WinnerCodebook(classes, bits, 1)
+        decoded = book.decode(book.encode(p))
+        winners = decoded == decoded.max(1, keepdims=True)
+        np.testing.assert_array_equal(winners, np.eye(classes, dtype=bool)[p.argmax(1)])

@@ -9,7 +9,7 @@ from quorad.core.block import Block, Header
 from quorad.core.detector import Detector
 from quorad.core.extractor import Extractor
 from quorad.core.native import INSTRUCTION_SETS, available_simd
-from quorad.core.settings import KERNEL, MAX_DILATION, FeatureKind, Recipe, Voting
+from quorad.core.settings import KERNEL, MAX_DILATION, FeatureKind, Recipe, Refinements, Voting
 from quorad.errors import InputError
 from test_detector import BURSTS, DETECTION, FRAMING
 
@@ -67,7 +67,7 @@ def test_detector(agrees):
 @pytest.mark.parametrize("spare", [False, True])
 def test_features_and_votes(agrees, kind, spare):
     rng, iq = np.random.default_rng(0), oracles.stream(1000, 1.5, [(0.4, 1.1)]) / 100
-    kernels = np.zeros(101 if kind == FeatureKind.KERNELS else 0, KERNEL)
+    kernels = np.zeros(108 if kind in (FeatureKind.KERNELS, FeatureKind.VIEWS) else 0, KERNEL)
     kernels["channel"] = rng.integers(12, size=kernels["channel"].shape)
     kernels["dilation"] = rng.integers(MAX_DILATION, size=len(kernels)) + 1
     kernels["weight"] = rng.normal(size=kernels["weight"].shape)
@@ -88,12 +88,16 @@ def test_features_and_votes(agrees, kind, spare):
         rng.normal(size=(centres, centres - 1)),
         rng.random(spare * (4 + count)) + 0.5,
         rng.normal(size=(spare * 4, 3, count)) / count,
+        np.zeros(spare * count),
     ]
     voting = Voting(4, centres, 8, spare, 0.2, 2, 1, 1, doubt_from=-20, novelty_limit=100)
 
     def vote():
-        block = Block.build(Header(1000, FRAMING, DETECTION, recipe, voting), kernels, arrays)
-        return block.vote_on_samples(iq, "the take")
+        header = Header(
+            1000, FRAMING, DETECTION, recipe, voting, Refinements(True, count, 0.6, 0.9)
+        )
+        block = Block.build(header, kernels, arrays)
+        return block.vote(iq, "the take")
 
     agrees(lambda: np.r_[vote().vector, vote().probabilities, vote().struct.novelty], 1e-3)
     agrees(lambda: vote().struct.index + 1, 0)

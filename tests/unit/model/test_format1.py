@@ -30,6 +30,11 @@ def test_the_model_keeps_its_id_and_its_decisions():
     assert [verdict.label for verdict in verdicts] == ["clap", "push"]
 
 
+def test_the_model_is_saved_again_as_it_was(tmp_path):
+    load_model(FOLDER / "room.quorad").save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (FOLDER / "room.quorad").read_bytes()
+
+
 def test_the_vote_means_the_same_and_is_cast_again():
     model, payload = load_model(FOLDER / "room.quorad"), (FOLDER / "radar1.vote").read_bytes()
     radar = model.radar("radar1")

@@ -20,12 +20,9 @@ def test_a_changed_byte_or_a_short_file_is_refused(room_model, tmp_path):
                 load_model(path)
 
 
-def test_a_newer_format_is_named(room_model, tmp_path, monkeypatch):
-    model = load_model(room_model)
-    with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT", 2)
-        model.save(tmp_path / "new")
-    with pytest.raises(InputError, match="format 2 needs a newer Quorad"):
+def test_a_newer_format_is_named(room_model, tmp_path):
+    container.write_container(tmp_path / "new", *container.read_container(room_model), 3)
+    with pytest.raises(InputError, match="format 3 needs a newer Quorad"):
         load_model(tmp_path / "new")
 
 

@@ -75,7 +75,7 @@ def test_it_trains(tmp_path, rows, case):
 
 def test_a_radar_sits_out_the_fold_in_which_it_is_silent(tmp_path, rows):
     change([r for r in rows if (r["radar"], r["person"]) == ("e", "p")], iq=np.zeros(400, complex))
-    outcomes = Trainer(written(tmp_path, rows), TrainSettings()).validate()
+    outcomes = Trainer(written(tmp_path, rows), TrainSettings()).fit_and_validate()[1]
     radars = {outcome.take.person: set(outcome.trial.model.radars) for outcome in outcomes}
     assert radars == {"p": {"e", "w"}, "q": {"w"}}
 
@@ -85,7 +85,9 @@ def test_one_class_a_person_gets_no_score_and_the_cause(tmp_path, rows, people):
     for row in rows:
         row["label"] = row["person"] = row["take"][: people // 2]
     trainer = Trainer(written(tmp_path, rows), TrainSettings())
-    evidence = Evidence(trainer.dataset, trainer.fit(), trainer.validate(), trainer.left_out)
+    evidence = Evidence(
+        trainer.dataset, trainer.fit(), trainer.fit_and_validate()[1], trainer.left_out
+    )
     assert "every class with more than one person" in expectation(evidence.scores)
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from quorad.core.settings import VIEW_COUNT
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
 from quorad.simulation import UNTRAINED, Room, takes, write_takes
@@ -21,7 +22,7 @@ def test_every_block_fits_and_weighs_what_was_reckoned(dataset, kb):
     for radar in train(dataset, TrainSettings(max_model_kb=kb)).radars.values():
         header, size = radar.block.header, len(radar.block.data)
         budget = Budget(kb, header.voting.classes, header.voting.centres)
-        assert size == budget.size(header.framing, header.recipe, header.voting.axes)
+        assert size == budget.size(header.recipe.kernels // VIEW_COUNT, header.voting.axes)
         assert kb is None or size <= kb * 1024
 
 

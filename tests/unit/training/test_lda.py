@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from scipy import linalg
+from sklearn.linear_model import Ridge
 from sklearn.utils.estimator_checks import check_estimator
 
 from quorad.training import LDA
+from quorad.training.lda.regression import regression
 from quorad.training.lda.ridge import fit_ridge
 
 
@@ -70,3 +72,19 @@ def test_takes_complex_features_and_any_labels():
     names = np.array(["clap", "push", "손뼉"])[labels]
     mixed = features[:, :20] + 1j * features[:, 20:]
     assert LDA().fit(mixed, names).score(mixed, names) == 1
+
+
+@pytest.mark.parametrize("shape", [(60, 200), (300, 20)])
+def test_leaving_groups_out_equals_fitting_without_them(shape):
+    rng = np.random.default_rng(0)
+    features, targets = 3 + rng.normal(size=shape), rng.normal(size=(shape[0], 3))
+    weights, rows = rng.uniform(1, 5, shape[0]), rng.permutation(shape[0])
+    solver = regression(features, targets, weights)
+    solver.set_ridge(0.1)
+    rest = rows[25:]
+    oracle = Ridge(0.1 * features.var(0).sum()).fit(features[rest], targets[rest], weights[rest])
+    found, offset = solver.fit([rows[:10], rows[10:25]])
+    np.testing.assert_allclose(found, oracle.coef_, atol=1e-8)
+    np.testing.assert_allclose(offset, oracle.intercept_, atol=1e-8)
+    predicted = solver.predict(rows[:10], [rows[10:25]])
+    np.testing.assert_allclose(predicted, oracle.predict(features[rows[:10]]), atol=1e-8)

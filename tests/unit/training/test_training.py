@@ -5,12 +5,13 @@ import pytest
 
 from builders import as_dataset, scaled
 from quorad import load_model
-from quorad.core.settings import FeatureKind
 from quorad.datasets import Dataset, Map, Take
 from quorad.errors import InputError
 from quorad.evaluation.scores import judge_takes, score
+from quorad.evaluation.trial import Trial
 from quorad.simulation import Room, takes
 from quorad.training import Trainer, TrainSettings, train
+from quorad.training.folds import person_weights
 
 ROOM = Room.spread_out()
 LABELS = ("clap", "push", "circle")
@@ -77,18 +78,57 @@ def test_the_stated_score_is_not_flattered_by_people_that_training_saw():
     dataset = maps_dataset(
         rng.random((4, 4, 8, 8))[people, labels] + 0.1 * rng.random((160, 8, 8)), labels, people
     )
-    trainer = Trainer(dataset, TrainSettings())
-    model = trainer.fit()
+    model, outcomes = Trainer(dataset, TrainSettings()).fit_and_validate()
     assert scores(model, dataset)["accuracy"] > 0.9
-    assert score(model, trainer.validate())["accuracy"] < 0.6
+    assert score(model, outcomes)["accuracy"] < 0.6
 
 
-def test_a_tie_goes_to_the_cheaper_features():
+def blips(rng, labels, shifts=0):
+    """Maps of a faint echo in a band that depends on the class, at any time."""
+    maps = 0.02 * rng.random((len(labels), 32, 16))
+    for own, band in zip(maps, 2 + 3 * labels + shifts, strict=True):
+        own[rng.integers(4, 24) + np.arange(4), band] += 0.1
+    return maps
+
+
+def test_a_new_sensors_tone_and_response_do_not_hide_a_faint_echo():
     rng = np.random.default_rng(0)
-    labels, people = np.arange(200) % 2, np.arange(200) // 50
-    values = rng.random((2, 8, 8))[labels] + 0.05 * rng.random((200, 8, 8))
-    model = train(maps_dataset(values, labels, people))
-    assert model.radar("r").block.header.recipe.kind == FeatureKind.MAP
+    labels, people = np.arange(200) % 4, np.arange(200) // 40
+    sensors = rng.lognormal(size=(5, 1, 16)) / 3 + 3 * (np.arange(16) == 7)
+    dataset = maps_dataset(blips(rng, labels) + sensors[people], labels, people)
+    assert score(*Trainer(dataset, TrainSettings()).fit_and_validate())["accuracy"] > 0.9
+
+
+def test_a_left_out_persons_labels_change_nothing_in_their_model(small):
+    def votes(dataset):
+        _, outcomes = Trainer(dataset, TrainSettings()).fit_and_validate()
+        return outcomes[0].trial.votes
+
+    own = [take for take in small.takes if take.person == small.takes[0].person]
+    wrong = [dataclasses.replace(take, label=LABELS[n > 1]) for n, take in enumerate(own)]
+    relabelled = dataclasses.replace(small, takes=(*wrong, *small.takes[len(own) :]))
+    before, after = votes(small), votes(relabelled)
+    np.testing.assert_allclose(after.vectors, before.vectors, atol=2e-3)
+    np.testing.assert_allclose(after.probabilities, before.probabilities, atol=0.02)
+
+
+def test_a_newcomers_few_takes_count_as_much_as_a_regulars_many():
+    takes = [Take("", label, "regular", None, {}) for label in "ab" * 20]
+    takes += [Take("", label, "newcomer", None, {}) for label in "aab"]
+    assert person_weights(takes, 2).tolist() == [1] * 40 + [10, 10, 20]
+
+
+@pytest.mark.parametrize("bits", [2, 3, 5, 8, 20])
+def test_the_wire_keeps_each_radars_winner(small, strangers, bits):
+    model = train(small, TrainSettings(bits=3 * bits, weights="equal"))
+    trial = Trial.of(model, strangers.takes)
+    for column, radar in enumerate(model.radars.values()):
+        for row, take in enumerate(strangers.takes):
+            vote = radar.vote(take.clips[radar.name])
+            ballot = radar.unpack(radar.pack(0, 0, vote))[2]
+            if vote.known:
+                assert np.flatnonzero(ballot == ballot.max()) == [vote.probabilities.argmax()]
+                assert ballot.tolist() == trial.sent.ballots[row, column].tolist()
 
 
 def test_refuses_what_it_cannot_learn(small):

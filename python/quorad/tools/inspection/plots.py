@@ -60,8 +60,7 @@ def plot_dataset(dataset: Dataset) -> Figure:
     for radar, column in zip(radars, grid.T, strict=True):
         seen = [take for take in dataset.takes if radar in take.clips and take.label in classes]
         firsts = {take.label: take.clips[radar] for take in reversed(seen)}
-        rows = np.arange(len(firsts))
-        corpus = Corpus(list(firsts.values()), rows, np.zeros_like(rows), rows % 2, 1, {})
+        corpus = Corpus(list(firsts.values()), np.arange(len(firsts)), {})
         reach = doppler_reach(corpus) if corpus.recorded else 0
         for label, axes in zip(classes, column, strict=True):
             axes.set_title(literal(f"{label}, {radar}"), fontsize=10)

@@ -127,5 +127,4 @@ def _slices(recording: Recording, onset: int) -> Corpus:
     edges = np.linspace(onset, samples, count + 1).astype(int).tolist()
     slices = [_Slice(str(recording.path), recording, *span) for span in pairwise(edges)]
     clips = [c for c in slices if c.seconds >= max(_WINDOW_SECONDS, 2 * MIN_WINDOW / c.rate)]
-    rows = np.arange(len(clips))
-    return Corpus(list(clips), rows, np.zeros_like(rows), rows % 2, 1, {})
+    return Corpus(list(clips), np.arange(len(clips)), {})

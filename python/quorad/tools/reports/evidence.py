@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quorad.core.codebook import Codebook, fewest_bits
+from quorad.core.codebook import fewest_bits
 from quorad.datasets import Dataset, Samples, Take
 from quorad.evaluation.scores import score
 from quorad.evaluation.trial import Outcome, Trial
@@ -116,7 +116,7 @@ def _right_on(total: int, trial: Trial) -> int:
     spare = any(radar.block.header.voting.spare for radar in model.radars.values())
     rank = np.argsort(np.argsort(-rule.weights))
     shares = allocate_bits(1 - 1e-6 * rank, total, classes, spare)
-    books = [Codebook(classes, bits, spare) if bits else None for bits in shares]
+    books = [r.codebook_of(bits) for r, bits in zip(model.radars.values(), shares, strict=True)]
     if isinstance(rule, ProductRule):
         rounding = [0.5 / book.k if book else 1 for book in books]
         rule = replace(rule, floors=np.maximum(rule.floors, rounding))

@@ -121,7 +121,7 @@ def _settings(radar: RadarModel) -> dict[str, object]:
     kind = FeatureKind(recipe.kind).name.lower()
     settings: dict[str, object] = {
         "bits": radar.bits,
-        "features": f"{recipe.kernels} {kind}" if recipe.kernels else kind,
+        "features": f"{recipe.kernels} kernels" if recipe.kernels else kind,
         "model size": f"{len(radar.block.data) / 1000:.0f} kB",
     }
     if header.rate:

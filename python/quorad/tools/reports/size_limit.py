@@ -12,12 +12,11 @@ from quorad.training.pipeline import Trainer
 
 def budget_cost(trainer: Trainer, model: Model, scores: Mapping[str, Any]) -> dict[str, Any]:
     """`model` and `scores` are the trainer's own."""
-    free = trainer.without_size_limit()
-    large = free.fit()
+    large, outcomes = trainer.without_size_limit().fit_and_validate()
     return {
         "kb": trainer.settings.max_model_kb,
         "with": _figures(model, scores),
-        "without": _figures(large, score(large, free.validate())),
+        "without": _figures(large, score(large, outcomes)),
     }
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from quorad.core.native import Doubles, Reals
 from quorad.model.rules import Flags, Labels
 from quorad.training.folds import learnable
-from quorad.training.losses import as_good, clearly_better, fit_sharpness
+from quorad.training.losses import clearly_better, fit_sharpness
 
 
 def class_means(values: Reals, labels: Labels, classes: int) -> Doubles:
@@ -56,9 +56,6 @@ class Discriminant:
 
     def beats(self, incumbent: "Discriminant") -> bool:
         return clearly_better(self.losses, incumbent.losses, self.folds[self.usable])
-
-    def ties(self, incumbent: "Discriminant") -> bool:
-        return as_good(self.losses, incumbent.losses, self.folds[self.usable])
 
     @property
     def separability(self) -> float:
