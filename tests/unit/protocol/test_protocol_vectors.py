@@ -26,9 +26,7 @@ def block_of(classes, bits):
     header = Header(
         0, Framing(0, 0, 0, 1), Detection(), Recipe(FeatureKind.MAP, 1, 0, 1, 1), voting
     )
-    return Block.build(
-        header, NO_KERNELS, [np.ones((classes - 1) * (3 + classes) + 3 * classes + 2)]
-    )
+    return Block.build(header, NO_KERNELS, [np.ones((classes - 1) * (3 + classes) + classes)])
 
 
 @pytest.mark.parametrize("row", range(6))
