@@ -1,6 +1,5 @@
 """The recognition figures that no single `quorad` command gives."""
 
-import dataclasses
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,17 +15,37 @@ from quorad.listening.gathering import decide_recorded
 from quorad.matching import StreamScore, score_stream
 from quorad.model import Model, Motion
 from quorad.recordings import ReadOptions, open_recording
-from quorad.simulation import GESTURES, UNTRAINED, GainStep, Person, Room, Scene, takes, write_takes
+from quorad.simulation import (
+    GESTURES,
+    UNTRAINED,
+    Disturbances,
+    GainStep,
+    Person,
+    Room,
+    Scene,
+    takes,
+    write_takes,
+)
 from quorad.tools.inspection.segmenter import Segmenter
 from quorad.training import train
 
 PEOPLE = 20
 STEPS = [GainStep(14, 10), GainStep(30, -20), GainStep(45, 6)]
+CONDITIONS: dict[str, dict[str, Any]] = {
+    "1 to 3 s apart": {},
+    "0.3 s apart": {"pause": (0.3, 0.3)},
+    "a click a second": {"disturbances": Disturbances(clicks=1)},
+    "carrier 7 Hz off": {"disturbances": Disturbances(carrier_offset=7)},
+    "gain steps": {"gain_steps": STEPS},
+    "a fan starts": {"fan_start": 4},
+    "a robot": {"disturbances": Disturbances(company=["robot"])},
+    "a bystander": {"disturbances": Disturbances(company=["bystander"])},
+}
 
 
-def trained_in(room: Room, seed: int) -> Model:
+def trained_in(room: Room, seed: int, people: int = 6, repeats: int = 5) -> Model:
     with tempfile.TemporaryDirectory() as folder:
-        write_takes(Path(folder), room, takes(room, seed=seed))
+        write_takes(Path(folder), room, takes(room, GESTURES, people, repeats, seed))
         return train(load_dataset(Path(folder)))
 
 
@@ -36,12 +55,14 @@ def score_scene(model: Model, scene: Scene) -> StreamScore:
     for chunk in scene.chunks():
         for name, listener in listeners.items():
             motions[name] += listener.feed(chunk[name])
+    for name, listener in listeners.items():
+        motions[name] += listener.flush()
     script = [(truth_in(model, label), start, stop) for label, start, stop in scene.script]
     return score_stream(script, decide_recorded(model, motions), scene.duration)
 
 
 def _scenes(
-    room: Room, labels: Sequence[str], pause: tuple[float, float], **conditions: Any
+    room: Room, labels: Sequence[str], pause: tuple[float, float] = (1, 3), **conditions: Any
 ) -> Iterator[Scene]:
     for seed in range(1000, 1000 + PEOPLE):
         rng = np.random.default_rng(seed)
@@ -50,14 +71,15 @@ def _scenes(
         yield Scene.from_labels(room, person, order, pause, lead=12, seed=seed, **conditions)
 
 
-def _weakened(room: Room) -> Room:
-    *others, last = room.radars
-    weak = dataclasses.replace(last, loss_db=last.loss_db + 15)
-    return dataclasses.replace(room, radars=[*others, weak])
-
-
 def _total(model: Model, scenes: Iterable[Scene]) -> StreamScore:
     return sum((score_scene(model, scene) for scene in scenes), StreamScore())
+
+
+def _show(name: str, score: StreamScore) -> None:
+    figures = score.figures()
+    share = figures["right"] if score.motions else figures["untrained_ignored"]
+    others = f"{score.wrong} wrong or unknown, {score.false_alarms} false labels"
+    click.echo(f"{name}: {'' if share is None else f'{share:.1%}; '}{others}")
 
 
 @click.group()
@@ -68,29 +90,20 @@ def main() -> None:
 @main.command()
 @click.option("--seed", default=0, help="Of the people who train.")
 def stream(seed: int) -> None:
-    """Simulated streams of new people."""
+    """Simulated streams of new people, in tidy and untidy rooms."""
     for layout in (Room.spread_out, Room.side_by_side):
-        room = layout()
+        room, where = layout(), layout.__name__
         model = trained_in(room, seed)
-        conditions = {
-            "1 to 3 s apart": _scenes(room, GESTURES, (1, 3)),
-            "0.5 s apart": _scenes(room, GESTURES, (0.5, 0.5)),
-            "a fan starts": _scenes(room, GESTURES, (1, 3), fan_start=4),
-            "gain steps": _scenes(room, GESTURES, (1, 3), gain_steps=STEPS),
-            "one radar 15 dB weaker": _scenes(_weakened(room), GESTURES, (1, 3)),
-        }
-        for name, scenes in conditions.items():
-            by_hand = defaultdict(list)
-            for scene in scenes:
-                by_hand[bool(scene.person and scene.person.left_handed)].append(scene)
-            right, left = (_total(model, by_hand[hand]) for hand in (False, True))
-            click.echo(
-                f"{layout.__name__}, {name}: {(right + left).figures()['right']:.1%} "
-                f"(right-handed {right.right} of {right.motions}, "
-                f"left-handed {left.right} of {left.motions})"
-            )
-        untrained = _total(model, _scenes(room, UNTRAINED, (2, 4))).figures()
-        click.echo(f"{layout.__name__}, untrained ignored: {untrained['untrained_ignored']:.1%}")
+        for name, conditions in CONDITIONS.items():
+            _show(f"{where}, {name}", _total(model, _scenes(room, GESTURES, **conditions)))
+        _show(f"{where}, untrained ignored", _total(model, _scenes(room, UNTRAINED, (2, 4))))
+        for name in ("pet", "curtain"):
+            scene = Scene(room, None, [], 3600, disturbances=Disturbances(company=[name]))
+            _show(f"{where}, an hour of a {name}", score_scene(model, scene))
+        for people, repeats in ((1, 5), (3, 3)):
+            model, name = trained_in(room, seed, people, repeats), f"{where}, {people} x {repeats}"
+            _show(name, _total(model, _scenes(room, GESTURES)))
+            _show(f"{name}, untrained ignored", _total(model, _scenes(room, UNTRAINED, (2, 4))))
 
 
 @main.command()

@@ -7,16 +7,16 @@
 #include "frame.h"
 #include "quorad.h"
 
-enum { CHUNK = 16, BEATS_A_SECOND = 4 };
+enum { CHUNK = 16, BEATS_A_SECOND = 4, ENOUGH_HEARD = 128 };
 typedef enum { BEAT = 'B', VOTE = 'V', FINISHED = 'F', UNFIT = 'U' } frame_kind;
 
 typedef struct {
     const quorad_board *board;
     quorad_model model;
-    quorad_detector *detector; /* NULL if the board cannot vote */
-    quorad_voter *voter;
+    quorad_listener *listener; /* NULL if the board cannot vote */
     uint32_t needed, votes;
-    uint64_t samples, origin; /* `origin` is the first sample after the last gap */
+    uint32_t heard[2]; /* values of I and of Q that were not 0 */
+    uint64_t samples;
 } radar;
 
 static double seconds(const radar *r, uint64_t samples) {
@@ -35,8 +35,8 @@ static frame begin(const radar *r, frame_kind kind, double clock) {
 }
 
 static void beat(const radar *r, frame_kind kind) {
-    frame f = begin(r, r->detector ? kind : UNFIT, seconds(r, r->samples));
-    if (!r->detector)
+    frame f = begin(r, r->listener ? kind : UNFIT, seconds(r, r->samples));
+    if (!r->listener)
         quorad_frame_add(&f, (uint32_t[]){r->needed, (uint32_t)r->board->size},
                          2 * sizeof(uint32_t));
     quorad_frame_end(&f);
@@ -47,10 +47,9 @@ static void send_vote(radar *r, const quorad_motion *motion, const quorad_vote *
     uint8_t message[QUORAD_MAX_MESSAGE];
     size_t size = (quorad_exported.sends_vectors ? quorad_pack_vector : quorad_pack_vote)(
         &r->model, (quorad_envelope){.tag = quorad_exported.id[0]}, vote, message);
-    double origin = seconds(r, r->origin);
-    double span[] = {origin + motion->start, origin + motion->stop};
+    double span[] = {motion->start, motion->stop};
     r->votes++;
-    frame f = begin(r, VOTE, origin + motion->emitted);
+    frame f = begin(r, VOTE, motion->emitted);
     quorad_frame_add(&f, span, sizeof span);
     quorad_frame_add(&f, &motion->peak, sizeof motion->peak);
     quorad_frame_add(&f, &(uint8_t){motion->continues}, 1);
@@ -61,50 +60,40 @@ static void send_vote(radar *r, const quorad_motion *motion, const quorad_vote *
 static void vote_on_motions(radar *r) {
     quorad_motion motion;
     quorad_vote vote;
-    while (quorad_detector_next(r->detector, &motion))
-        if (quorad_vote_on_samples(r->voter, motion.iq, motion.count, &vote))
-            send_vote(r, &motion, &vote);
+    while (quorad_listener_next(r->listener, &motion, &vote))
+        send_vote(r, &motion, &vote);
 }
 
-static bool usable(const float *sample) {
-    return fabsf(sample[0]) <= quorad_max_value && fabsf(sample[1]) <= quorad_max_value;
+/* One channel would pass for I/Q whose Doppler has no sign, and give wrong votes. */
+static bool has_the_trained_channels(radar *r, const float *iq, size_t count) {
+    for (size_t i = 0; i < 2 * count; i++)
+        r->heard[i % 2] += r->heard[i % 2] < UINT32_MAX && fabsf(iq[i]) > 0;
+    return r->heard[0] < ENOUGH_HEARD || (r->heard[1] > 0) != quorad_exported.one_channel;
 }
 
-static void hear(radar *r, const float *iq, size_t count) {
-    for (size_t done = 0; done < count;) {
-        size_t good = 0;
-        while (done + good < count && usable(iq + 2 * (done + good)))
-            good++;
-        if (good) {
-            done += quorad_detector_write(r->detector, iq + 2 * done, good);
-            vote_on_motions(r);
-            continue;
-        }
-        if (r->origin != r->samples + done) /* once a gap: it designs the filters again */
-            quorad_detector_resume(r->detector);
-        r->origin = r->samples + ++done;
+static void hear(radar *r, float *iq, size_t count) {
+    if (!has_the_trained_channels(r, iq, count)) {
+        r->listener = NULL;
+        return;
     }
+    for (size_t n = 0; quorad_exported.swaps_iq && n < count; n++) {
+        float i = iq[2 * n];
+        iq[2 * n] = iq[2 * n + 1];
+        iq[2 * n + 1] = i;
+    }
+    quorad_detector *detector = quorad_listener_detector(r->listener);
+    for (size_t done = 0; done < count; vote_on_motions(r))
+        done += quorad_detector_write(detector, iq + 2 * done, count - done);
 }
 
 static void set_up(radar *r) {
     const quorad_board *board = r->board;
     if (quorad_model_open(&r->model, quorad_exported.block, quorad_exported.size))
         return;
-    const quorad_header *h = r->model.header;
-    double working_rate = (double)h->rate;
-    size_t first = quorad_detector_size(&h->framing, &h->detection, working_rate, board->rate);
-    if (!first)
-        return;
-    size_t frames =
-        quorad_frames(&h->framing, quorad_longest_motion(&h->framing, &h->detection, working_rate));
-    r->needed = (uint32_t)(first + quorad_voter_size(&r->model, frames));
-    if (r->needed > board->size)
-        return;
-    r->voter =
-        quorad_voter_init((char *)board->memory + first, &r->model, frames, quorad_simd_best());
-    if (r->voter)
-        r->detector = quorad_detector_init(board->memory, &h->framing, &h->detection, working_rate,
-                                           board->rate, quorad_simd_best());
+    r->needed = (uint32_t)quorad_listener_size(&r->model, board->rate);
+    if (r->needed <= board->size)
+        r->listener =
+            quorad_listener_init(board->memory, &r->model, board->rate, quorad_simd_best());
 }
 
 size_t quorad_run(const quorad_board *board) {
@@ -117,12 +106,12 @@ size_t quorad_run(const quorad_board *board) {
             beat(&r, BEAT);
             next_beat = r.samples + between_beats;
         }
-        if (r.detector)
+        if (r.listener)
             hear(&r, iq, count);
         r.samples += count;
     }
-    if (r.detector) {
-        quorad_detector_finish(r.detector);
+    if (r.listener) {
+        quorad_detector_finish(quorad_listener_detector(r.listener));
         vote_on_motions(&r);
     }
     beat(&r, FINISHED);

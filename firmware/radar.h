@@ -28,6 +28,7 @@ typedef struct {
     uint8_t id[8];
     const char *radar;
     bool sends_vectors;
+    bool one_channel, swaps_iq; /* as its takes were read */
     const uint32_t *block;
     size_t size;
 } quorad_export;

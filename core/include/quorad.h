@@ -67,6 +67,22 @@ size_t quorad_resample(quorad_resampler *resampler, const float *iq, size_t coun
 /* Where output sample `index` lies, in input samples. */
 double quorad_resampler_position(const quorad_resampler *resampler, double index);
 
+/* ---- Cleaner: a resampler that mends the receiver's faults on the way down ---- */
+
+enum {
+    QUORAD_BRIDGE_JUMPS = 1,  /* clicks, and steps of the gain or the offset */
+    QUORAD_FOLLOW_CARRIER = 2 /* moves the leakage to 0 Hz while it outweighs all else */
+};
+
+typedef struct quorad_cleaner quorad_cleaner;
+
+/* `cleaning` is a sum of the above. With 0 it is the resampler, and is used like it. */
+size_t quorad_cleaner_size(double working_rate, double input_rate);
+quorad_cleaner *quorad_cleaner_init(void *memory, uint32_t cleaning, double working_rate,
+                                    double input_rate, quorad_simd simd);
+size_t quorad_clean(quorad_cleaner *cleaner, const float *iq, size_t count, float *out);
+double quorad_cleaner_position(const quorad_cleaner *cleaner, double index);
+
 /* ---- STFT: magnitudes under a periodic Hann window ---- */
 
 typedef struct {
@@ -133,12 +149,18 @@ quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framin
 /* The most samples that one motion can hold. */
 size_t quorad_longest_motion(const quorad_framing *framing, const quorad_detection *detection,
                              double working_rate);
-/* Takes some of the samples, which must be usable, and returns how many. Call quorad_detector_next
- * until it returns false before writing more. Any chunking gives the same motions. */
+/* Gives it a cleaner's `cleaning`. Call it before the first write. */
+void quorad_detector_clean(quorad_detector *detector, uint32_t cleaning);
+/* Takes some of the samples and returns how many; those that are not usable are a gap. Call
+ * quorad_detector_next until it returns false before writing more. Any chunking gives the same
+ * motions. */
 size_t quorad_detector_write(quorad_detector *detector, const float *iq, size_t count);
+/* A gap of so many samples, or of 0 if their number is not known. A motion that is not parted from
+ * it by `split` seconds of quiet is dropped, on either side. Call quorad_detector_next after it. */
+void quorad_detector_skip(quorad_detector *detector, uint64_t samples);
 /* Ends the input, so that quorad_detector_next also gives a motion still in progress. */
 void quorad_detector_finish(quorad_detector *detector);
-/* Begins another input after a gap, with the floor that it has learned. Times count from 0 again,
+/* Begins another input, with the floor that it has learned. Times count from 0 again,
  * and a motion still in progress is dropped. */
 void quorad_detector_resume(quorad_detector *detector);
 bool quorad_detector_next(quorad_detector *detector, quorad_motion *motion);
@@ -269,6 +291,12 @@ typedef struct {
     uint32_t described;    /* how many of the first features the shapes have; all in version 1 */
     float overall_weight;  /* 0 in version 1 */
     float most_doubt;      /* QUORAD_MOST_DOUBT percent in version 1 */
+    uint32_t cleaning;     /* for the cleaner; 0 in version 1 */
+    uint32_t spots;        /* 1 lets the listener cut where it knows a motion; 0 in version 1 */
+    float spot_limit;      /* the most novelty of a motion that no quiet sets apart */
+    /* At 0, as in version 1, a motion nearest to those to ignore is not known. Otherwise its
+     * novelty gains this times its squared distance from the nearest class less that from them. */
+    float margin_weight;
 } quorad_refinements;
 
 /* A view of a block, which must outlive it. */
@@ -323,6 +351,17 @@ bool quorad_judge(quorad_voter *voter, const float *features, quorad_vote *vote)
 bool quorad_vote_on_map(quorad_voter *voter, const float *map, size_t frames, quorad_vote *vote);
 bool quorad_vote_on_samples(quorad_voter *voter, const float *iq, size_t count, quorad_vote *vote);
 
+/* ---- Listener: a detector and a voter, set up as a model says ---- */
+
+typedef struct quorad_listener quorad_listener;
+
+size_t quorad_listener_size(const quorad_model *model, double input_rate);
+quorad_listener *quorad_listener_init(void *memory, const quorad_model *model, double input_rate,
+                                      quorad_simd simd);
+/* Write, skip and finish through this, and call quorad_listener_next in place of its own. */
+quorad_detector *quorad_listener_detector(quorad_listener *listener);
+bool quorad_listener_next(quorad_listener *listener, quorad_motion *motion, quorad_vote *vote);
+
 /* ---- Messages, all little-endian ----
  *
  *   byte      0     1-2     3...
@@ -335,6 +374,11 @@ typedef struct {
     uint8_t tag;
     uint16_t stamp;
 } quorad_envelope;
+
+enum { QUORAD_TICKS_A_SECOND = 100 };
+
+/* A motion's middle in ticks, wrapping, with `continues` in place of the lowest bit. */
+uint16_t quorad_motion_stamp(double middle, bool continues);
 
 /* Both return the number of bytes written. */
 size_t quorad_pack_vote(const quorad_model *model, quorad_envelope envelope,

@@ -7,7 +7,8 @@
 #include "floor.h"
 #include "numbers.h"
 
-enum { REFRESHES = 16, SPELLS = 8 }; /* in one memory */
+enum { REFRESHES = 16 }; /* in one memory */
+enum { LINE = 6 };       /* bins, after the window and the smoothing have widened it */
 
 /* The history keeps a byte a bin. A float's bits are nearly its logarithm, so dropping the low 19
  * leaves steps of 0.4 dB, far finer than noise, that reach 96 dB under the frame's top. */
@@ -16,12 +17,14 @@ enum { STEP_BITS = 19 };
 /* Estimates within this factor of the floor are averaged in; beyond it the room has changed. */
 static const float JUMP = 2.5f;
 static const float BLEND = 0.125f;
+/* Noise has a mean of 1.2 times its geometric mean. */
+static const float OVER_GEOMETRIC = 1.4f;
 /* A floor further under the strongest bin's than this is rounding error, not noise. */
 static const float DYNAMIC_RANGE = 1e-5f;
 /* A fan beats against hum, so the quietest frames miss it. What a bin reaches in every spell is
  * background too. That level falls at once, but rises only by steps and between spells that are
  * alike, so that motions do not lift it. */
-static const float RECURRING_RISE = 1.2f;
+static const float RECURRING_RISE = 1.6f; /* nepers in one memory */
 static const float ALIKE = 1.25f;
 static const float RECURRING_SHARE = 0.6f;
 
@@ -72,6 +75,16 @@ static const float *unpack(const void *owner, size_t slot) {
     return row;
 }
 
+static const float *logarithms(const void *owner, size_t slot) {
+    const activity *a = owner;
+    const uint8_t *restrict steps = a->history + slot * a->window;
+    float *restrict row = a->row;
+    int32_t top = a->tops[slot];
+    for (size_t bin = 0, bins = a->window; bin < bins; bin++)
+        row[bin] = (float)(top - (steps[bin] << STEP_BITS));
+    return row;
+}
+
 void quorad_activity_store(activity *a, const float *frame) {
     for (size_t bin = 0; a->stored == 0 && bin < a->window; bin++)
         a->peak[bin] = a->last_peak[bin] = a->recurring[bin] = 0;
@@ -94,6 +107,13 @@ static void refresh_floor(activity *a) {
     rank_frames(a, frames);
     float *estimate = a->power;
     quorad_quiet_floor((map_rows){unpack, a}, a->ranking, frames, a->window, a->scratch, estimate);
+    /* Even the quietest frames may hold a walker, whose limbs leave each bin empty at times. */
+    quorad_quiet_floor((map_rows){logarithms, a}, a->ranking, frames, a->window, a->scratch,
+                       a->ratios);
+    for (size_t bin = 0; bin < a->window; bin++) {
+        float geometric = (magnitude){.bits = (int32_t)larger(a->ratios[bin], 0)}.value;
+        estimate[bin] = smaller(estimate[bin], OVER_GEOMETRIC * geometric);
+    }
     float least = larger(DYNAMIC_RANGE * sum_of(estimate, a->window), 1e-15f);
     for (size_t bin = 0; bin < a->window; bin++) {
         float new = larger(estimate[bin], least), old = a->next_refresh ? a->floor[bin] : new;
@@ -104,13 +124,14 @@ static void refresh_floor(activity *a) {
 
 static void follow_recurring(activity *a, uint64_t frame) {
     const float *row = unpack(a, (size_t)(frame % a->memory));
-    size_t spell = a->memory / SPELLS, age = (size_t)(frame % spell);
+    size_t spell = a->spell, age = (size_t)(frame % spell);
+    float rise = 1 + RECURRING_RISE * (float)spell / (float)a->memory;
     for (size_t bin = 0; bin < a->window; bin++)
         a->peak[bin] = age ? larger(a->peak[bin], row[bin]) : row[bin];
     for (size_t bin = 0; age + 1 == spell && bin < a->window; bin++) {
         float peak = a->peak[bin], last = a->last_peak[bin], level = a->recurring[bin];
         if (peak < ALIKE * last && last < ALIKE * peak)
-            level = RECURRING_RISE * larger(level, a->floor[bin]);
+            level = rise * larger(level, a->floor[bin]);
         a->recurring[bin] = smaller(level, peak);
         a->last_peak[bin] = peak;
     }
@@ -137,13 +158,15 @@ static void fill_ratios(activity *a, uint64_t frame) {
     a->ratios[window - 1] = a->ratios[window - 2];
 }
 
-float quorad_activity_score(activity *a, uint64_t frame) {
+scores quorad_activity_score(activity *a, uint64_t frame) {
     if (a->stored >= a->next_refresh)
         refresh_floor(a);
     follow_recurring(a, frame);
     fill_ratios(a, frame);
     memcpy(a->power, a->ratios + a->first_bin, a->bins * sizeof *a->power);
     float score = quorad_select(a->power, a->bins, a->bins - a->breadth);
+    float broad = quorad_select(a->power, a->bins, a->bins - fewer(a->breadth + LINE, a->bins));
     /* More gain, or a click, lifts every bin at once; a motion leaves most of them alone. */
-    return score / larger(quorad_select(a->ratios, a->window, a->window / 4), 1);
+    float lift = larger(quorad_select(a->ratios, a->window, a->window / 4), 1);
+    return (scores){score / lift, broad / lift};
 }

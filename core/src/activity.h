@@ -6,13 +6,13 @@
 #include "quorad.h"
 
 typedef struct {
-    size_t window;           /* bins in a frame, from -window / 2 upwards */
-    size_t first_bin, bins;  /* the Doppler band */
-    size_t breadth;          /* in bins */
-    size_t memory, smoothed; /* in frames */
-    uint8_t *history;        /* [memory][window], a ring of steps below each frame's top */
-    int32_t *tops;           /* [memory], the bits of each frame's largest float */
-    float *levels;           /* [memory], each frame's sum */
+    size_t window;                  /* bins in a frame, from -window / 2 upwards */
+    size_t first_bin, bins;         /* the Doppler band */
+    size_t breadth;                 /* in bins */
+    size_t memory, smoothed, spell; /* in frames */
+    uint8_t *history;               /* [memory][window], a ring of steps below each frame's top */
+    int32_t *tops;                  /* [memory], the bits of each frame's largest float */
+    float *levels;                  /* [memory], each frame's sum */
     float *floor, *row, *power, *ratios; /* [window] */
     float *peak, *last_peak, *recurring; /* [window] */
     float *ranking, *scratch;            /* [memory] */
@@ -22,7 +22,14 @@ typedef struct {
 
 void quorad_activity_lay_out(activity *a, arena *memory);
 void quorad_activity_store(activity *a, const float *frame);
-/* The power ratio that `breadth` bins of the band reach in a frame that is still in the history. */
-float quorad_activity_score(activity *a, uint64_t frame);
+
+/* Power ratios that some bins of the band reach. */
+typedef struct {
+    float moving; /* `breadth` of them */
+    float broad;  /* more than one scatterer's line holds */
+} scores;
+
+/* Of a frame that is still in the history. */
+scores quorad_activity_score(activity *a, uint64_t frame);
 
 #endif

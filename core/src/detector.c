@@ -1,50 +1,24 @@
 /* Keeps the recent samples at the working rate, scores their frames, and cuts out the stretches
- * that are active. Positions are frame numbers; a stretch is [start, stop). */
+ * that are active. */
+#include "detector.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "activity.h"
 #include "fft_plan.h"
 #include "numbers.h"
 
-enum { MIN_MEMORY = 16, MAX_HISTORY = 1 << 24 };
+enum { MIN_MEMORY = 16, MAX_HISTORY = 1 << 24, CHECKED_AT_ONCE = 64 };
 
-struct quorad_detector {
-    quorad_framing framing; /* the detector's own: all bins, and at most four frames a window */
-    double ratio, input_rate;
-    float threshold; /* as a power ratio */
-    size_t split, margin, shortest, longest, piece, whole, patience, warm_up;
-
-    quorad_simd simd;
-    void *resampler_memory;
-    quorad_resampler *resampler;
-    quorad_stft *stft;
-    activity activity;
-
-    float *samples;
-    size_t capacity, kept, held; /* `kept` samples survive when the buffer is shifted */
-    size_t batch;                /* the least room that a write needs */
-    uint64_t dropped;
-    float *ahead; /* [TILE][window]: frames transformed but not yet stored */
-    size_t ahead_count, ahead_used;
-    uint64_t first, judged; /* `first` is the frame with which this input began */
-    bool finished;
-
-    struct {
-        bool open;
-        uint64_t start, stop;
-        uint64_t reported; /* the stop of the last piece given out, or 0 */
-        size_t active;
-        float peak;
-    } motion;
-};
+/* Seconds. Brief, so that the pause between two motions holds a whole one. */
+static const float SPELL = 0.5f;
 
 static bool valid(const quorad_framing *framing, const quorad_detection *d, double working_rate,
                   double input_rate) {
     const double hour = 3600;
     return quorad_stft_size(framing) && framing->hop <= 16 * QUORAD_MAX_WINDOW &&
            framing->first_bin + (int32_t)framing->bins <= ((int32_t)framing->window + 1) / 2 &&
-           within(working_rate, 1, 1e6) && quorad_resampler_size(input_rate / working_rate) &&
+           within(working_rate, 1, 1e6) && quorad_cleaner_size(working_rate, input_rate) &&
            within(d->threshold, 0, 200) && within(d->breadth, 0, working_rate) &&
            within(d->memory, 0, hour) && within(d->split, 0, hour) &&
            within(d->margin, 0, d->split) && within(d->longest, 0, hour) &&
@@ -66,6 +40,7 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
     *d = (quorad_detector){
         .framing = {window, hop, -(int32_t)(window / 2), window, 1},
         .ratio = input_rate / working_rate,
+        .working_rate = working_rate,
         .input_rate = input_rate,
         .threshold = powf(10, detection->threshold / 10),
         .split = frames_in(detection->split, frame_rate, 1),
@@ -84,6 +59,7 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
         .breadth = fewer(breadth, band->bins),
         .memory = frames_in(detection->memory, frame_rate, MIN_MEMORY),
         .smoothed = (window + hop - 1) / hop,
+        .spell = frames_in(SPELL, frame_rate, 2),
     };
     /* The stream may begin in a motion, so the first floor waits for what follows it. */
     d->warm_up = fewer(d->activity.memory, d->longest + d->split);
@@ -98,7 +74,7 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
 
 static quorad_detector *lay_out(quorad_detector *d, arena *memory) {
     quorad_detector *home = arena_take(memory, sizeof *d);
-    d->resampler_memory = arena_take(memory, quorad_resampler_size(d->ratio));
+    d->cleaner_memory = arena_take(memory, quorad_cleaner_size(d->working_rate, d->input_rate));
     d->stft = arena_take(memory, quorad_stft_size(&d->framing));
     d->samples = arena_floats(memory, 2 * d->capacity);
     d->ahead = arena_floats(memory, TILE * d->framing.window);
@@ -138,7 +114,59 @@ size_t quorad_longest_motion(const quorad_framing *framing, const quorad_detecti
     return configure(&d, framing, detection, working_rate, working_rate) ? d.kept : 0;
 }
 
+static void begin_input(quorad_detector *d) {
+    d->cleaner = quorad_cleaner_init(d->cleaner_memory, d->cleaning, d->working_rate, d->input_rate,
+                                     d->simd);
+    d->first = d->judged = d->activity.stored;
+    /* The first frame already shows a window of quiet. */
+    size_t unseen = d->split > d->activity.smoothed ? d->split - d->activity.smoothed + 1 : 1;
+    d->blind_until = d->broken ? d->first + unseen : 0;
+    d->origin = d->position;
+    d->dropped = d->held = d->ahead_count = d->ahead_used = 0;
+    d->finished = d->broken = d->motion.open = false;
+}
+
+void quorad_detector_clean(quorad_detector *d, uint32_t cleaning) {
+    d->cleaning = cleaning;
+    quorad_detector_resume(d);
+}
+
+void quorad_detector_resume(quorad_detector *d) {
+    d->position = 0;
+    d->broken = false;
+    begin_input(d);
+}
+
+void quorad_detector_skip(quorad_detector *d, uint64_t samples) {
+    d->position += samples;
+    d->broken = true;
+}
+
+static bool usable(const float *iq, size_t count) {
+    int unusable = 0;
+    for (size_t i = 0; i < 2 * count; i++)
+        unusable |= !(fabsf(iq[i]) <= (float)quorad_max_value);
+    return !unusable;
+}
+
+/* How many samples from the first on are all usable, or all not. */
+static size_t run_of(bool wanted, const float *iq, size_t count) {
+    size_t run = 0;
+    while (wanted && run + CHECKED_AT_ONCE <= count && usable(iq + 2 * run, CHECKED_AT_ONCE))
+        run += CHECKED_AT_ONCE;
+    while (run < count && usable(iq + 2 * run, 1) == wanted)
+        run++;
+    return run;
+}
+
 size_t quorad_detector_write(quorad_detector *d, const float *iq, size_t count) {
+    size_t lost = run_of(false, iq, count);
+    if (lost)
+        quorad_detector_skip(d, lost);
+    if (lost || !count)
+        return lost;
+    if (d->broken)
+        begin_input(d);
     if (d->capacity - d->held < d->batch) {
         size_t surplus = d->held - d->kept;
         memmove(d->samples, d->samples + 2 * surplus, 2 * d->kept * sizeof *d->samples);
@@ -146,20 +174,14 @@ size_t quorad_detector_write(quorad_detector *d, const float *iq, size_t count) 
         d->held = d->kept;
     }
     double fits = (double)(d->capacity - d->held - 2) * d->ratio / 1.000001 - 1;
-    size_t taken = fits < (double)count ? (size_t)fmax(fits, 1) : count;
-    d->held += quorad_resample(d->resampler, iq, taken, d->samples + 2 * d->held);
+    size_t taken = run_of(true, iq, fits < (double)count ? (size_t)fmax(fits, 1) : count);
+    d->held += quorad_clean(d->cleaner, iq, taken, d->samples + 2 * d->held);
+    d->position += taken;
     return taken;
 }
 
 void quorad_detector_finish(quorad_detector *d) {
     d->finished = true;
-}
-
-void quorad_detector_resume(quorad_detector *d) {
-    d->resampler = quorad_resampler_init(d->resampler_memory, d->ratio, d->simd);
-    d->first = d->judged = d->activity.stored;
-    d->dropped = d->held = d->ahead_count = d->ahead_used = 0;
-    d->finished = d->motion.open = false;
 }
 
 static size_t offset_of(const quorad_detector *d, uint64_t frame) {
@@ -182,22 +204,28 @@ static bool store_next_frame(quorad_detector *d) {
 /* The time of a place in a frame, given as a share of the window. */
 static double seconds_at(const quorad_detector *d, double frame, double place) {
     double sample = (frame - (double)d->first) * d->framing.hop + place * d->framing.window;
-    return fmax(quorad_resampler_position(d->resampler, sample), 0) / d->input_rate;
+    return ((double)d->origin + fmax(quorad_cleaner_position(d->cleaner, sample), 0)) /
+           d->input_rate;
 }
 
-static bool report(quorad_detector *d, uint64_t start, uint64_t stop, quorad_motion *out) {
-    uint64_t first = start > d->first + d->margin ? start - d->margin : d->first;
-    uint64_t last = (stop + d->margin < d->judged ? stop + d->margin : d->judged) - 1;
+quorad_motion quorad_detector_motion(const quorad_detector *d, cut frames, float peak) {
+    uint64_t first = frames.first > d->first ? frames.first : d->first;
+    uint64_t last = (frames.last < d->judged ? frames.last : d->judged) - 1;
     double lag = (double)(d->activity.smoothed - 1) / 2;
-    *out = (quorad_motion){
-        .start = seconds_at(d, (double)start - lag, 0.5),
-        .stop = seconds_at(d, (double)stop - lag, 0.5),
+    return (quorad_motion){
+        .start = seconds_at(d, (double)frames.start - lag, 0.5),
+        .stop = seconds_at(d, (double)frames.stop - lag, 0.5),
         .emitted = seconds_at(d, (double)(d->activity.stored - 1), 1),
-        .peak = 10 * log10f(d->motion.peak),
-        .continues = d->motion.reported != 0,
+        .peak = 10 * log10f(peak),
         .iq = d->samples + 2 * offset_of(d, first),
         .count = (size_t)(last - first) * d->framing.hop + d->framing.window,
     };
+}
+
+static bool report(quorad_detector *d, uint64_t start, uint64_t stop, quorad_motion *out) {
+    cut frames = {start > d->margin ? start - d->margin : 0, start, stop, stop + d->margin};
+    *out = quorad_detector_motion(d, frames, d->motion.peak);
+    out->continues = d->motion.reported != 0;
     d->motion.reported = stop;
     return true;
 }
@@ -207,11 +235,13 @@ static bool close_motion(quorad_detector *d, quorad_motion *out) {
     d->motion.open = false;
     if (d->motion.reported)
         return stop > d->motion.reported + d->piece / 4 && report(d, stop - d->piece, stop, out);
-    return d->motion.active >= d->shortest && report(d, d->motion.start, stop, out);
+    return d->motion.active >= d->shortest && d->motion.start >= d->blind_until &&
+           report(d, d->motion.start, stop, out);
 }
 
 static bool judge_frame(quorad_detector *d, quorad_motion *out) {
-    float score = quorad_activity_score(&d->activity, d->judged++);
+    d->scores = quorad_activity_score(&d->activity, d->judged++);
+    float score = d->scores.moving;
     if (!(score > d->threshold)) {
         size_t wait = d->motion.stop - d->motion.start < d->whole ? d->patience : d->split;
         return d->motion.open && d->judged - d->motion.stop >= wait && close_motion(d, out);
@@ -229,16 +259,22 @@ static bool judge_frame(quorad_detector *d, quorad_motion *out) {
     return d->judged >= due && report(d, d->judged - d->piece, d->judged, out);
 }
 
-bool quorad_detector_next(quorad_detector *d, quorad_motion *motion) {
-    for (;;) {
-        bool waiting = d->judged == d->activity.stored || d->activity.stored < d->warm_up;
-        if (waiting && store_next_frame(d))
+detector_step quorad_detector_step(quorad_detector *d, quorad_motion *motion) {
+    while (d->judged == d->activity.stored || d->activity.stored < d->warm_up) {
+        if (store_next_frame(d))
             continue;
-        if (waiting && !d->finished)
-            return false;
-        if (d->judged == d->activity.stored)
-            return d->motion.open && close_motion(d, motion);
-        if (judge_frame(d, motion))
-            return true;
+        if (!d->finished && !d->broken)
+            return WAITING;
+        break;
     }
+    if (d->judged < d->activity.stored)
+        return judge_frame(d, motion) ? FOUND : JUDGED;
+    return !d->broken && d->motion.open && close_motion(d, motion) ? FOUND : WAITING;
+}
+
+bool quorad_detector_next(quorad_detector *d, quorad_motion *motion) {
+    detector_step step;
+    while ((step = quorad_detector_step(d, motion)) == JUDGED)
+        ;
+    return step == FOUND;
 }

@@ -27,6 +27,11 @@ static quorad_envelope get_envelope(const uint8_t *message) {
     return (quorad_envelope){message[0], (uint16_t)get(message + 1, 2)};
 }
 
+uint16_t quorad_motion_stamp(double middle, bool continues) {
+    double pairs = fmod(nearbyint(middle * QUORAD_TICKS_A_SECOND / 2), 1 << 15);
+    return (uint16_t)(isfinite(pairs) ? 2 * (int32_t)pairs + continues : 0);
+}
+
 static size_t index_size(const quorad_model *model) {
     return (model->header->voting.bits + 7) / 8;
 }

@@ -50,7 +50,7 @@ quorad_voter *quorad_voter_init(void *memory, const quorad_model *model, size_t 
     return home;
 }
 
-/* Fills the squared distances and returns the nearest centre. */
+/* Fills the squared distances and returns the nearest class. */
 static size_t measure_distances(const quorad_model *model, const float *vector, float *distances) {
     size_t centres = model->header->voting.centres, outputs = centres - 1, nearest = 0;
     for (size_t c = 0; c < centres; c++) {
@@ -59,7 +59,7 @@ static size_t measure_distances(const quorad_model *model, const float *vector, 
             float step = vector[o] - model->centres[c * outputs + o];
             distances[c] += step * step;
         }
-        if (distances[c] < distances[nearest])
+        if (c < model->header->voting.classes && distances[c] < distances[nearest])
             nearest = c;
     }
     return nearest;
@@ -133,8 +133,11 @@ static bool conclude(const quorad_voter *v, const float *features, quorad_vote *
     softmax(voting, distances, vote->probabilities);
     vote->novelty = 0;
     if (voting->spare) {
-        bool ignored = nearest == voting->classes;
-        vote->novelty = ignored ? INFINITY : novelty(v, features, nearest, distances[nearest]);
+        float weight = model->refinements.margin_weight;
+        float margin = distances[nearest] - distances[voting->centres - 1];
+        vote->novelty = margin > 0 && weight == 0
+                            ? INFINITY
+                            : novelty(v, features, nearest, distances[nearest]) + weight * margin;
         add_doubt(model, vote);
     }
     vote->known = !voting->spare || vote->novelty <= voting->novelty_limit;

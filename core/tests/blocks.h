@@ -81,7 +81,14 @@ static inline block build_block(quorad_header h) {
     *b.header = h;
     quorad_refinements *refinements = (quorad_refinements *)(b.header + 1);
     if (refined(&h))
-        *refinements = (quorad_refinements){1, (uint32_t)described_by(&h), 0.6f, 0.9f};
+        *refinements = (quorad_refinements){1,
+                                            (uint32_t)described_by(&h),
+                                            0.6f,
+                                            0.9f,
+                                            QUORAD_BRIDGE_JUMPS | QUORAD_FOLLOW_CARRIER,
+                                            1,
+                                            0,
+                                            0};
     quorad_kernel *kernels = (quorad_kernel *)(refinements + refined(&h));
     for (size_t k = 0; k < h.recipe.kernels; k++)
         draw_kernel(kernels + k, h.recipe.bands);
@@ -128,14 +135,15 @@ static inline void use_model(const quorad_model *model, const float *iq) {
         quorad_vote_on_samples(new_voter(model, frames, quorad_simd_best()), iq, TRIED_SAMPLES,
                                &vote))
         CHECK(vote.index <= model->book.size);
-    size = quorad_detector_size(&h->framing, &h->detection, h->rate, h->rate);
+    size = quorad_listener_size(model, h->rate);
     if (size && size < MOST_MEMORY) {
         quorad_motion motion;
-        quorad_detector *detector = quorad_detector_init(
-            object_memory(size), &h->framing, &h->detection, h->rate, h->rate, quorad_simd_best());
+        quorad_listener *listener =
+            quorad_listener_init(object_memory(size), model, h->rate, quorad_simd_best());
+        quorad_detector *detector = quorad_listener_detector(listener);
         quorad_detector_write(detector, iq, TRIED_SAMPLES);
         quorad_detector_finish(detector);
-        while (quorad_detector_next(detector, &motion))
+        while (quorad_listener_next(listener, &motion, &vote))
             CHECK(motion.count <= quorad_longest_motion(&h->framing, &h->detection, h->rate));
     }
     while (held_count > before)

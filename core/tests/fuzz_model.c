@@ -2,7 +2,7 @@
  * part of a valid block, which is then cut or extended to the length that its header asks for. */
 #include "blocks.h"
 
-enum { KINDS = QUORAD_KERNELS + 1, LONGEST = 1 << 18 };
+enum { KINDS = QUORAD_VIEWS + 1, LONGEST = 1 << 18 };
 
 static const char *try_block(const void *bytes, size_t size, const float *iq) {
     quorad_model model;

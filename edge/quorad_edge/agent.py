@@ -66,7 +66,8 @@ class StreamAgent:
         for warning in warnings:
             log.warning("%s", warning)
         self._radar, self._listener = radar, radar.listen(self._rate)
-        self._listener.skip(self._samples)
+        if self._samples:
+            self._listener.skip(self._samples)
         self._uplink.use(model, "; ".join(warnings))
 
     def run(self, wait: float, reloaded: Callable[[], Model | None]) -> None:

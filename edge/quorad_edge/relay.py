@@ -91,6 +91,8 @@ class Relay:
         needed, there = SHORTAGE.unpack_from(frame.body)
         if needed > there:
             return f"the model needs {needed} bytes of RAM, and the board has {there} to spare"
+        if needed:
+            return "of the board and the model, one has I and Q and the other one channel"
         return "the board cannot run the model; check its sample rate, and build it again"
 
     def _take(self, frame: Frame, uplink: Uplink, wait: float) -> None:

@@ -51,11 +51,19 @@ class Acquisition:
     rx_gain: float | None = None  # dB
     tx_gain: float | None = None
     span: Span | None = None  # of a range radar's maps
+    swapped: bool | None = None  # I and Q were exchanged in reading, by either option
+    channels: tuple[int, ...] | None = None  # as they were chosen
 
     @property
     def tuning(self) -> dict[str, float | None]:
         """The carrier and the gains, under the names that files and messages give them."""
         return {"carrier": self.carrier, "rx_gain": self.rx_gain, "tx_gain": self.tx_gain}
+
+    @property
+    def reading(self) -> dict[str, object]:
+        """What had to be said in order to read it."""
+        said = {"swapped": self.swapped, "channels": self.channels}
+        return {key: value for key, value in said.items() if value}
 
     def retuned_from(self, earlier: Self) -> bool:
         """Whether the carriers are so far apart that a motion's Doppler differs."""

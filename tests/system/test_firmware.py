@@ -23,7 +23,7 @@ from quorad.evaluation.trial import Trial
 from quorad.listening.gathering import decide_recorded
 from quorad.listening.stamps import read_motion_stamp
 from quorad.model.c_source import export
-from quorad.simulation import GESTURES, Person, Room, Scene, takes, write_scene
+from quorad.simulation import GESTURES, Disturbances, Person, Room, Scene, takes, write_scene
 from quorad.training import TrainSettings, train
 from quorad_edge.sources.board.frames import MOTION, Deframer, Kind
 from quorad_edge.sources.board.line import SerialLine
@@ -140,6 +140,19 @@ def test_the_board_votes_as_the_host_does_within_its_budgets(model, emulate):
 def test_a_stack_overflow_stops_the_board(emulate, short):
     with pytest.raises(AssertionError, match="hard fault"):
         emulate(short[1][RADAR], "STACK=2560")
+
+
+def test_a_board_with_one_channel_refuses_a_model_of_i_and_q(emulate, short):
+    run = emulate(short[1][RADAR].real)
+    assert not run.votes and run.frames[-1].kind == Kind.UNFIT
+
+
+def test_the_board_cleans_and_spots_as_the_host_does(model, emulate):
+    untidy = Disturbances(clicks=1, carrier_offset=7)
+    scene = Scene.from_labels(ROOM, Person(), GESTURES, 0.3, lead=5, disturbances=untidy)
+    samples = scene.render()[RADAR]
+    steps = compare(model, RADAR, emulate(samples), samples)
+    assert len(steps) >= len(GESTURES) - 1 and max(steps) <= 1
 
 
 def test_lost_samples_are_a_gap(model, emulate, short):

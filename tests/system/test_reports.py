@@ -17,6 +17,7 @@ from quorad.simulation import Room
 from quorad.tools.reports import figures, views
 from quorad.tools.reports.advice import advise
 from quorad.tools.reports.evidence import Evidence
+from quorad.tools.reports.forecast import Forecast
 from quorad.tools.reports.page import REPORT, write_report
 from quorad.training import Trainer, TrainSettings
 
@@ -59,7 +60,7 @@ def good():
 
 
 def test_a_good_data_set_gets_no_advice(good):
-    assert advise(good) == []
+    assert advise(Forecast.of(good)) == []
 
 
 @pytest.mark.parametrize(
@@ -74,17 +75,17 @@ def test_a_good_data_set_gets_no_advice(good):
     ],
 )
 def test_a_planted_fault_gets_its_advice_and_no_other(dataset, words):
-    (advice,) = advise(evidence_on(dataset))
+    (advice,) = advise(Forecast.of(evidence_on(dataset)))
     assert words in advice
 
 
 def test_twin_classes_are_called_confused():
-    assert "confused: 'a' with 'b'" in " ".join(advise(evidence_on(maps(twins=True))))
+    assert "confused: 'a' with 'b'" in " ".join(advise(Forecast.of(evidence_on(maps(twins=True)))))
 
 
 def test_too_few_bits_are_named_with_a_budget_that_does_better():
     evidence = evidence_on(maps("abcdef", "lmr", noise=0.45), bits=3)
-    assert "The 3 bits cost accuracy" in " ".join(advise(evidence))
+    assert "The 3 bits cost accuracy" in " ".join(advise(Forecast.of(evidence)))
     assert evidence.by_bits[60] > evidence.by_bits[3] + 0.05
     assert evidence.by_bits[60] == pytest.approx(evidence.scores["unquantised"], abs=0.03)
 
@@ -112,7 +113,7 @@ def test_the_folds_of_the_scatter_share_their_axes(good):
 
 def test_every_take_that_got_another_class_can_be_found_on_the_page(tmp_path):
     evidence = evidence_on(maps(twins=True))
-    write_report(tmp_path / "page", evidence, [])
+    write_report(tmp_path / "page", Forecast.of(evidence), [])
     text = Page((tmp_path / "page").read_text()).text
     assert len(evidence.mistakes) > len(evidence.suspects)
     for outcome in evidence.outcomes:
@@ -155,7 +156,7 @@ class Page(HTMLParser):
 def test_names_stay_text_in_a_real_browser(tmp_path):
     dataset = changed(maps(HOSTILE, ["<b>", "$\\bad$"], repeats=4), [0], label="$x$")
     evidence, path = evidence_on(dataset), tmp_path / "report.html"
-    write_report(path, evidence, advise(evidence))
+    write_report(path, Forecast.of(evidence), advise(Forecast.of(evidence)))
     assert REPORT.holds(path)
     if not shutil.which("chromium") and environ.get("CI") != "true":
         pytest.skip("needs Chromium")
@@ -179,7 +180,7 @@ def test_names_stay_text_in_a_real_browser(tmp_path):
 )
 def test_unusual_trainings_get_a_page(dataset, settings, tmp_path):
     evidence = evidence_on(dataset, **settings)
-    write_report(tmp_path / "page", evidence, advise(evidence))
+    write_report(tmp_path / "page", Forecast.of(evidence), advise(Forecast.of(evidence)))
     text = Page((tmp_path / "page").read_text()).text
     assert "Too few takes" in text
-    assert ("Accuracy against bits" in text) == bool(evidence.by_bits)
+    assert ("Accuracy against bits" in text) == bool(Forecast.of(evidence).evidence.by_bits)

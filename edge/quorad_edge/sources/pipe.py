@@ -85,5 +85,5 @@ def open_source(_address: str, options: SourceOptions) -> Source:
         )
     chunks = read_stream(sys.stdin.buffer, reading)
     is_complex = SampleType.parse(reading.format, "--format").complex
-    about = "standard input", Acquisition(reading.rate, is_complex)
+    about = "standard input", Acquisition(reading.rate, is_complex, swapped=reading.swapped)
     return Pipe(*about, chunks) if speed is None else Playback(*about, map(Chunk, chunks), speed)

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
-from quorad.console.output import json_option, print_json
+from quorad.console.output import json_option, plain, print_json
 from quorad.console.progress import working
 from quorad.console.tables import print_scores, print_stream
 from quorad.datasets import load_dataset
 from quorad.evaluation.scores import judge_takes, score, score_sessions
+from quorad.evaluation.trial import truth_in
+from quorad.limits import UNKNOWN
 from quorad.model import load_model
 from quorad.recordings import ReadOptions
 from quorad.service.options import read_options
@@ -33,6 +35,13 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
         scores = score(model, judge_takes(model, dataset))
     with working("Scoring the continuous recordings"):
         scores["stream"] = score_sessions(model, dataset)
+    scores["untrained_labels"] = [
+        name for name in dataset.classes if truth_in(model, name) == UNKNOWN
+    ]
+    seen = set(str(model.training.get("takes", "")).split())
+    scores["trained_on"] = (
+        sum(take.fingerprint() in seen for take in dataset.takes) if seen else None
+    )
     if as_json:
         print_json(scores)
         return
@@ -40,3 +49,12 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
         print_scores(scores)
     if scores["stream"]:
         print_stream(scores["stream"])
+    if labels := scores["untrained_labels"]:
+        click.echo(
+            plain(f"The model lacks {', '.join(labels)}, for which '{UNKNOWN}' counts as right.")
+        )
+    if count := scores["trained_on"]:
+        click.echo(
+            f"The model was trained on {count} of these {len(dataset.takes)} takes, so this score "
+            "flatters it. Score it on new people."
+        )

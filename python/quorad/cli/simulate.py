@@ -3,7 +3,9 @@
 import itertools
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -12,7 +14,8 @@ from quorad import simulation
 from quorad.console.output import plain
 from quorad.errors import InputError
 from quorad.limits import MAX_RADARS
-from quorad.simulation import GESTURES, MOTIONS, UNTRAINED, Person, Room, Scene
+from quorad.simulation import GESTURES, MOTIONS, UNTRAINED, Disturbances, Person, Room, Scene
+from quorad.simulation.company import COMPANY
 from quorad.simulation.motions import check_label
 from quorad.simulation.room import DEFAULT_RATE
 
@@ -43,6 +46,14 @@ QUIET_LEAD_SECONDS = 5.0  # lets a detector learn the background
     metavar="SECONDS",
     help="Instead of takes, write one long recording a radar of a new person.",
 )
+@click.option(
+    "--company",
+    type=click.Choice(list(COMPANY)),
+    multiple=True,
+    help="What else moves in a continuous recording. May be repeated.",
+)
+@click.option("--clicks", default=0.0, help="Clicks a second in a continuous recording.")
+@click.option("--carrier-offset", default=0.0, metavar="HZ", help="Of a continuous recording.")
 def command(
     folder: Path,
     people: int,
@@ -53,6 +64,7 @@ def command(
     seed: int,
     gestures: str,
     continuous: float | None,
+    **untidy: Any,
 ) -> None:
     """Write a labelled data set of a simulated room.
 
@@ -66,7 +78,10 @@ def command(
     for label in labels:
         check_label(label)
     trained = set(labels) - set(UNTRAINED)
+    disturbances = Disturbances(**untidy)
     if continuous is None:
+        if disturbances != Disturbances():
+            raise InputError("--company, --clicks and --carrier-offset need --continuous")
         count = people * repeats * len(labels)
         _check_space(folder, room, count * TYPICAL_TAKE_SECONDS)
         takes = simulation.takes(room, labels, people, repeats, seed)
@@ -77,7 +92,7 @@ def command(
         written = f"{count} takes"
     else:
         _refuse_take_options()
-        scene = _long_scene(room, labels, continuous, seed)
+        scene = replace(_long_scene(room, labels, continuous, seed), disturbances=disturbances)
         _check_space(folder, room, continuous)
         with click.progressbar(
             length=scene.samples, hidden=not sys.stderr.isatty(), file=sys.stderr

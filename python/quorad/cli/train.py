@@ -100,6 +100,7 @@ def command(
     """
     from quorad.tools.reports.advice import advise
     from quorad.tools.reports.evidence import Evidence
+    from quorad.tools.reports.forecast import Forecast
     from quorad.tools.reports.size_limit import budget_cost, describe_cost
     from quorad.training import Trainer
 
@@ -117,14 +118,16 @@ def command(
         runs = 2 if settings.max_model_kb else 1
         progress.expect(runs * (1 + len(set(trainer.folds))))
         model, outcomes = trainer.fit_and_validate()
-        evidence = Evidence(takes, model, outcomes, trainer.left_out)
-        scores = evidence.scores
+        forecast = Forecast.of(Evidence(takes, model, outcomes, trainer.left_out))
+        evidence = forecast.evidence
+        scores = forecast.scores
         cost = budget_cost(trainer, model, scores) if settings.max_model_kb else None
-        advice = advise(evidence)
-    kept = save_model(replace(model, training={**model.training, "scores": scores}), output)
+        advice = advise(forecast)
+    learned = {"scores": scores, "takes": " ".join(take.fingerprint() for take in takes.takes)}
+    kept = save_model(replace(model, training={**model.training, **learned}), output)
     if report:
         with working("Drawing the report"):
-            write_report(report, evidence, advice)
+            write_report(report, forecast, advice)
     if as_json:
         suspects = [
             {"files": evidence.files(o.take), "label": o.truth, "looks_like": o.verdict.label}
@@ -134,7 +137,7 @@ def command(
         print_json(scores | extras | {"replaced": kept and str(kept)})
         return
     print_scores(scores)
-    click.echo(expectation(scores))
+    click.echo(plain(expectation(scores)))
     if cost:
         click.echo(describe_cost(cost))
     for text in advice:

@@ -23,22 +23,29 @@ def decimal(value: float | None, places: int = 3) -> str:
 
 
 def expectation(scores: Mapping[str, Any]) -> str:
-    """What training's scores promise, in a sentence."""
-    if scores["accuracy"] is None:
-        if (unit := scores["left_out"]) == "take":
-            return "There are too few takes to tell what accuracy to expect."
-        return (
-            f"There is no telling what accuracy to expect: with one {unit} left out, the rest "
-            f"cannot teach that {unit}'s classes. Record every class with more than one {unit}."
+    """What training's scores promise. Those of 0.1.0 have no range."""
+    said = []
+    if scores["accuracy"] is not None:
+        text = f"Ready-cut takes of a new {scores['left_out']} got {percent(scores['accuracy'])}"
+        if (spread := scores["spread"]) and spread["deviation"]:
+            text += (
+                f"; the {len(scores['people'])} people left out got {percent(spread['lowest'])} to "
+                f"{percent(spread['highest'])} "
+                f"(standard deviation {100 * spread['deviation']:.1f} points)"
+            )
+        said.append(f"{text}.")
+    if stream := scores.get("stream"):
+        said.append(
+            f"Rehearsed on {60 * stream['hours']:.0f} minutes of stream, "
+            f"{percent(stream['right'])} got one right decision, with "
+            f"{decimal(stream['false_alarms_per_hour'], 1)} false alarms an hour."
         )
-    text = f"Expect {percent(scores['accuracy'])} on a new {scores['left_out']}"
-    if (spread := scores["spread"]) and spread["deviation"]:
-        text += (
-            f"; the {len(scores['people'])} people left out got {percent(spread['lowest'])} to "
-            f"{percent(spread['highest'])} "
-            f"(standard deviation {100 * spread['deviation']:.1f} points)"
-        )
-    return f"{text}."
+    if expect := scores.get("expect"):
+        whom = "new people" if scores["left_out"] == "person" else "the same people"
+        said.append(f"Expect {percent(expect[0])} to {percent(expect[1])} from {whom}.")
+    elif cause := scores.get("expect_cause"):
+        said.append(f"There is no telling what to expect: {cause}.")
+    return " ".join(said) or "No take could be scored."
 
 
 def print_table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> None:

@@ -115,6 +115,10 @@ class Block:
             self._cast(signal, source, structs + row)
         return records
 
+    def listener(self, rate: float) -> Native:
+        size = lib.quorad_listener_size(self._model, rate)
+        return Native(size, lib.quorad_listener_init, self._model, rate)
+
     def _open(self, data: bytes | memoryview) -> None:
         if fault := lib.quorad_model_open(self._model, ffi.from_buffer(data), len(data)):
             raise InputError(ffi.string(fault).decode())

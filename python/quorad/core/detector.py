@@ -1,14 +1,15 @@
 """Finding the motions in a stream."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from quorad.core.native import IQ, Native, as_iq, ffi, floats, lib, to_struct
 from quorad.core.rates import check_rates
-from quorad.core.samples import all_usable, usable
 from quorad.core.settings import Detection, Framing
 
 
@@ -28,77 +29,95 @@ class DetectedMotion:
         return (self.start + self.stop) / 2
 
 
-class Detector:
+Found = TypeVar("Found", bound=DetectedMotion)
+
+
+class Finder(ABC, Generic[Found]):
     """Takes a stream in chunks of any size. Samples that are not usable count as a gap."""
 
-    def __init__(
-        self, framing: Framing, detection: Detection, working_rate: float, rate: float
-    ) -> None:
+    def __init__(self, working_rate: float, rate: float) -> None:
         check_rates(rate, working_rate)
         self._rate = rate
-        self._window = framing.window / working_rate
-        self._settings = (
-            to_struct("quorad_framing", framing),
-            to_struct("quorad_detection", detection),
-            working_rate,
-            rate,
-        )
         self._found = ffi.new("quorad_motion *")
-        self._native: Native | None = None
+        self._detector: Any = None
         self._position = self._origin = 0
+
+    @abstractmethod
+    def _open(self) -> Any:
+        """A new quorad_detector, which has learned nothing."""
+
+    @abstractmethod
+    def _drain(self) -> Iterator[Found]: ...
 
     @property
     def seconds(self) -> float:
         """Of input so far, gaps included."""
         return self._position / self._rate
 
-    def feed(self, iq: ArrayLike) -> list[DetectedMotion]:
+    def feed(self, iq: ArrayLike) -> list[Found]:
         samples = as_iq(iq)
-        if all_usable(samples):
-            return list(self._write(samples))
-        kept = usable(samples)
-        edges = np.flatnonzero(kept[1:] != kept[:-1]) + 1
-        events: list[DetectedMotion] = []
-        for run, good in zip(np.split(samples, edges), kept[np.r_[0, edges]], strict=True):
-            if good:
-                events += self._write(run)
-            else:
-                events += self.skip(len(run))
-        return events
-
-    def skip(self, samples: int, keep_floor: bool = True) -> list[DetectedMotion]:
-        """A gap. A motion that was seen to end is given; one that the gap cuts short is dropped."""
-        native, events = self._native, self.flush()
-        if native and keep_floor:
-            lib.quorad_detector_resume(native.pointer)
-            self._native = native
-        self._origin = self._position = self._position + samples
-        return [event for event in events if event.emitted - event.stop >= self._window]
-
-    def flush(self) -> list[DetectedMotion]:
-        """The end of the input: a motion in progress ends here."""
-        if self._native is None:
-            return []
-        lib.quorad_detector_finish(self._native.pointer)
-        events = list(self._drain(self._native))
-        self._native, self._origin = None, self._position
-        return events
-
-    def _write(self, samples: IQ) -> Iterator[DetectedMotion]:
-        if self._native is None:
-            size = lib.quorad_detector_size(*self._settings)
-            self._native = Native(size, lib.quorad_detector_init, *self._settings)
-        self._position += len(samples)
-        source, done = floats(samples), 0
+        detector, source, done = self._opened(), floats(samples), 0
+        found: list[Found] = []
         while done < len(samples):
-            done += lib.quorad_detector_write(
-                self._native.pointer, source + 2 * done, len(samples) - done
-            )
-            yield from self._drain(self._native)
+            done += lib.quorad_detector_write(detector, source + 2 * done, len(samples) - done)
+            found += self._drain()
+        self._position += done
+        return found
 
-    def _drain(self, native: Native) -> Iterator[DetectedMotion]:
+    def skip(self, samples: int, keep_floor: bool = True) -> list[Found]:
+        """A gap. A motion that was seen to end is given; one that the gap may cut is dropped."""
+        lib.quorad_detector_skip(self._opened(), samples)
+        found = list(self._drain())
+        self._position += samples
+        if not keep_floor:
+            self._detector = None
+            lib.quorad_detector_skip(self._opened(), 0)
+        return found
+
+    def flush(self) -> list[Found]:
+        """The end of the input: a motion in progress ends here."""
+        lib.quorad_detector_finish(self._opened())
+        found, self._detector = list(self._drain()), None
+        return found
+
+    def _opened(self) -> Any:
+        if self._detector is None:
+            self._detector, self._origin = self._open(), self._position
+        return self._detector
+
+    def _motion(self) -> DetectedMotion:
         found, origin = self._found, self._origin / self._rate
-        while lib.quorad_detector_next(native.pointer, found):
-            iq = np.frombuffer(ffi.buffer(found.iq, 8 * found.count), np.complex64).copy()
-            times = origin + found.start, origin + found.stop, origin + found.emitted
-            yield DetectedMotion(*times, found.peak, found.continues, iq)
+        iq = np.frombuffer(ffi.buffer(found.iq, 8 * found.count), np.complex64).copy()
+        times = origin + found.start, origin + found.stop, origin + found.emitted
+        return DetectedMotion(*times, found.peak, found.continues, iq)
+
+
+class Detector(Finder[DetectedMotion]):
+    """Finds motions by their energy alone."""
+
+    def __init__(
+        self,
+        framing: Framing,
+        detection: Detection,
+        working_rate: float,
+        rate: float,
+        cleaning: int = 0,
+    ) -> None:
+        super().__init__(working_rate, rate)
+        self._cleaning = cleaning
+        self._settings = (
+            to_struct("quorad_framing", framing),
+            to_struct("quorad_detection", detection),
+            working_rate,
+            rate,
+        )
+
+    def _open(self) -> Any:
+        size = lib.quorad_detector_size(*self._settings)
+        self._native = Native(size, lib.quorad_detector_init, *self._settings)
+        lib.quorad_detector_clean(self._native.pointer, self._cleaning)
+        return self._native.pointer
+
+    def _drain(self) -> Iterator[DetectedMotion]:
+        while lib.quorad_detector_next(self._detector, self._found):
+            yield self._motion()

@@ -35,11 +35,11 @@ def check_rates(rate: float, working_rate: float) -> None:
         raise InputError(f"{rate:g} samples a second cannot be brought to {working_rate:g}")
 
 
-def resample(iq: ArrayLike, rate: float, working_rate: float) -> IQ:
+def resample(iq: ArrayLike, rate: float, working_rate: float, cleaning: int = 0) -> IQ:
     """A take at the working rate, exactly as the detector would hold it in a stream."""
     check_rates(rate, working_rate)
-    samples, ratio = as_iq(iq), float(rate / working_rate)
-    native = Native(lib.quorad_resampler_size(ratio), lib.quorad_resampler_init, ratio)
+    samples, rates = as_iq(iq), (float(working_rate), float(rate))
+    native = Native(lib.quorad_cleaner_size(*rates), lib.quorad_cleaner_init, cleaning, *rates)
     # C takes a ratio within a float32's rounding of a whole number for that number.
-    out = np.empty(int((len(samples) + 1) / ratio * (1 + 1e-6)) + 3, np.complex64)
-    return out[: lib.quorad_resample(native.pointer, floats(samples), len(samples), floats(out))]
+    out = np.empty(int((len(samples) + 1) * working_rate / rate * (1 + 1e-6)) + 3, np.complex64)
+    return out[: lib.quorad_clean(native.pointer, floats(samples), len(samples), floats(out))]

@@ -21,9 +21,14 @@ def all_usable(values: NDArray[Any]) -> bool:
     return bool(np.vdot(values, values).real < MAX_VALUE**2 or usable(values).all())
 
 
+def mended(samples: IQ) -> IQ:
+    """In place: with the mean of the others for what is lost."""
+    kept = usable(samples)
+    samples[~kept] = samples.mean(where=kept) if kept.any() else 0
+    return samples
+
+
 def centred(samples: IQ) -> IQ:
     """In place: without the mean, and with 0 for what is lost."""
-    kept = usable(samples)
-    samples -= samples.mean(where=kept) if kept.any() else 0
-    samples[~kept] = 0
+    samples -= mended(samples).mean() if len(samples) else 0
     return samples

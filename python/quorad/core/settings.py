@@ -70,8 +70,14 @@ class Refinements:
     described: int = 0
     overall_weight: float = 0
     most_doubt: float = 0
+    cleaning: int = 0
+    spots: bool = False
+    spot_limit: float = 0
+    margin_weight: float = 0
 
 
+BRIDGE_JUMPS: int = lib.QUORAD_BRIDGE_JUMPS
+FOLLOW_CARRIER: int = lib.QUORAD_FOLLOW_CARRIER
 VIEW_COUNT: int = lib.QUORAD_VIEW_COUNT
 VIEW_TIMES: int = lib.QUORAD_VIEW_TIMES
 SIBLINGS: int = lib.QUORAD_SIBLINGS

@@ -45,6 +45,9 @@ class Samples:
     def seconds(self) -> float:
         return (self.stop - self.start) / self.rate
 
+    def read_like(self, trained: Acquisition) -> Self:
+        return replace(self, recording=self.recording.read_like(trained))
+
     def margins(self, margin: float) -> tuple[int, int]:
         """How many samples `read(margin)` adds before and after the clip."""
         wanted = round(margin * self.rate)

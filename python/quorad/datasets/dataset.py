@@ -1,5 +1,6 @@
 """Labelled takes, whichever layout they came from."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,12 @@ class Take:
     person: str | None
     day: str | None
     clips: Mapping[str, Clip]
+
+    def fingerprint(self) -> str:
+        """The same for the same values, wherever they are stored."""
+        clip = self.clips[min(self.clips)]
+        values = clip.values if isinstance(clip, Map) else clip.read()
+        return hashlib.blake2b(values.tobytes(), digest_size=6).hexdigest()
 
 
 class LabelledMotion(NamedTuple):

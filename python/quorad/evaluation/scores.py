@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from quorad.datasets import Dataset
+from quorad.datasets import Dataset, Session
 from quorad.errors import InputError
 from quorad.evaluation.calibration import Claim, auroc, calibration_error
 from quorad.evaluation.trial import Outcome, Trial, truth_in
@@ -36,12 +36,17 @@ def score_sessions(model: Model, dataset: Dataset) -> dict[str, Any] | None:
         score_stream(
             [(truth_in(model, label), start, stop) for label, start, stop in session.motions],
             decide_recordings(model, session.recordings),
-            max(recording.samples / recording.rate for recording in heard),
+            seconds,
         )
         for session in dataset.sessions
-        if (heard := [r for name, r in session.recordings.items() if name in model.voters])
+        if (seconds := heard_seconds(model, session))
     ]
     return sum(scores, StreamScore()).figures() if scores else None
+
+
+def heard_seconds(model: Model, session: Session) -> float:
+    heard = (recording for name, recording in session.recordings.items() if name in model.voters)
+    return max((recording.samples / recording.rate for recording in heard), default=0)
 
 
 def score(model: Model, outcomes: Sequence[Outcome]) -> dict[str, Any]:

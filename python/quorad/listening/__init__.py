@@ -24,6 +24,7 @@ def chunks_of(recording: Recording) -> Iterator[Chunk]:
 
 def find_motions(radar: RadarModel, recording: Recording) -> Iterator[Motion]:
     """Refuses an unfit recording at once, then reads it only as motions are asked for."""
+    recording = recording.read_like(radar.acquisition)
     recording.check_readable()
     radar.check_signal(str(recording.path), recording.acquisition)
     listener = radar.listen(recording.rate)

@@ -1,12 +1,14 @@
 """The 16-bit stamp in a vote's header, which says what motion or take the vote is about."""
 
-TICKS_PER_SECOND = 100
+from quorad.core.native import lib
+
+TICKS_PER_SECOND: int = lib.QUORAD_TICKS_A_SECOND
 STAMPS = 1 << 16
 
 
 def motion_stamp(middle: float, continues: bool) -> int:
     """The motion's middle in ticks, wrapping, with `continues` in place of the lowest bit."""
-    return (2 * round(middle * TICKS_PER_SECOND / 2) + continues) % STAMPS
+    return int(lib.quorad_motion_stamp(middle, continues))
 
 
 def read_motion_stamp(stamp: int, clock: float) -> tuple[float, bool]:

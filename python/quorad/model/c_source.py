@@ -50,6 +50,8 @@ const quorad_export quorad_exported = {{
     .id = {{{", ".join(f"0x{byte:02x}" for byte in bytes.fromhex(model.id))}}},
     .radar = "{_escaped(radar.name)}",
     .sends_vectors = {str(radar.sends_vectors).lower()},
+    .one_channel = {str(not radar.acquisition.complex).lower()},
+    .swaps_iq = {str(bool(radar.acquisition.swapped)).lower()},
     .block = block,
     .size = sizeof block,
 }};

@@ -46,6 +46,8 @@ def _assemble(fields: dict[str, Any], arrays: Arrays) -> Model:
     def radar(name: str, **stated: Any) -> RadarModel:
         span = Span.read(arrays[f"span/{name}"]) if f"span/{name}" in arrays else None
         block, vectors = Block(arrays[f"block/{name}"].tobytes()), fields["strategy"] == "vectors"
+        if "channels" in stated:
+            stated["channels"] = tuple(map(int, stated["channels"]))
         return RadarModel(name, block, vectors, Acquisition(**stated, span=span))
 
     if not 1 <= len(fields["radars"]) <= MAX_RADARS:

@@ -101,6 +101,7 @@ class Model:
                     "name": radar.name,
                     "complex": radar.acquisition.complex,
                     **radar.acquisition.tuning,
+                    **radar.acquisition.reading,
                 }
                 for radar in radars
             ],

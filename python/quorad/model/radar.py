@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition, check_span, megahertz
 from quorad.core.block import Ballot, Block, Vote
 from quorad.core.codebook import Codebook, codebook_for
-from quorad.core.detector import DetectedMotion, Detector
-from quorad.core.native import IQ, Floats
+from quorad.core.detector import DetectedMotion, Finder
+from quorad.core.native import IQ, Floats, lib
 from quorad.core.rates import resample
 from quorad.errors import InputError
 
@@ -30,8 +30,8 @@ class Motion(DetectedMotion):
     vote: Vote
 
 
-def take_samples(clip: Samples, working_rate: float, isolate: bool) -> IQ:
-    return resample(clip.read(REST_MARGIN if isolate else 0), clip.rate, working_rate)
+def take_samples(clip: Samples, working_rate: float, isolate: bool, cleaning: int) -> IQ:
+    return resample(clip.read(REST_MARGIN if isolate else 0), clip.rate, working_rate, cleaning)
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,11 @@ class RadarModel:
                 f"{source} holds {kinds[given.complex]}, but {self.name} was trained on "
                 f"{kinds[trained.complex]}; record both alike, or choose with --channels"
             )
+        if trained.swapped and given.swapped is None:
+            raise InputError(
+                f"{self.name} was trained with I and Q exchanged; give --swap-iq, or "
+                f"--no-swap-iq if {source} is wired the other way round"
+            )
         if given.retuned_from(trained):
             raise InputError(
                 f"{source} has a carrier of {megahertz(given.carrier)}, but {self.name} was "
@@ -89,6 +94,12 @@ class RadarModel:
         """The same for many, as `Block.votes` gives them."""
         return self.block.votes(self._signals(clips), len(clips))
 
+    def samples_of(self, clip: Samples) -> IQ:
+        """A take as the model sees it."""
+        header, clip = self.block.header, clip.read_like(self.acquisition)
+        self.check_signal(clip.source, clip.acquisition)
+        return take_samples(clip, header.rate, header.recipe.isolate, header.refinements.cleaning)
+
     def _signals(self, clips: Iterable[Clip]) -> Iterator[tuple[IQ | Floats, str]]:
         from quorad.datasets import Map  # the agent on a stream starts faster without it
 
@@ -99,8 +110,7 @@ class RadarModel:
                     self.check_signal(a_map, clip.acquisition)
                 yield clip.values, a_map
             else:
-                self.check_signal(clip.source, clip.acquisition)
-                yield take_samples(clip, header.rate, header.recipe.isolate), clip.source
+                yield self.samples_of(clip), clip.source
 
     def listen(self, rate: float) -> Listener:
         self._require_samples("the stream")
@@ -120,25 +130,19 @@ class RadarModel:
             )
 
 
-class Listener:
+class Listener(Finder[Motion]):
     """Votes on each motion in a stream. Any chunking gives the same motions."""
 
     def __init__(self, radar: RadarModel, rate: float) -> None:
-        self._radar = radar
-        header = radar.block.header
-        self._detector = Detector(header.framing, header.detection, header.rate, rate)
+        super().__init__(radar.block.header.rate, rate)
+        self._block = radar.block
 
-    def feed(self, iq: ArrayLike) -> list[Motion]:
-        return [self._vote(event) for event in self._detector.feed(iq)]
+    def _open(self) -> Any:
+        self._native = self._block.listener(self._rate)
+        return lib.quorad_listener_detector(self._native.pointer)
 
-    def skip(self, samples: int, keep_floor: bool = True) -> list[Motion]:
-        """A gap in the stream, which no motion spans."""
-        return [self._vote(event) for event in self._detector.skip(samples, keep_floor)]
-
-    def flush(self) -> list[Motion]:
-        """The end of the stream."""
-        return [self._vote(event) for event in self._detector.flush()]
-
-    def _vote(self, event: DetectedMotion) -> Motion:
-        vote = self._radar.block.vote(event.iq, f"a motion at {self._radar.name}")
-        return Motion(**vars(event), vote=vote)
+    def _drain(self) -> Iterator[Motion]:
+        vote = Vote(self._block.header.voting)
+        while lib.quorad_listener_next(self._native.pointer, self._found, vote.struct):
+            yield Motion(**vars(self._motion()), vote=vote)
+            vote = Vote(self._block.header.voting)

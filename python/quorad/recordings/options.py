@@ -12,7 +12,7 @@ from quorad.recordings.sample_type import SampleType
 class ReadOptions:
     rate: float | None = None
     format: str | None = None
-    swap_iq: bool = False
+    swap_iq: bool | None = None
     variable: str | None = None
     channels: tuple[int, ...] | None = None  # counted from 1: one channel, or I and Q
 
@@ -24,6 +24,13 @@ class ReadOptions:
         except ValueError:
             raise InputError(_CHANNELS_USAGE) from None
         return cls(channels=numbers, **others)
+
+    @property
+    def swapped(self) -> bool | None:
+        """Whether Q is read from before I; None if the user has said nothing of it."""
+        if self.channels and len(self.channels) == 2:
+            return bool(self.swap_iq) != (self.channels[0] > self.channels[1])
+        return self.swap_iq
 
     def __post_init__(self) -> None:
         if self.rate is not None and not 0 < self.rate < math.inf:

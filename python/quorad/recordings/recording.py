@@ -64,14 +64,33 @@ class Recording:
             path, options, stored.columns, stored.complex, stored.iq_columns
         )
         self.complex = stored.complex or len(self._columns) == 2
-        self.acquisition = replace(stored.acquisition, rate=self.rate, complex=self.complex)
+        self.acquisition = replace(
+            stored.acquisition,
+            rate=self.rate,
+            complex=self.complex,
+            swapped=options.swapped,
+            channels=options.channels,
+        )
+
+    def read_like(self, trained: Acquisition) -> "Recording":
+        """With the channels and the order of I and Q of a model's takes, unless others are set."""
+        options, stored, channels = self._options, self._stored, trained.channels or ()
+        if options.channels or not trained.reading:
+            return self
+        needed = 2 if trained.complex and not stored.complex else 1
+        if len(channels) == needed and max(channels) <= stored.columns:
+            options = replace(options, channels=tuple(sorted(channels)))
+        has_iq = self.complex or len(options.channels or ()) == 2
+        if options.swap_iq is None and trained.swapped and has_iq:
+            options = replace(options, swap_iq=True)
+        return Recording(self.path, stored, options)
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.complex64]]:
         stop = self._readable_stop(start, stop)
         step = CHUNK_VALUES // self._stored.columns
         for first in range(start, stop, step):
             values = self._stored.read(first, min(first + step, stop))
-            yield to_iq(values, self._columns, self._options.swap_iq)
+            yield to_iq(values, self._columns, bool(self._options.swap_iq))
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[np.complex64]:
         stop = self._readable_stop(start, stop)

@@ -10,6 +10,7 @@ import json
 import math
 import tarfile
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -126,7 +127,10 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
     extents = _extents(path, meta, starts, sample_type.size * columns, data)
     stored = stored_bytes(data_path, extents, sample_type, columns)
     _check_checksum(data_path, data, fields.get("core:sha512"))
-    breaks = tuple(sorted({start for start in starts if 0 < start < stored.samples}))
+    edges = sorted({start for start in starts if 0 < start < stored.samples})
+    joints = {
+        at for at, two in zip(starts[1:], pairwise(captures), strict=True) if _join_up(path, *two)
+    }
     tunings = [
         (start, frequency)
         for start, capture in zip(starts, captures, strict=True)
@@ -141,10 +145,22 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
         stored,
         rate=_number(path, fields, "sample_rate"),
         acquisition=Acquisition(carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain),
-        breaks=breaks,
+        breaks=tuple(start for start in edges if start not in joints),
         retuned_at=next(retuned, None),
-        annotations=_annotations(path, meta, origin, (*breaks, stored.samples)),
+        annotations=_annotations(path, meta, origin, (*edges, stored.samples)),
     )
+
+
+def _join_up(path: Path, earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """Whether the later capture says that no sample was lost before it, and is tuned alike."""
+
+    def lost(capture: dict[str, Any]) -> int:
+        start = _count(path, capture, "sample_start")
+        return _count(path, capture, "global_index", start) - start
+
+    frequency = earlier.get("core:frequency")
+    same_tuning = later.get("core:frequency", frequency) == frequency
+    return "core:global_index" in later and lost(earlier) == lost(later) and same_tuning
 
 
 def _extents(

@@ -32,7 +32,7 @@ def read_stream(file: IO[bytes], options: ReadOptions) -> Iterator[NDArray[np.co
             if whole:
                 values = sample_type.decode(np.frombuffer(pending, np.uint8, whole))
                 pending = pending[whole:]
-                yield to_iq(values[:, None], columns, options.swap_iq)
+                yield to_iq(values[:, None], columns, bool(options.swap_iq))
         if pending:
             raise InputError(
                 f"{_WHERE} ended {len(pending)} bytes into a {sample_type} sample; check --format"

@@ -67,7 +67,7 @@ read_options = option_group(
     ReadOptions.parse,
     click.option("--rate", type=float, metavar="HZ", help="Sample rate, if the file has none."),
     click.option("--format", metavar="TYPE", help="Type of raw samples: cf32_le, ci16_le, cu8..."),
-    click.option("--swap-iq", is_flag=True, help="Exchange I and Q."),
+    click.option("--swap-iq/--no-swap-iq", default=None, help="Exchange I and Q."),
     click.option("--variable", metavar="NAME", help="Which variable of a MATLAB file to read."),
     click.option("--channels", metavar="N[,M]", help="Which channel, or which I and Q, from 1."),
 )

@@ -1,6 +1,6 @@
 """A physical model of a room with people and CW radars in it. See docs/simulator.md."""
 
-from quorad.simulation.background import GainStep
+from quorad.simulation.background import Disturbances, GainStep
 from quorad.simulation.body import Person
 from quorad.simulation.datasets import SimulatedTake, takes, write_scene, write_takes
 from quorad.simulation.motions import CONTINUING, GESTURES, MOTIONS, UNTRAINED
@@ -12,6 +12,7 @@ __all__ = [
     "GESTURES",
     "MOTIONS",
     "UNTRAINED",
+    "Disturbances",
     "GainStep",
     "Person",
     "Radar",

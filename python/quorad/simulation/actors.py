@@ -32,7 +32,7 @@ class Stander:
         pose = self._rest + movement
         pose[body.BREATH] += slow[0]
         pose[body.TRUNK][:2] += slow[1:3]
-        return body.body(self._person, pose, slow[3:5], slow[5])
+        return body.body(self._person, pose, slow[3:5], slow[5] + np.radians(self._person.facing))
 
     def _slow(self, times: Reals) -> Reals:
         breath = self._breath_depth * np.sin(self._breath_speed * times + self._breath_phase(times))

@@ -1,13 +1,16 @@
 """What a radar receives besides people: leakage, hum, a fan and noise, and its own gain."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from quorad.core.native import IQ, Reals
+from quorad.errors import InputError
 from quorad.simulation.body import HAND_CROSS_SECTION
+from quorad.simulation.company import COMPANY
 from quorad.simulation.room import Room
 from quorad.simulation.scatterers import Scatterers
 from quorad.simulation.signals import Cycle, Wander, interpolated, random_stream
@@ -21,6 +24,7 @@ LEAKAGE_DB = (40.0, 60.0)
 HUM_DB = (-20.0, -8.0)
 HUM_HARMONICS = 5
 DRIFT_RATE = 4.0  # samples a second
+MOST_CLICKS = 100
 
 
 class GainStep(NamedTuple):
@@ -29,6 +33,47 @@ class GainStep(NamedTuple):
     time: float
     db: float
     radar: str | None = None
+
+
+@dataclass(frozen=True)
+class Disturbances:
+    """What makes a room untidy from start to end."""
+
+    clicks: float = 0  # a second
+    carrier_offset: float = 0  # Hz, about which it drifts
+    company: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if strangers := [name for name in self.company if name not in COMPANY]:
+            raise InputError(
+                f"no {strangers[0]!r} can be in a room; choose from {', '.join(COMPANY)}"
+            )
+        if not (0 <= self.clicks <= MOST_CLICKS and np.isfinite(self.carrier_offset)):
+            raise InputError(f"give 0 to {MOST_CLICKS} clicks a second, and an offset in Hz")
+
+
+TIDY = Disturbances()
+
+
+class Flaws:
+    """Clicks and a carrier offset, as they come out of the receivers."""
+
+    CLICK_SECONDS = 0.002
+    CLICK = 30 * HAND_OUTPUT
+
+    def __init__(self, count: int, disturbances: Disturbances, rng: np.random.Generator) -> None:
+        self._clicks, self._offset = disturbances.clicks, disturbances.carrier_offset
+        self._jitter = Wander(rng, count, 0.15, (5, 17))
+        self._drift = Wander(rng, count, 8, (60, 300))  # turns
+
+    def __call__(self, times: Reals, output: IQ) -> IQ:
+        if self._offset:
+            turns = self._offset * times + self._drift(times)
+            output *= np.exp(2j * np.pi * turns)
+        if self._clicks:
+            number, part = np.divmod(times * self._clicks + self._jitter(times * self._clicks), 1)
+            output += (part < self.CLICK_SECONDS * self._clicks) * self.CLICK * np.exp(2j * number)
+        return output
 
 
 class Fan:

@@ -32,6 +32,7 @@ class Person:
     extent: float = 1.0
     left_handed: bool = False
     style: int = 0
+    facing: float = 0.0  # degrees to the left of the radars' middle
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> Self:

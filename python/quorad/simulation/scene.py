@@ -13,8 +13,9 @@ from quorad.core.native import IQ, Reals
 from quorad.datasets import LabelledMotion
 from quorad.errors import InputError
 from quorad.simulation.actors import Stander, passer_by
-from quorad.simulation.background import Fan, GainStep, Receivers
+from quorad.simulation.background import TIDY, Disturbances, Fan, Flaws, GainStep, Receivers
 from quorad.simulation.body import POSE_ROWS, Person
+from quorad.simulation.company import COMPANY, Mover
 from quorad.simulation.motions import PASSER_BY, check_label, draw_seconds, perform
 from quorad.simulation.room import Room
 from quorad.simulation.scatterers import LIGHT_SPEED
@@ -24,7 +25,7 @@ CHUNK = 16384
 # Echoes are computed eight times for each Doppler cycle of a limb this fast (m/s).
 FASTEST_LIMB = 4.0
 
-_TIMING, _STANCE, _TAKE, _FAN, _RECEIVERS = range(5)
+_TIMING, _STANCE, _TAKE, _FAN, _RECEIVERS, _FAULTS, _COMPANY = range(7)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Scene:
     seed: int = 0
     fan_start: float | None = None
     gain_steps: Sequence[GainStep] = ()
+    disturbances: Disturbances = TIDY
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "script", tuple(LabelledMotion(*motion) for motion in self.script))
@@ -71,6 +73,7 @@ class Scene:
         seed: int = 0,
         fan_start: float | None = None,
         gain_steps: Sequence[GainStep] = (),
+        disturbances: Disturbances = TIDY,
     ) -> Self:
         """The motions in turn at the person's pace, with a pause before, between and after.
 
@@ -91,7 +94,7 @@ class Scene:
             script.append(LabelledMotion(label, now, now + seconds))
             now = script[-1].stop + rng.uniform(shortest, longest)
         length = now if duration is None else duration
-        return cls(room, person, script, length, seed, fan_start, gain_steps)
+        return cls(room, person, script, length, seed, fan_start, gain_steps, disturbances)
 
     @property
     def samples(self) -> int:
@@ -101,17 +104,18 @@ class Scene:
         """`size` samples of each radar at a time. Any size gives the same signal."""
         room = self.room
         receivers = Receivers(room, self.gain_steps, random_stream(self.seed, _RECEIVERS))
+        faults = Flaws(len(room.radars), self.disturbances, random_stream(self.seed, _FAULTS))
         wavelength = LIGHT_SPEED / max(radar.carrier for radar in room.radars)
         echo_rate = 8 * 2 * FASTEST_LIMB / wavelength
         for first in range(0, self.samples, size):
             times = np.arange(first, min(first + size, self.samples)) / room.rate
-            if self.person or self.script:
+            if self.person or self.script or self._company:
                 echoes = interpolated(self.echoes, echo_rate, times)
             else:
                 echoes = np.zeros((len(room.radars), len(times)), np.complex64)
             if self._fan:
                 echoes += self._fan(times)
-            yield dict(zip(room.names, receivers(times, echoes), strict=True))
+            yield dict(zip(room.names, faults(times, receivers(times, echoes)), strict=True))
 
     def render(self) -> dict[str, IQ]:
         whole = {name: np.empty(self.samples, np.complex64) for name in self.room.names}
@@ -121,7 +125,7 @@ class Scene:
         return whole
 
     def echoes(self, times: Reals) -> IQ:
-        """The people alone, with no background, at rising `times`: [radar, time]."""
+        """The people and their company, with no background, at rising `times`: [radar, time]."""
         echoes = np.zeros((len(self.room.radars), len(times)), np.complex64)
         movement = np.zeros((POSE_ROWS, len(times)))
         starts, stops = self._limits
@@ -136,6 +140,8 @@ class Scene:
                 movement[:, during] = perform(label, self.person, rng, elapsed / seconds, seconds)
         if self._stander:
             echoes += self.room.echoes(self._stander(times, movement))
+        for mover in self._company:
+            echoes += self.room.echoes(mover(times))
         return echoes
 
     @cached_property
@@ -145,6 +151,11 @@ class Scene:
     @cached_property
     def _stander(self) -> Stander | None:
         return Stander(self.person, random_stream(self.seed, _STANCE)) if self.person else None
+
+    @cached_property
+    def _company(self) -> list[Mover]:
+        names = enumerate(self.disturbances.company)
+        return [COMPANY[name](random_stream(self.seed, _COMPANY, n)) for n, name in names]
 
     @cached_property
     def _fan(self) -> Fan | None:

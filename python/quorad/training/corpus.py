@@ -23,6 +23,13 @@ class FrontEnd:
     rate: float
     framing: Framing
     isolate: bool
+    cleaning: int = 0
+
+    def spectrogram(self, iq: IQ) -> Floats:
+        """[frame, bin]"""
+        extractor = Extractor(self.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
+        frames: Floats = extractor.map(iq)[0]
+        return frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +50,7 @@ class Corpus:
         return [clip for clip in self.clips if isinstance(clip, Samples)]
 
     def samples(self, clip: Samples, front: FrontEnd, keep: bool = True) -> IQ:
-        key = clip, front.rate, front.isolate and any(clip.room)
+        key = clip, front.rate, front.isolate and any(clip.room), front.cleaning
         iq = self.cache[key] if key in self.cache else take_samples(clip, *key[1:])
         if keep:
             self.cache[key] = iq
@@ -62,11 +69,7 @@ class Corpus:
         ]
 
     def spectrogram(self, clip: Samples, front: FrontEnd, keep: bool = True) -> Floats:
-        """[frame, bin]"""
-        iq = self.samples(clip, front, keep)
-        extractor = Extractor(front.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
-        frames: Floats = extractor.map(iq)[0]
-        return frames
+        return front.spectrogram(self.samples(clip, front, keep))
 
     def features(
         self, front: FrontEnd, recipe: Recipe, kernels: NDArray[Any] = NO_KERNELS

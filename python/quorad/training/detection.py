@@ -1,7 +1,7 @@
 """Fits the detector by running it on the takes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 
@@ -11,6 +11,8 @@ from quorad.core.detector import Detector
 from quorad.core.native import Doubles
 from quorad.core.settings import Detection
 from quorad.training.corpus import Corpus, FrontEnd
+from quorad.training.front_ends import lie_in_rest
+from quorad.training.long_recordings import Excerpt, fitted_to_spans
 
 _TAKES = 300
 _THRESHOLD = 10.0  # dB: noise alone stays below
@@ -36,22 +38,24 @@ class DetectorFit:
 
 
 def fit_detectors(
-    corpora: Mapping[str, Corpus], fronts: Mapping[str, FrontEnd], paper: bool
+    corpora: Mapping[str, Corpus],
+    fronts: Mapping[str, FrontEnd],
+    paper: bool,
+    heard: Mapping[str, Sequence[Excerpt]],
 ) -> DetectorFit:
     """`corpora` hold only the takes of trained classes."""
     shared = next(iter(fronts.values()))
     if not shared.rate:
         return DetectorFit(dict.fromkeys(corpora, Detection()), _PAUSE)
     lengths = np.array([clip.seconds for corpus in corpora.values() for clip in corpus.recorded])
-    if not (shared.isolate or paper) and lengths.std() < 0.05 * lengths.mean():
-        # The takes are slices of something that goes on, such as walking.
+    if not (shared.isolate or paper):
         seconds = float(np.median(lengths))
         steady = Detection(_THRESHOLD, 0, _STEADY_MEMORY, _SPLITS[1], 0, seconds / 2, seconds)
         return DetectorFit(dict.fromkeys(corpora, steady), seconds / 2)
 
     probes = {name: _probe(corpus, fronts[name]) for name, corpus in corpora.items()}
     extents = _extents([bursts for _, bursts, _ in probes.values()])
-    if extents and (shared.isolate or paper):
+    if extents and (paper or lie_in_rest(corpora, fronts)):
         lengths = np.array([stop - start for start, stop in extents.values()])
     brief, usual, long = map(float, np.quantile(lengths, [0.02, 0.5, 0.98]))
     smear = shared.framing.window / shared.rate
@@ -65,10 +69,15 @@ def fit_detectors(
     detections = {}
     for name, (threshold, bursts, _) in probes.items():
         split, whole, patience = _endings(bursts, extents, usual, smear)
-        margin = _SPLITS[0] if shared.isolate or paper else 0
-        detections[name] = replace(
-            common, threshold=threshold, split=split, margin=margin, whole=whole, patience=patience
+        own = replace(
+            common,
+            threshold=threshold,
+            split=split,
+            margin=_SPLITS[0],
+            whole=whole,
+            patience=patience,
         )
+        detections[name] = fitted_to_spans(own, fronts[name], heard[name])
     echoes = {name: float(np.median(peaks)) for name, (_, _, peaks) in probes.items() if peaks}
     return DetectorFit(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
 

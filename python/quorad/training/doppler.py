@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from quorad.core.native import Floats
-from quorad.core.settings import Framing
+from quorad.core.rates import resample
+from quorad.core.settings import BRIDGE_JUMPS, FOLLOW_CARRIER, Framing
+from quorad.datasets import Samples
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.training.corpus import Corpus, FrontEnd
 
@@ -21,6 +23,8 @@ _USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is
 _LOWEST_RATE = 250
 _BLIND_RATE = 4000  # where no motion shows
 _FEWEST_BINS = 6  # to each side
+_LINE_TAKES, _LINE_RATE = 24, 2000
+_LEAKAGE_SHARE, _LEAKAGE_SPREAD = 0.95, 20  # of the power; Hz
 
 
 def window_near(samples: float, most: float) -> int:
@@ -46,14 +50,38 @@ def band_of(reach: float, rate: float, window: int, is_complex: bool) -> tuple[i
     return first, min(side, (window - 1) // 2) - first + 1
 
 
-def doppler_reach(corpus: Corpus) -> float:
+def cleaning_for(corpus: Corpus) -> int:
+    """The carrier is followed only where it is leakage: nearly all the power of most takes, at
+    much the same frequency whatever moves. An echo alone can also be one steady line."""
+    clips = corpus.sampled(_LINE_TAKES).recorded
+    if not (clips and clips[0].acquisition.complex):
+        return BRIDGE_JUMPS
+    shares, lines = np.array([_strongest_line(clip) for clip in clips]).T
+    spread = np.ptp(np.quantile(lines, [0.1, 0.9]))
+    leaks = np.quantile(shares, 0.25) > _LEAKAGE_SHARE and spread < _LEAKAGE_SPREAD
+    return BRIDGE_JUMPS + FOLLOW_CARRIER * bool(leaks)
+
+
+def _strongest_line(clip: Samples) -> tuple[float, float]:
+    """Its share of the power, and its frequency."""
+    rate = clip.rate / max(clip.rate // _LINE_RATE, 1)
+    iq = resample(clip.read(), clip.rate, rate)[: round(rate)]
+    power = np.abs(np.fft.fft(iq * np.hanning(len(iq)), max(len(iq), 1))) ** 2
+    peak = int(power.argmax())
+    line = power.take(range(peak - 3, peak + 4), mode="wrap").sum()
+    return line / (power.sum() or math.inf), np.fft.fftfreq(len(power), 1 / rate)[peak]
+
+
+def doppler_reach(corpus: Corpus, cleaning: int = 0) -> float:
     """In Hz. Infinite if nothing stands out from the noise."""
     corpus = corpus.sampled(_TAKES)
     clips = corpus.recorded
     lowest = min(clip.rate for clip in clips)
     rate = lowest / math.ceil(lowest / _HIGHEST_RATE)
     window = window_near(_WINDOW_SECONDS * rate, min(clip.seconds for clip in clips) * rate / 2)
-    front = FrontEnd(rate, Framing(window, window // 2, -window // 2, window, True), False)
+    front = FrontEnd(
+        rate, Framing(window, window // 2, -window // 2, window, True), False, cleaning
+    )
     typical, peaks = np.stack([_spectra(corpus, index, front) for index in range(len(clips))], 1)
 
     # Hum and fans are in every take; a motion is at least missing from some.

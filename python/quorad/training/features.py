@@ -1,6 +1,7 @@
 """The kinds of feature that training can give a radar."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,6 +46,14 @@ class Features:
     blur: float = (
         0  # cells, of plain features; draws neighbouring weights together, and they absorb it
     )
+
+    def of_maps(self, maps: Sequence[Floats]) -> Floats:
+        """Scaled, from each one's [frame, bin]."""
+        extractor = Extractor(self.front.framing, self.recipe, max(map(len, maps)), self.kernels)
+        values = np.empty((len(maps), extractor.count), np.float32)
+        for frames, out in zip(maps, values, strict=True):
+            extractor.features(np.ascontiguousarray(frames)[None], out)
+        return values if self.scale is None else values * self.scale
 
     def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:
         """The blur is symmetric, so weights @ blurred(features) is blurred(weights) @ features."""

@@ -9,7 +9,7 @@ from quorad.core.native import Floats
 from quorad.core.settings import Framing
 from quorad.datasets import Map
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
+from quorad.training.doppler import band_of, cleaning_for, doppler_reach, window_near, working_rate
 from quorad.training.settings import TrainSettings
 
 _PAPER_RATE = 1000
@@ -19,6 +19,7 @@ _WINDOW_SECONDS = 0.1
 _LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
 _REST_TAKES = 120
 _AT_REST = 0.2  # of the way from a take's quietest frame to its strongest
+_ONE_LENGTH = 0.05
 _END = 0.03  # of a take
 _SHARE_OF_TAKES = 0.35  # the other classes may be ones that go on
 
@@ -34,7 +35,8 @@ def choose_front_ends(
             for name, clip in maps.items()
         }
     clips = [clip for corpus in corpora.values() for clip in corpus.recorded]
-    reaches = {name: doppler_reach(corpus) for name, corpus in corpora.items()}
+    cleanings = {name: 0 if settings.paper else cleaning_for(own) for name, own in corpora.items()}
+    reaches = {name: doppler_reach(corpus, cleanings[name]) for name, corpus in corpora.items()}
     rate = _working_rate(min(clip.rate for clip in clips), list(reaches.values()), settings)
     if settings.paper:
         window = settings.window or _PAPER_WINDOW
@@ -49,8 +51,10 @@ def choose_front_ends(
     for name, corpus in corpora.items():
         band = band_of(reaches[name], rate, window, corpus.clips[0].acquisition.complex)
         framing = Framing(window, settings.hop or window // 4, *band, detrend=True)
-        fronts[name] = FrontEnd(rate, framing, isolate=True)
-    isolate = any(lies_in_rest(corpora[name], front) for name, front in fronts.items())
+        fronts[name] = FrontEnd(rate, framing, True, cleanings[name])
+    # Takes of one length with no rest are slices of something that goes on, such as walking.
+    lengths = np.array([clip.seconds for clip in clips])
+    isolate = bool(lengths.std() >= _ONE_LENGTH * lengths.mean()) or lie_in_rest(corpora, fronts)
     return {name: replace(front, isolate=isolate) for name, front in fronts.items()}
 
 
@@ -60,10 +64,14 @@ def _working_rate(recorded: float, reaches: list[float], settings: TrainSettings
     return working_rate(recorded, reaches, _PAPER_RATE if settings.paper else 0)
 
 
-def lies_in_rest(corpus: Corpus, front: FrontEnd) -> bool:
-    clips = corpus.sampled(_REST_TAKES).recorded
-    resting = [_rests(corpus.spectrogram(clip, front)) for clip in clips]
-    return bool(np.mean(resting) >= _SHARE_OF_TAKES)
+def lie_in_rest(corpora: Mapping[str, Corpus], fronts: Mapping[str, FrontEnd]) -> bool:
+    """Whether some radar shows rest before and after the motions."""
+
+    def share(corpus: Corpus, front: FrontEnd) -> float:
+        clips = corpus.sampled(_REST_TAKES).recorded
+        return float(np.mean([_rests(corpus.spectrogram(clip, front)) for clip in clips]))
+
+    return any(share(corpora[name], front) >= _SHARE_OF_TAKES for name, front in fronts.items())
 
 
 def _rests(frames: Floats) -> bool:

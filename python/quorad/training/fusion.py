@@ -22,6 +22,7 @@ _FINEST_FLOOR = 0.002
 COST = 0.005  # right answers that may become unknown; aimed under 1%, as new people vary more
 _DRAWS = 4
 _SLACK = 0.8
+_ALONE, _MORE_THAN_ONE = 0.55, 0.33  # the least quorums in a site of three radars or more
 
 _MOST_STACKED = 1024  # values under a second LDA
 
@@ -116,13 +117,19 @@ def _stacked(panel: Panel, settings: TrainSettings) -> Fusion:
     return Fusion([0] * len(centres), 1, rule, polls, rule, polls)
 
 
-def with_quorums(rule: Rule, polls: Polls, labels: Labels, folds: Labels) -> Rule:
+def with_quorums(rule: Rule, polls: Polls, labels: Labels, folds: Labels, in_streams: bool) -> Rule:
     """One quorum for each number of voters, so that the cost holds whichever radars are missing."""
     usual = in_usual_folds(-rule.support(polls, labels), folds)
     polls, labels = Polls._make(part[usual] for part in polls), labels[usual]
     most = int(polls.voted.sum(1).max())
     measured = np.unique(np.geomspace(1, most, 6).round().astype(int))
     quorums = [_quorum(rule, polls, labels, voters) for voters in measured]
+    if in_streams and most >= TRIMMED_FROM:
+        # What only one of several radars hears, or knows, is more often a pet than a gesture.
+        quorums = [
+            max(quorum, _MORE_THAN_ONE if voters > 1 else _ALONE)
+            for voters, quorum in zip(measured, quorums, strict=True)
+        ]
     return replace(rule, quorums=np.interp(np.arange(len(rule.weights) + 1), measured, quorums))
 
 

@@ -20,11 +20,15 @@ from quorad.training.splits import Lesson
 # Chosen by leaving out each class in turn, on three real sets and a simulated one.
 DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
 MOST_DOUBT = 0.9
+_MARGIN_WEIGHT = 0.5
 _DISOWNED = 0.005  # of right answers
 _DOUBTED = 0.2
 _TAKES_AN_AXIS = 3
 _MOST_TAKES = 200  # of a class, for its axes
-_TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so the limit lies beyond them
+_TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so it is estimated from their spread
+# In deviations: where the tail ends; how much more novel another person is; what is known well.
+_TAIL, _A_STRANGER, _SPOTTED = 2, 1.6, 0.7
+_LEAST_SPREAD = 0.1
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -37,6 +41,8 @@ class Novelty:
     overall: Reals
     doubt_from: float
     limit: float
+    spot_limit: float
+    margin_weight: float
     held_out: Doubles  # [take]; infinite if nearest to the motions to ignore
 
     @property
@@ -49,9 +55,16 @@ class Novelty:
 
 
 def fit_novelty(
-    features: Reals, lda: Discriminant, lesson: Lesson, most_axes: int, shared: dict[Any, Reals]
+    features: Reals,
+    lda: Discriminant,
+    lesson: Lesson,
+    most_axes: int,
+    shared: dict[Any, Reals],
+    takes: int,
+    by_person: bool,
 ) -> Novelty:
-    """`features` are the lesson's. `shared` keeps the axes that other lessons will need too."""
+    """`features` are the lesson's: so many takes, then any imitations. `shared` keeps the axes that
+    other lessons will need too."""
 
     def mixes(rows: Labels, gram: Reals) -> Reals:
         key = axes, lesson.rows[rows].tobytes()
@@ -60,9 +73,12 @@ def fit_novelty(
         return shared[key]
 
     classes = lesson.classes
-    labels, nearest = lda.labels, lda.distances.argmin(1)
+    margin_weight = _MARGIN_WEIGHT * (takes < len(features))
+    labels, distances = lda.labels, lda.distances
+    nearest = distances[:, :classes].argmin(1)
+    margins = distances[:, :classes].min(1) - distances[:, -1]
     axes = min(np.bincount(labels)[:classes].min() // _TAKES_AN_AXIS, most_axes)
-    overall = features.mean(0)
+    overall = features[labels < classes].mean(0) if margin_weight else features.mean(0)
     centred = features - overall
     lengths = np.maximum(np.einsum("tf,tf->t", centred, centred), _TINY)
     usual, shapes = np.empty(classes), np.empty((classes, 1 + axes, len(overall)), features.dtype)
@@ -87,8 +103,19 @@ def fit_novelty(
             + np.log(np.maximum(residuals, _TINY))
             - OVERALL_WEIGHT * np.log(lengths[judged])
         )
-    right = lda.usable & (labels < classes) & (nearest == labels)
-    return Novelty(usual, shapes, overall, *_limits(held_out[right], lda.folds[right]), held_out)
+    held_out += margin_weight * margins
+    if not margin_weight:
+        held_out[distances.argmin(1) == classes] = np.inf
+    right = lda.usable & (nearest == labels) & np.isfinite(held_out)
+    right[takes:] = False
+    return Novelty(
+        usual,
+        shapes,
+        overall,
+        *_limits(held_out[right], lda.folds[right], by_person),
+        margin_weight,
+        held_out[:takes],
+    )
 
 
 def _mixes(gram: Reals, axes: int) -> Reals:
@@ -118,16 +145,20 @@ def _explained(mixes: Reals, gram: Reals, products: Reals) -> Doubles:
     return np.asarray(2 * products.mean(1) - means.mean() + np.square(along).sum(1))
 
 
-def _limits(novelties: Doubles, folds: Labels) -> tuple[float, float]:
-    """Where doubt begins and where a motion is unknown, from the takes that were named rightly."""
+def _limits(novelties: Doubles, folds: Labels, by_person: bool) -> tuple[float, float, float]:
+    """Where doubt begins, where a motion is unknown, and how well one must be known to be picked
+    out of other activity; all from the takes that were named rightly."""
     if not len(novelties):
-        return 1e30, 1e30
+        return 1e30, 1e30, -1e30
     usual = in_usual_folds(novelties, folds)
     novelties, folds = novelties[usual], folds[usual]
-    middle, doubt_from, high, limit = np.quantile(
-        novelties, [0.5, 1 - _DOUBTED, 0.85, 1 - _DISOWNED]
-    )
-    limit += max(high - middle, 0.01) * max(_TAKES_FOR_A_TAIL / len(novelties) - 1, 0)
+    middle, doubt_from, limit = np.quantile(novelties, [0.5, 1 - _DOUBTED, 1 - _DISOWNED])
     # The next person may be stranger than any so far, by about as much as these differ.
     people = [np.median(novelties[folds == fold]) for fold in np.unique(folds)]
-    return float(doubt_from), float(limit + np.std(people) / np.sqrt(len(people)))
+    limit += np.std(people) / np.sqrt(len(people))
+    spread = max(novelties.std(), _LEAST_SPREAD)
+    spot_limit = middle + _SPOTTED * spread
+    if len(novelties) < _TAKES_FOR_A_TAIL:
+        stranger = 0 if by_person else _A_STRANGER * spread
+        doubt_from, limit = doubt_from + stranger, middle + stranger + _TAIL * spread
+    return float(doubt_from), float(limit), float(spot_limit)

@@ -22,6 +22,7 @@ from quorad.training.detection import DetectorFit, fit_detectors
 from quorad.training.folds import learnable, person_weights, take_folds
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion, with_quorums
+from quorad.training.long_recordings import excerpts
 from quorad.training.panel import Panel
 from quorad.training.radar_fit import RadarFit, RadarTrainer
 from quorad.training.settings import TrainSettings
@@ -110,13 +111,26 @@ class Trainer:
         whole, settings = self._whole, self.settings
         corpora = self._corpora(whole.centres)
         fronts = choose_front_ends(corpora, settings)
-        budget = Budget(settings.max_model_kb, len(whole.classes), whole.centres, len(corpora))
+        imitates = any(front.isolate for front in fronts.values())
+        centres = max(whole.centres, len(whole.classes) + imitates)
+        budget = Budget(settings.max_model_kb, len(whole.classes), centres, len(corpora))
+
+        sessions = self.dataset.sessions if imitates else ()
+        heard = {name: excerpts(sessions, name, front) for name, front in fronts.items()}
 
         def fit(seed: int, name: str) -> dict[Split, RadarFit]:
             rows, own = corpora[name].rows, [split for split in splits if name in split.radars]
             weights = person_weights([self.dataset.takes[row] for row in rows], whole.centres)
             radar = RadarTrainer(
-                corpora[name], fronts[name], whole.labels[rows], weights, budget, seed
+                corpora[name],
+                fronts[name],
+                whole.labels[rows],
+                weights,
+                self.folds[rows],
+                self.left_out == "person",
+                heard[name],
+                budget,
+                seed,
             )
             lessons = [Lesson.of(split, rows) for split in own]
             return dict(zip(own, radar.fit(lessons, settings.paper), strict=True))
@@ -127,7 +141,7 @@ class Trainer:
         # BLAS threads spin while they wait, which makes these small products crawl on a busy core.
         with threadpool_limits(1):
             fits = threads(delayed(fit)(*job) for job in enumerate(corpora))
-        detectors = fit_detectors(self._corpora(len(whole.classes)), fronts, settings.paper)
+        detectors = fit_detectors(self._corpora(len(whole.classes)), fronts, settings.paper, heard)
         return dict(zip(corpora, fits, strict=True)), detectors
 
     def _fit_site(self, split: Split, fits: list[RadarFit], detectors: DetectorFit) -> Model:
@@ -138,9 +152,10 @@ class Trainer:
         fusion = fit_fusion(panel, settings)
         rule, unquantised_rule = fusion.rule, fusion.unquantised_rule
         if settings.spare:
-            rule = with_quorums(rule, fusion.polls, panel.labels, panel.folds)
+            in_streams = fits[0].features.front.isolate
+            rule = with_quorums(rule, fusion.polls, panel.labels, panel.folds, in_streams)
             unquantised_rule = with_quorums(
-                unquantised_rule, fusion.unquantised_polls, panel.labels, panel.folds
+                unquantised_rule, fusion.unquantised_polls, panel.labels, panel.folds, in_streams
             )
         radars = {
             name: RadarModel(

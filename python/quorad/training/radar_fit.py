@@ -1,22 +1,25 @@
 """Fits one radar on every split at once: its features, its LDA and its sense of what is unknown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from quorad.core.block import Block, Header
-from quorad.core.native import Doubles, Floats, Reals
+from quorad.core.native import IQ, Doubles, Floats, Reals
 from quorad.core.settings import Detection, Refinements, Voting
 from quorad.datasets import Map
 from quorad.model.rules import Labels
 from quorad.training.budget import MOST_AXES, Budget, described_features
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.features import Features, plain_features, view_features
+from quorad.training.imitations import Imitator
 from quorad.training.lda.discriminant import Discriminant
 from quorad.training.lda.gsvd import fit_gsvd
 from quorad.training.lda.ridge import fit_ridge
+from quorad.training.long_recordings import Excerpt, backgrounds
 from quorad.training.novelty import (
     DISTANCE_WEIGHT,
     MOST_DOUBT,
@@ -29,6 +32,12 @@ from quorad.training.views import fit_views
 
 # From 0.03 to 0.15 made no difference on seven real sets, and a search did no better.
 _RIDGE = 0.05
+_COPY_WEIGHT, _NEAR_MISS_WEIGHT = (
+    0.3,
+    0.15,
+)  # of a take's
+_BACKGROUND_TRIES = 300
+_LONGEST_GESTURE = 3.0  # seconds; longer motions go on, and any part of one would pass for it
 _BLURS = (0.7, 1.4, 2.8)
 
 
@@ -53,7 +62,16 @@ class RadarFit:
         if novelty:
             described = len(novelty.overall)
             arrays += [novelty.usual, scale[:described], novelty.shapes, novelty.overall]
-            refinements = Refinements(True, described, OVERALL_WEIGHT, MOST_DOUBT)
+            refinements = Refinements(
+                True,
+                described,
+                OVERALL_WEIGHT,
+                MOST_DOUBT,
+                features.front.cleaning,
+                features.front.isolate and detection.piece < _LONGEST_GESTURE,
+                novelty.spot_limit,
+                novelty.margin_weight,
+            )
             voting = replace(
                 voting,
                 axes=novelty.shapes.shape[1] - 1,
@@ -73,6 +91,9 @@ class RadarTrainer:
     front: FrontEnd
     labels: Labels  # of the corpus's takes, in the whole data set's numbering
     weights: Doubles  # how much each of them counts
+    folds: Labels
+    by_person: bool  # the folds are
+    heard: Sequence[Excerpt]
     budget: Budget
     seed: int
 
@@ -89,18 +110,39 @@ class RadarTrainer:
 
     def _fit_views(self, lessons: Sequence[Lesson]) -> list[RadarFit]:
         features, values = view_features(self.corpus, self.front, self.budget.kernels, self.seed)
-        ldas = fit_views(values, self.labels, self.weights, lessons, _RIDGE)
+        labels, weights, taught = self.labels, self.weights, lessons
+        if self.front.isolate:
+            imitator = Imitator(self.corpus, self.front, self.folds, self.seed)
+            made = chain(imitator.imitations(), imitator.backgrounds(self._backgrounds()))
+            maps, takes, copies = zip(*made, strict=True)
+            sources, is_copy = np.array(takes), np.array(copies)
+            values = np.concatenate([values, features.of_maps(maps)])
+            labels = np.r_[labels, np.where(is_copy, labels[sources], self.budget.classes)]
+            weights = np.r_[
+                weights, np.where(is_copy, _COPY_WEIGHT, _NEAR_MISS_WEIGHT) * weights[sources]
+            ]
+            taught = [lesson.with_imitations(sources, is_copy) for lesson in lessons]
+        ldas = fit_views(values, labels, weights, taught, _RIDGE)
         shared: dict[Any, Reals] = {}
         described = values[:, : described_features(self.budget.kernels)]
-        return [
-            RadarFit(
-                self.corpus.rows[lesson.rows],
-                features,
-                lda,
-                fit_novelty(described[lesson.rows], lda, lesson, self.budget.axes, shared),
+        fits = []
+        for own, lesson, lda in zip(lessons, taught, ldas, strict=True):
+            count = len(own.rows)
+            novelty = fit_novelty(
+                described[lesson.rows], lda, lesson, self.budget.axes, shared, count, self.by_person
             )
-            for lesson, lda in zip(lessons, ldas, strict=True)
-        ]
+            fits.append(
+                RadarFit(self.corpus.rows[own.rows], features, lda.of_first(count), novelty)
+            )
+        return fits
+
+    def _backgrounds(self) -> Iterator[tuple[int, IQ]]:
+        rows = {clip: row for row, clip in enumerate(self.corpus.clips)}
+        lengths = [clip.seconds for clip in self.corpus.recorded]
+        pieces = backgrounds(self.heard, self.front.rate, lengths, _BACKGROUND_TRIES)
+        for number, (session, iq) in enumerate(pieces):
+            own = [rows[c] for take in session.takes for c in take.clips.values() if c in rows]
+            yield own[number % len(own)] if own else number % len(rows), iq
 
     def _fit_plain(
         self,
@@ -133,4 +175,4 @@ def _fit_blurred(
             break
         features, lda = smoother, trial
     lda = replace(lda, weights=features.blurred(lda.weights))
-    return lda, fit_novelty(values, lda, lesson, MOST_AXES, {})
+    return lda, fit_novelty(values, lda, lesson, MOST_AXES, {}, len(values), True)

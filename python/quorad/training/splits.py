@@ -72,3 +72,19 @@ class Lesson(NamedTuple):
         folds = share_rare_classes(split.folds[takes[used]], labels)
         rows, left_out = np.flatnonzero(used), np.flatnonzero(~used)
         return cls(rows, labels, folds, left_out, len(split.classes), split.centres)
+
+    def with_imitations(self, takes: Labels, copies: Flags) -> Self:
+        """More rows, after the radar's own: one for each of `takes`, left out whenever that is.
+        A copy has its take's label, and the others are to be ignored."""
+        place = np.full(len(self.rows) + len(self.left_out), LEFT_OUT)
+        place[self.rows] = np.arange(len(self.rows))
+        used, rows = place[takes] != LEFT_OUT, len(place) + np.arange(len(takes))
+        sources = place[takes[used]]
+        return type(self)(
+            np.r_[self.rows, rows[used]],
+            np.r_[self.labels, np.where(copies[used], self.labels[sources], self.classes)],
+            np.r_[self.folds, self.folds[sources]],
+            np.r_[self.left_out, rows[~used]],
+            self.classes,
+            self.classes + 1,
+        )

@@ -15,7 +15,7 @@ from quorad.errors import InputError
 from quorad.listening import find_motions
 from quorad.listening.gathering import decide_recorded
 from quorad.model import load_model
-from quorad.recordings import open_recording, recording
+from quorad.recordings import ReadOptions, open_recording, recording
 from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.training import train
 
@@ -85,7 +85,7 @@ def test_chunks_give_the_decisions_of_whole_files(room_model, session, monkeypat
 def test_a_break_drops_only_the_motion_that_it_cuts(room_model, session, tmp_path, cut):
     radar, whole = load_model(room_model).radar("radar1"), session.recordings["radar1"]
     motion = list(find_motions(radar, whole))[2]
-    seconds = motion.middle if cut else motion.emitted - 0.03
+    seconds = motion.middle if cut else motion.emitted + 0.03
     capture = {"core:sample_start": round(seconds * whole.rate)}
     path = edited(whole, tmp_path, lambda meta: meta["captures"].append(capture))
     found = list(find_motions(radar, open_recording(path)))
@@ -146,3 +146,46 @@ def test_a_long_still_recording_streams_and_gives_no_decision(room_model, tmp_pa
         tracemalloc.stop()
     assert (result.stdout, result.stderr[:16]) == ("", "No motion found.")
     assert peak < path.with_suffix(".sigmf-data").stat().st_size / 2
+
+
+@pytest.mark.parametrize("lost", [0, 58])
+def test_captures_are_a_gap_only_if_samples_were_lost(room_model, session, tmp_path, lost):
+    radar, whole = load_model(room_model).radar("radar1"), session.recordings["radar1"]
+    starts = range(2000, whole.samples, 2000)
+    captures = [{"core:sample_start": n, "core:global_index": n + lost * n // 2000} for n in starts]
+    cut = open_recording(edited(whole, tmp_path, lambda meta: meta["captures"].extend(captures)))
+    spans = [[(m.start, m.stop) for m in find_motions(radar, each)] for each in (cut, whole)]
+    assert (spans[0] == spans[1]) == (not lost)
+
+
+def test_no_part_of_a_motion_that_a_gap_cuts_is_named(room_model, session):
+    radar, whole = load_model(room_model).radar("radar2"), session.recordings["radar2"]
+    for label, start, stop in session.motions:
+        for share in (0.2, 0.4, 0.6, 0.8):
+            samples, listener = whole.read(), radar.listen(whole.rate)
+            samples[round((start + share * (stop - start)) * whole.rate) :][:58] = np.nan
+            votes = [m.vote for m in listener.feed(samples) if start < m.middle < stop]
+            classes = load_model(room_model).classes
+            assert {classes[v.probabilities.argmax()] for v in votes if v.known} <= {label}
+
+
+def test_a_model_reads_as_its_takes_were_read(room_dataset, session, tmp_path):
+    dataset = load_dataset(room_dataset, ReadOptions(swap_iq=True))
+    train(dataset.subset(range(60))).save(model := tmp_path / "model")
+    told = decisions(model, *pairs(session), "--swap-iq")
+    assert (
+        decisions(model, *pairs(session))
+        == told
+        != decisions(model, *pairs(session), "--no-swap-iq")
+    )
+    with pytest.raises(InputError, match="trained with I and Q exchanged"):
+        load_model(model).radar("radar1").check_signal("a pipe", Acquisition(2000))
+
+
+def test_a_model_remembers_its_channels():
+    values = np.arange(40, dtype=np.float32).reshape(10, 4)
+    stored = recording.Stored(lambda start, stop: values[start:stop], 10, 4, rate=100)
+    told, plain = (
+        recording.Recording("x", stored, ReadOptions(channels=c)) for c in ((4, 2), None)
+    )
+    np.testing.assert_array_equal(plain.read_like(told.acquisition).read(), told.read())

@@ -13,6 +13,7 @@ from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.simulation import (
     GESTURES,
     MOTIONS,
+    Disturbances,
     GainStep,
     Person,
     Radar,
@@ -21,6 +22,7 @@ from quorad.simulation import (
     takes,
 )
 from quorad.simulation.actors import Stander
+from quorad.simulation.company import COMPANY
 from quorad.simulation.motions import draw_seconds, perform
 from quorad.simulation.scatterers import Scatterers
 
@@ -242,3 +244,26 @@ def test_nothing_is_overwritten(tmp_path, existing):
     with pytest.raises(InputError, match="already exists"):
         SigmfWriter(tmp_path / "a.sigmf-meta", Acquisition(1000))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    "untidy",
+    [{"clicks": 2}, {"carrier_offset": 5}, *({"company": [name]} for name in COMPANY)],
+    ids=str,
+)
+def test_a_disturbance_changes_the_signal_alike_in_any_chunks(untidy):
+    room = Room.spread_out(1)
+    scene = Scene(room, None, [], 12, disturbances=Disturbances(**untidy))
+    whole, tidy = scene.render()["radar1"], Scene(room, None, [], 12).render()["radar1"]
+    parts = np.concatenate([chunk["radar1"] for chunk in scene.chunks(3001)])
+    np.testing.assert_allclose(parts, whole, atol=2e-6)
+    assert np.abs(whole - tidy).max() > 5e-5
+
+
+def test_a_person_who_turns_away_reverses_the_doppler_of_a_push():
+    def first_turn(facing):
+        scene = Scene(Room.spread_out(1), Person(facing=facing), [("push", 0, 1)], 1)
+        steps = np.diff(scene.echoes(np.arange(0.1, 0.4, 0.001))[0])
+        return np.angle(np.vdot(steps[:-1], steps[1:]))
+
+    assert first_turn(180) < 0 < first_turn(0)

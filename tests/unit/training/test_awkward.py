@@ -13,6 +13,7 @@ from quorad.errors import InputError
 from quorad.evaluation.scores import judge_takes
 from quorad.recordings import ReadOptions
 from quorad.tools.reports.evidence import Evidence
+from quorad.tools.reports.forecast import Forecast
 from quorad.training import Trainer, TrainSettings
 
 COLUMNS = ["file", "label", "radar", "take", "person", "rate"]
@@ -88,7 +89,7 @@ def test_one_class_a_person_gets_no_score_and_the_cause(tmp_path, rows, people):
     evidence = Evidence(
         trainer.dataset, trainer.fit(), trainer.fit_and_validate()[1], trainer.left_out
     )
-    assert "every class with more than one person" in expectation(evidence.scores)
+    assert "every class with more than one person" in expectation(Forecast.of(evidence).scores)
 
 
 REFUSED = {

@@ -10,14 +10,14 @@ import numpy as np
 from quorad.core.detector import DetectedMotion, Detector
 from quorad.core.native import IQ
 from quorad.core.rates import Decimator
-from quorad.core.samples import centred
+from quorad.core.samples import mended
 from quorad.core.settings import Detection, Framing
 from quorad.datasets import Samples
 from quorad.limits import MIN_WINDOW
 from quorad.listening import chunks_of
 from quorad.recordings import Recording
 from quorad.training.corpus import Corpus
-from quorad.training.doppler import band_of, doppler_reach, window_near, working_rate
+from quorad.training.doppler import band_of, cleaning_for, doppler_reach, window_near, working_rate
 
 THRESHOLD = 13.0  # dB
 SPLIT = 0.4  # seconds
@@ -56,7 +56,8 @@ class Segmenter:
         self.recording = recording
         self._onset = _onset(recording)
         slices = _slices(recording, self._onset)
-        reach = doppler_reach(slices) if slices.clips else math.inf
+        self._cleaning = cleaning_for(slices)
+        reach = doppler_reach(slices, self._cleaning) if slices.clips else math.inf
         self.rate = working_rate(recording.rate, [reach])
         window = window_near(_WINDOW_SECONDS * self.rate, self.rate)
         band = band_of(reach, self.rate, window, recording.complex)
@@ -76,13 +77,14 @@ class Segmenter:
         return segments
 
     def _events(self, detection: Detection) -> Iterator[DetectedMotion]:
-        detector = Detector(self.framing, detection, self.rate, self.recording.rate)
+        detector = Detector(self.framing, detection, self.rate, self.recording.rate, self._cleaning)
         silence = self._onset
         for chunk in chunks_of(self.recording):
             if chunk.gap is not None:
                 yield from detector.flush()
             if skipped := min(silence, len(chunk.samples)):
                 detector.skip(skipped)
+                detector.flush()  # what follows is the input's start, not a gap's end
                 silence -= skipped
             yield from detector.feed(chunk.samples[skipped:])
         yield from detector.flush()
@@ -99,7 +101,7 @@ def _onset(recording: Recording) -> int:
 
 
 class _Slice(Samples):
-    """Seconds of a recording in little memory at any rate, and with silence in place of NaN."""
+    """Seconds of a recording in little memory at any rate, and with its mean in place of NaN."""
 
     @property
     def _factor(self) -> int:
@@ -115,10 +117,10 @@ class _Slice(Samples):
 
     def read(self, margin: float = 0.0) -> IQ:
         if self._factor == 1:
-            return centred(self.recording.read(self.start, self.stop))
+            return mended(self.recording.read(self.start, self.stop))
         slow = Decimator(self.recording.rate, self._factor)
         chunks = self.recording.chunks(self.start, self.stop)
-        return centred(np.concatenate([slow(chunk) for chunk in chunks])[_SETTLING:])
+        return mended(np.concatenate([slow(chunk) for chunk in chunks])[_SETTLING:])
 
 
 def _slices(recording: Recording, onset: int) -> Corpus:

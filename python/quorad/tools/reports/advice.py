@@ -1,28 +1,53 @@
 """What to do about a data set, in plain words. A good one gets no advice."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 
 from quorad.console.tables import percent
+from quorad.limits import UNKNOWN
 from quorad.tools.reports.evidence import Evidence
+from quorad.tools.reports.flattery import some
+from quorad.tools.reports.forecast import Forecast
 
 _FEW_TAKES = 20  # of a class
 _FEW_PEOPLE = 3
 _CONFUSED = 0.1  # of two classes' takes
 _NOTICEABLE = 0.01  # of accuracy
 _CHANCE_TAKES = 3  # so few may go either way by luck
-_MOST_NAMED = 3
+_FAILING = 0.5  # of a class's takes
 
 
-def advise(evidence: Evidence) -> list[str]:
-    checks = _people, _takes, _mislabelled, _confused, _idle_radars, _bits
-    return [text for check in checks for text in check(evidence)]
+def advise(forecast: Forecast) -> list[str]:
+    checks = _people, _takes, _mislabelled, _confused, _failing, _idle_radars, _bits
+    found = (text for check in checks for text in check(forecast.evidence))
+    return [*forecast.flatteries, *found, *_false_alarms(forecast)]
 
 
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+def _false_alarms(forecast: Forecast) -> Iterator[str]:
+    dataset, stream = forecast.evidence.dataset, forecast.stream
+    counts = Counter(take.label for take in dataset.takes)
+    few = min(counts[name] for name in dataset.classes) < _FEW_TAKES
+    if stream and (stream["false_alarms"] > 1 or (few and not counts[UNKNOWN])):
+        yield (
+            "False alarms are likely. Record everyday motions in the room, by several people, "
+            f"and label them '{UNKNOWN}'."
+        )
+
+
+def _failing(evidence: Evidence) -> Iterator[str]:
+    """A rare class can fail always, and hardly move the accuracy."""
+    rows, taught = (
+        zip(evidence.model.classes, evidence.scores["confusion"], strict=True),
+        evidence.taught,
+    )
+    failing = [
+        f"'{name}' ({row[index]} of {sum(row)} right)"
+        for index, (name, row) in enumerate(rows)
+        if name in taught and row[index] < _FAILING * sum(row) * evidence.scores["accuracy"]
+    ]
+    if failing:
+        yield f"Classes mostly fail: {some(failing)}. Record more of them, done more distinctly."
 
 
 def _people(evidence: Evidence) -> Iterator[str]:
@@ -39,7 +64,7 @@ def _takes(evidence: Evidence) -> Iterator[str]:
     counts = Counter(take.label for take in evidence.dataset.takes)
     classes = sorted(evidence.dataset.classes, key=counts.__getitem__)
     if few := [f"'{name}' ({counts[name]})" for name in classes if counts[name] < _FEW_TAKES]:
-        yield f"Too few takes of {_some(few)}. Record about 30 of each."
+        yield f"Too few takes of {some(few)}. Record about 30 of each."
 
 
 def _mislabelled(evidence: Evidence) -> Iterator[str]:
@@ -49,15 +74,17 @@ def _mislabelled(evidence: Evidence) -> Iterator[str]:
     ]
     if takes:
         count = "1 take looks" if len(takes) == 1 else f"{len(takes)} takes look"
-        yield f"{count} mislabelled: {_some(takes)}. Check each before you relabel it."
+        yield f"{count} mislabelled: {some(takes)}. Check each before you relabel it."
 
 
 def _confused(evidence: Evidence) -> Iterator[str]:
     classes, counts = evidence.model.classes, evidence.scores["confusion"]
+    taught = evidence.taught
     pairs = [
         (swapped / (sum(counts[a]) + sum(counts[b])), classes[a], classes[b])
         for a, b in combinations(range(len(classes)), 2)
         if (swapped := counts[a][b] + counts[b][a]) > _CHANCE_TAKES
+        and {classes[a], classes[b]} <= taught
     ]
     named = [
         f"'{a}' with '{b}' ({percent(share)} of their takes)"
@@ -66,7 +93,7 @@ def _confused(evidence: Evidence) -> Iterator[str]:
     ]
     if named:
         yield (
-            f"Classes are confused: {_some(named)}. Make the motions less alike, merge them, "
+            f"Classes are confused: {some(named)}. Make the motions less alike, merge them, "
             "or let a radar see them from another side."
         )
 

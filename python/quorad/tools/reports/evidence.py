@@ -45,6 +45,11 @@ class Evidence:
         return [outcome for outcome in self.outcomes if outcome.truth != UNKNOWN]
 
     @cached_property
+    def taught(self) -> set[str]:
+        """The classes that some fold both learned and was tried on."""
+        return {o.truth for o in self.gestures if o.truth in o.trial.model.classes}
+
+    @cached_property
     def trials(self) -> list[Trial]:
         """One for each fold."""
         return list(dict.fromkeys(outcome.trial for outcome in self.gestures))

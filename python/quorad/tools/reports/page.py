@@ -18,6 +18,7 @@ from quorad.files import OutputKind, write_atomically
 from quorad.model import RadarModel
 from quorad.tools.reports import figures, views
 from quorad.tools.reports.evidence import Evidence
+from quorad.tools.reports.forecast import Forecast
 
 REPORT = OutputKind("a report", b"<!doctype html>\n<!-- Quorad training report -->\n")
 _MOST_KINDS = 4  # of ready-made map, shown for each radar
@@ -32,15 +33,16 @@ class _Tile(NamedTuple):
     extent: views.Extent | None
 
 
-def write_report(path: Path, evidence: Evidence, advice: Sequence[str]) -> None:
+def write_report(path: Path, forecast: Forecast, advice: Sequence[str]) -> None:
     filters = {"percent": percent, "decimal": decimal}
     template = load_template(Path(__file__).with_name("page.html"), filters)
-    page = template.render(_contents(evidence), advice=advice)
+    page = template.render(_contents(forecast), advice=advice)
     write_atomically(path, [REPORT.mark, page.encode(errors="backslashreplace")])
 
 
-def _contents(evidence: Evidence) -> dict[str, Any]:
-    model, scores = evidence.model, evidence.scores
+def _contents(forecast: Forecast) -> dict[str, Any]:
+    evidence, scores = forecast.evidence, forecast.scores
+    model = evidence.model
     takes = views.typical_first(evidence)
     bits = sum(scores["bits"].values())
     bins = reliability(claims(evidence.gestures))

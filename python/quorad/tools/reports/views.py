@@ -13,7 +13,6 @@ from quorad.core.settings import FeatureKind, Recipe
 from quorad.datasets import Clip, Map, Take
 from quorad.evaluation.trial import Outcome
 from quorad.model import RadarModel
-from quorad.model.radar import take_samples
 from quorad.tools.reports.evidence import Evidence
 
 RANGE = 40  # dB, from a map's peak to black
@@ -51,7 +50,7 @@ def shades(radar: RadarModel, clip: Clip) -> tuple[list[Floats], Extent | None]:
     if isinstance(clip, Map):
         return [_stretched(plane) for plane in clip.values], None
     header, band = radar.block.header, frequencies(radar)
-    iq = take_samples(clip, header.rate, header.recipe.isolate)
+    iq = radar.samples_of(clip)
     extractor = Extractor(header.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
     magnitudes = extractor.map(iq)[0][:, np.argsort(band)]
     return [_decibels(magnitudes)], Extent(len(iq) / header.rate, band.min(), band.max())

@@ -1,6 +1,6 @@
 """A fitted LDA, with what it made of the takes that it did not see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,13 @@ class Discriminant:
     @property
     def losses(self) -> Doubles:
         return self._calibration[1]
+
+    def of_first(self, takes: int) -> "Discriminant":
+        """Judged by only so many of its rows."""
+        kept = slice(takes)
+        return replace(
+            self, held_out=self.held_out[kept], labels=self.labels[kept], folds=self.folds[kept]
+        )
 
     def beats(self, incumbent: "Discriminant") -> bool:
         return clearly_better(self.losses, incumbent.losses, self.folds[self.usable])

@@ -1,0 +1,122 @@
+"""The whole chain on streams that a fold's model never saw: the long recordings that its left-out
+takes lie in, and for other takes a reel that joins them with pauses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import signal
+
+from quorad.core.native import IQ, Floats
+from quorad.core.settings import FOLLOW_CARRIER, Framing
+from quorad.datasets import Dataset, Samples, Session, Take
+from quorad.evaluation.scores import heard_seconds
+from quorad.evaluation.trial import Trial
+from quorad.listening import decide_recordings
+from quorad.listening.gathering import decide_recorded
+from quorad.matching import Matcher, StreamScore, score_stream
+from quorad.model import Model, RadarModel
+from quorad.training.corpus import FrontEnd
+from quorad.training.folds import sample
+from quorad.training.rest import floor_of, noise_in
+
+_MOST_TAKES = 150  # in one fold's reel
+_PAUSES = (1.5, 3.0)  # seconds
+_LEAKAGE = 30  # times the strongest echo
+
+
+def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
+    """A score for each fold; none for ready-made maps, which make no stream."""
+    if not any(isinstance(clip, Samples) for clip in dataset.takes[0].clips.values()):
+        return []
+    in_sessions = {take for session in dataset.sessions for take in session.takes}
+    scores = []
+    for number, trial in enumerate(trials):
+        loose = [take for take in trial.takes if take not in in_sessions]
+        kept = np.random.default_rng(number).permutation(sample(len(loose), _MOST_TAKES))
+        score = _on_a_reel(trial.model, [loose[index] for index in kept])
+        for index, session in enumerate(dataset.sessions):
+            # Each recording's background counts in one fold.
+            owns = (
+                session.takes[0] in trial.takes if session.takes else index % len(trials) == number
+            )
+            score += _on_a_session(trial.model, session, set(trial.takes), owns)
+        scores.append(score)
+    return scores
+
+
+def _on_a_session(model: Model, session: Session, left_out: set[Take], owns: bool) -> StreamScore:
+    own = [index for index, take in enumerate(session.takes) if take in left_out]
+    if not (own or owns) or not (seconds := heard_seconds(model, session)):
+        return StreamScore()
+    matcher, wanted = Matcher(session.motions), {*own, None} if owns else set(own)
+    decisions = decide_recordings(model, session.recordings)
+    kept = [
+        decision for decision in decisions if matcher.add(decision.label, decision.time) in wanted
+    ]
+    score = score_stream([session.motions[index] for index in own], kept, seconds)
+    return score if owns else replace(score, seconds=0, background_seconds=0, exposed_seconds=0)
+
+
+def _on_a_reel(model: Model, takes: Sequence[Take]) -> StreamScore:
+    if not takes:
+        return StreamScore()
+    rng, script, now = np.random.default_rng(0), [], 2 * model.longest + _PAUSES[1]
+    for take in takes:
+        seconds = max(clip.seconds for clip in take.clips.values() if isinstance(clip, Samples))
+        script.append((take.label, now, now + seconds))
+        now += seconds + rng.uniform(*_PAUSES) + model.longest / 2
+    motions = {}
+    for radar in map(model.radar, model.voters):
+        placed = [
+            (start, radar.samples_of(clip))
+            for take, (_, start, _) in zip(takes, script, strict=True)
+            if isinstance(clip := take.clips.get(radar.name), Samples)
+        ]
+        if placed:
+            listener = radar.listen(radar.block.header.rate)
+            motions[radar.name] = listener.feed(_reel(radar, placed, now, rng)) + listener.flush()
+    return score_stream(script, decide_recorded(model, motions), now)
+
+
+def _reel(
+    radar: RadarModel, placed: Sequence[tuple[float, IQ]], seconds: float, rng: np.random.Generator
+) -> IQ:
+    """Each take at its time, faded into noise of the spectrum that the takes have at rest."""
+    header = radar.block.header
+    window = header.framing.window
+    front = FrontEnd(header.rate, Framing(window, window // 4, -(window // 2), window, True), False)
+    maps = [front.spectrogram(iq) for _, iq in placed]
+    floor = floor_of(maps)
+    noises = [noise_in(frames, floor) for frames in maps]
+    fade = window / 2
+    if header.recipe.isolate:
+        floor = np.maximum(np.minimum(floor, 1), floor / 2)  # noise in place of hum is broader
+    else:  # a slice of walking hides the floor in every take
+        fade = window / 8
+        floor = np.minimum(floor, np.quantile(floor, 0.25))
+    reel = _noise(front, floor, round(seconds * header.rate), radar.acquisition.complex, rng)
+    for (start, iq), noise in zip(placed, noises, strict=True):
+        times = np.arange(len(iq))
+        # Leakage and the body's own echo must meet the pause on both sides without a step.
+        ends = window // 4, len(iq) - 1 - window // 4
+        slow = [iq[end - window // 4 : end + window // 4 + 1].mean() for end in ends]
+        echo = (iq - slow[0] - (slow[1] - slow[0]) * (times - ends[0]) / np.ptp(ends)) / noise
+        share = np.sin(np.pi / 2 * np.minimum(np.minimum(times, times[::-1]) / fade, 1)) ** 2
+        slot = reel[round(start * header.rate) :][: len(iq)]
+        slot[:] = share * echo + np.sqrt(1 - np.square(share)) * slot
+    if header.refinements.cleaning & FOLLOW_CARRIER:
+        reel += _LEAKAGE * np.abs(reel).max()
+    return reel
+
+
+def _noise(
+    front: FrontEnd, floor: Floats, count: int, is_complex: bool, rng: np.random.Generator
+) -> IQ:
+    white = rng.standard_normal(2 * count, np.float32).view(np.complex64)
+    white = white if is_complex else white.real.astype(np.complex64)
+    unit = np.median(front.spectrogram(white[: 64 * len(floor)]).mean(0))
+    taps = np.fft.fftshift(np.fft.ifft(np.fft.ifftshift(floor / unit)))
+    return np.asarray(
+        signal.oaconvolve(white, taps if is_complex else taps.real, "same"), np.complex64
+    )
