@@ -22,7 +22,7 @@ _FINEST_FLOOR = 0.002
 COST = 0.005  # right answers that may become unknown; aimed under 1%, as new people vary more
 _DRAWS = 4
 _SLACK = 0.8
-_ALONE, _MORE_THAN_ONE = 0.55, 0.33  # the least quorums in a site of three radars or more
+_ALONE, _MORE_THAN_ONE = 0.65, 0.33  # the least quorums in a site of three radars or more
 
 _MOST_STACKED = 1024  # values under a second LDA
 
