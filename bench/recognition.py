@@ -49,8 +49,8 @@ def trained_in(room: Room, seed: int, people: int = 6, repeats: int = 5) -> Mode
         return train(load_dataset(Path(folder)))
 
 
-def score_scene(model: Model, scene: Scene) -> StreamScore:
-    listeners = {name: model.radar(name).listen(scene.room.rate) for name in model.voters}
+def score_scene(model: Model, scene: Scene, radars: Sequence[str] = ()) -> StreamScore:
+    listeners = {name: model.radar(name).listen(scene.room.rate) for name in radars or model.voters}
     motions: dict[str, list[Motion]] = defaultdict(list)
     for chunk in scene.chunks():
         for name, listener in listeners.items():
@@ -97,6 +97,10 @@ def stream(seed: int) -> None:
         for name, conditions in CONDITIONS.items():
             _show(f"{where}, {name}", _total(model, _scenes(room, GESTURES, **conditions)))
         _show(f"{where}, untrained ignored", _total(model, _scenes(room, UNTRAINED, (2, 4))))
+        for radar in model.voters:
+            for labels in (GESTURES, UNTRAINED):
+                scores = (score_scene(model, scene, [radar]) for scene in _scenes(room, labels))
+                _show(f"{where}, {radar} alone, {labels[0]}...", sum(scores, StreamScore()))
         for name in ("pet", "curtain"):
             scene = Scene(room, None, [], 3600, disturbances=Disturbances(company=[name]))
             _show(f"{where}, an hour of a {name}", score_scene(model, scene))

@@ -9,10 +9,12 @@ _Static_assert(sizeof(quorad_header) == 136 && sizeof(quorad_kernel) == 72,
 
 static const char *check_voting(quorad_model *model) {
     const quorad_voting *v = &model->header->voting;
-    if (!within(v->classes, 2, QUORAD_MAX_CLASSES) || v->spare > 1 ||
+    if (!within(v->classes, 1, QUORAD_MAX_CLASSES) || v->centres < 2 || v->spare > 1 ||
         !within(v->centres, v->classes, v->classes + v->spare) || v->axes > QUORAD_MAX_AXES)
         return "the number of classes is out of range";
-    if (v->bits && !quorad_codebook_init(&model->book, v->classes, v->bits, v->spare))
+    if (v->classes == 1 && v->bits <= QUORAD_MAX_BITS) /* its vote says only whether it is known */
+        model->book = (quorad_codebook){1, 1, 1, quorad_simd_best()};
+    else if (v->bits && !quorad_codebook_init(&model->book, v->classes, v->bits, v->spare))
         return "the bits do not suit the number of classes";
     if (!within(v->sharpness, FLT_MIN, FLT_MAX) ||
         !isfinite(v->distance_weight + v->residual_weight + v->doubt_from + v->novelty_limit))

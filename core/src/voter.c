@@ -113,6 +113,9 @@ static void add_doubt(const quorad_model *model, quorad_vote *vote) {
 }
 
 static bool encode(const quorad_voter *v, quorad_vote *vote) {
+    vote->index = 0;
+    if (v->model.book.classes == 1)
+        return true;
     double shaped[QUORAD_MAX_CLASSES];
     memcpy(shaped, vote->probabilities, v->model.book.classes * sizeof *shaped);
     if (v->model.refinements.keeps_winner)

@@ -76,6 +76,14 @@ def test_few_takes_already_reject_untrained_motions():
     assert played(model, UNTRAINED * 3, (2, 4)).figures()["untrained_ignored"] >= 0.75
 
 
+def test_one_class_alone_is_told_from_other_motions(tmp_path):
+    train(as_dataset(ROOM, takes(ROOM, ["clap"]))).save(tmp_path / "model")
+    figures = played(
+        load_model(tmp_path / "model"), ["clap", "push", "clap", "circle", "stretch"] * 2
+    ).figures()
+    assert figures["right"] >= 0.9 and figures["untrained_ignored"] >= 0.9
+
+
 def test_takes_without_rest_train_as_well():
     def tight():
         for take in takes(ROOM):

@@ -68,7 +68,22 @@ class WinnerCodebook(Codebook):
         return super().encode(rows)
 
 
+class OneClassCodebook(Codebook):
+    """One codeword: such a vote says only whether the motion is known."""
+
+    def __init__(self, bits: int) -> None:
+        self.classes, self.bits, self.spare, self.k, self.size = 1, bits, 1, 1, 1
+
+    def encode(self, p: ArrayLike) -> Any:
+        return np.zeros(np.shape(p)[:-1], np.uint32)
+
+    def decode(self, index: ArrayLike) -> Doubles:
+        return np.ones((*np.shape(index), 1))
+
+
 def codebook_for(classes: int, bits: int, spare: bool, keeps_winner: bool) -> Codebook | None:
     """None for no bits."""
+    if bits and classes == 1:
+        return OneClassCodebook(bits)
     kind = WinnerCodebook if keeps_winner else Codebook
     return kind(classes, bits, int(spare)) if bits else None

@@ -26,9 +26,12 @@ _Held = tuple[Take, Clip]
 
 def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
     classes = len(dataset.classes)
-    if classes < 2:
-        raise InputError(f"{dataset.path}: training needs two classes or more, and found {classes}")
-    least = fewest_bits(classes, settings.spare)
+    if classes < 1 + (settings.paper or settings.strategy == "vectors"):
+        raise InputError(
+            f"{dataset.path}: found {classes} class(es); training needs one, and two classes or "
+            "more with --method paper or --strategy vectors"
+        )
+    least = fewest_bits(max(classes, 2), settings.spare)
     if settings.bits is not None and settings.bits < least:
         raise InputError(f"--bits {settings.bits}: {classes} classes need at least {least}")
     _check_size(dataset, settings)
@@ -53,7 +56,8 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
 
 def _check_size(dataset: Dataset, settings: TrainSettings) -> None:
     classes = len(dataset.classes)
-    centres = classes + any(take.label == UNKNOWN for take in dataset.takes)
+    recorded = isinstance(next(iter(dataset.takes[0].clips.values())), Samples)
+    centres = classes + (recorded or any(take.label == UNKNOWN for take in dataset.takes))
     least = Budget(None, classes, centres).least_kb
     if settings.max_model_kb is not None and settings.max_model_kb < least:
         raise InputError(

@@ -1,7 +1,6 @@
 """The kinds of feature that training can give a radar."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -47,12 +46,11 @@ class Features:
         0  # cells, of plain features; draws neighbouring weights together, and they absorb it
     )
 
-    def of_maps(self, maps: Sequence[Floats]) -> Floats:
-        """Scaled, from each one's [frame, bin]."""
-        extractor = Extractor(self.front.framing, self.recipe, max(map(len, maps)), self.kernels)
-        values = np.empty((len(maps), extractor.count), np.float32)
-        for frames, out in zip(maps, values, strict=True):
-            extractor.features(np.ascontiguousarray(frames)[None], out)
+    def of_map(self, frames: Floats) -> Floats:
+        """Scaled, from [frame, bin]."""
+        extractor = Extractor(self.front.framing, self.recipe, len(frames), self.kernels)
+        values = np.empty(extractor.count, np.float32)
+        extractor.features(np.ascontiguousarray(frames)[None], values)
         return values if self.scale is None else values * self.scale
 
     def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:

@@ -53,7 +53,7 @@ def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
 
 def _share(panel: Panel, weights: Doubles, settings: TrainSettings) -> list[int]:
     total = settings.bits or BITS_A_RADAR * len(weights)
-    return allocate_bits(weights, total, panel.classes, settings.spare)
+    return allocate_bits(weights, total, max(panel.classes, 2), settings.spare)
 
 
 def _books(panel: Panel, bits: list[int], settings: TrainSettings) -> list[Codebook | None]:

@@ -12,7 +12,8 @@ from quorad.model.rules import Labels
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.rest import floor_of, noise_in
 
-COPIES, NEAR_MISSES = 360, 360
+_MOST, _FEWEST = 360, 30  # copies, and as many near misses
+_MOST_CELLS = 1 << 26  # in all copies together, where takes are long
 _MARGIN = 0.25  # seconds of rest that come with a motion in a stream
 _NOISE_FRAMES = 512
 _WEAKEST = 10  # times the noise: a motion that is fainter is hardly found
@@ -44,9 +45,11 @@ class Imitator:
         rng = self._rng
         order = cycle(rng.permutation(len(self._folds)).tolist())
         near_misses = self._fragment, self._fragment, self._joined, self._mosaic, self._stranger
-        for number, take in zip(range(COPIES + NEAR_MISSES), order, strict=False):
-            make = self._copy if number < COPIES else near_misses[rng.integers(len(near_misses))]
-            yield Imitation(self._in_a_room(make(take)), take, number < COPIES)
+        cells = np.mean(self._corpus.frames(self._front)) * len(self._bins)
+        copies = int(np.clip(_MOST_CELLS / cells, _FEWEST, _MOST))
+        for number, take in zip(range(2 * copies), order, strict=False):
+            make = self._copy if number < copies else near_misses[rng.integers(len(near_misses))]
+            yield Imitation(self._in_a_room(make(take)), take, number < copies)
 
     def backgrounds(self, pieces: Iterable[tuple[int, IQ]]) -> Iterator[Imitation]:
         """Real background, each piece with a take of its recording."""

@@ -20,7 +20,7 @@ from quorad.training.splits import Lesson
 # Chosen by leaving out each class in turn, on three real sets and a simulated one.
 DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
 MOST_DOUBT = 0.9
-_MARGIN_WEIGHT = 0.5
+_MARGIN_WEIGHT = 0.5  # chosen on simulated streams
 _DISOWNED = 0.005  # of right answers
 _DOUBTED = 0.2
 _TAKES_AN_AXIS = 3
@@ -78,7 +78,7 @@ def fit_novelty(
     nearest = distances[:, :classes].argmin(1)
     margins = distances[:, :classes].min(1) - distances[:, -1]
     axes = min(np.bincount(labels)[:classes].min() // _TAKES_AN_AXIS, most_axes)
-    overall = features[labels < classes].mean(0) if margin_weight else features.mean(0)
+    overall = (features[labels < classes] if margin_weight else features).mean(0)
     centred = features - overall
     lengths = np.maximum(np.einsum("tf,tf->t", centred, centred), _TINY)
     usual, shapes = np.empty(classes), np.empty((classes, 1 + axes, len(overall)), features.dtype)

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from quorad.acquisition import Acquisition
 from quorad.datasets import Clip, Dataset, Samples
+from quorad.errors import InputError
 from quorad.evaluation.trial import Outcome, Trial, cast_votes
 from quorad.limits import UNKNOWN
 from quorad.model import Model, RadarModel
@@ -112,6 +113,11 @@ class Trainer:
         corpora = self._corpora(whole.centres)
         fronts = choose_front_ends(corpora, settings)
         imitates = any(front.isolate for front in fronts.values())
+        if len(whole.classes) == 1 and not imitates:
+            raise InputError(
+                f"{self.dataset.path}: ready-made maps, and slices of a motion that goes on, "
+                "need two classes or more"
+            )
         centres = max(whole.centres, len(whole.classes) + imitates)
         budget = Budget(settings.max_model_kb, len(whole.classes), centres, len(corpora))
 

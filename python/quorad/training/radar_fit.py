@@ -32,10 +32,7 @@ from quorad.training.views import fit_views
 
 # From 0.03 to 0.15 made no difference on seven real sets, and a search did no better.
 _RIDGE = 0.05
-_COPY_WEIGHT, _NEAR_MISS_WEIGHT = (
-    0.3,
-    0.15,
-)  # of a take's
+_COPY_WEIGHT, _NEAR_MISS_WEIGHT = 0.3, 0.15  # of a take's
 _BACKGROUND_TRIES = 300
 _LONGEST_GESTURE = 3.0  # seconds; longer motions go on, and any part of one would pass for it
 _BLURS = (0.7, 1.4, 2.8)
@@ -92,8 +89,8 @@ class RadarTrainer:
     labels: Labels  # of the corpus's takes, in the whole data set's numbering
     weights: Doubles  # how much each of them counts
     folds: Labels
-    by_person: bool  # the folds are
-    heard: Sequence[Excerpt]
+    by_person: bool  # whether the folds are people
+    heard: Sequence[Excerpt]  # of its long recordings
     budget: Budget
     seed: int
 
@@ -114,9 +111,10 @@ class RadarTrainer:
         if self.front.isolate:
             imitator = Imitator(self.corpus, self.front, self.folds, self.seed)
             made = chain(imitator.imitations(), imitator.backgrounds(self._backgrounds()))
-            maps, takes, copies = zip(*made, strict=True)
+            rows = ((features.of_map(frames), take, is_copy) for frames, take, is_copy in made)
+            imitated, takes, copies = zip(*rows, strict=True)
             sources, is_copy = np.array(takes), np.array(copies)
-            values = np.concatenate([values, features.of_maps(maps)])
+            values = np.concatenate([values, imitated])
             labels = np.r_[labels, np.where(is_copy, labels[sources], self.budget.classes)]
             weights = np.r_[
                 weights, np.where(is_copy, _COPY_WEIGHT, _NEAR_MISS_WEIGHT) * weights[sources]

@@ -17,10 +17,9 @@ from quorad.listening.gathering import decide_recorded
 from quorad.matching import Matcher, StreamScore, score_stream
 from quorad.model import Model, RadarModel
 from quorad.training.corpus import FrontEnd
-from quorad.training.folds import sample
 from quorad.training.rest import floor_of, noise_in
 
-_MOST_TAKES = 150  # in one fold's reel
+_MOST_TAKES, _MOST_SAMPLES = 150, 1 << 24  # in one fold's reel
 _PAUSES = (1.5, 3.0)  # seconds
 _LEAKAGE = 30  # times the strongest echo
 
@@ -33,7 +32,11 @@ def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
     scores = []
     for number, trial in enumerate(trials):
         loose = [take for take in trial.takes if take not in in_sessions]
-        kept = np.random.default_rng(number).permutation(sample(len(loose), _MOST_TAKES))
+        rate = max(radar.block.header.rate for radar in trial.model.radars.values())
+        fitting = _MOST_SAMPLES / rate / (1.5 * trial.model.longest + _PAUSES[1])
+        kept = np.random.default_rng(number).permutation(len(loose))[
+            : int(np.clip(fitting, 1, _MOST_TAKES))
+        ]
         score = _on_a_reel(trial.model, [loose[index] for index in kept])
         for index, session in enumerate(dataset.sessions):
             # Each recording's background counts in one fold.

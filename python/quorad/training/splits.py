@@ -39,7 +39,7 @@ def split_of(dataset: Dataset, kept: Flags, ignoring: bool) -> Split | None:
         for radar in dataset.radars
         if all(counts[c, radar] >= FEWEST_TAKES for c in classes) and not is_silent(rest, radar)
     )
-    if len(classes) < 2 or not radars:
+    if len(classes) < min(len(dataset.classes), 2) or not radars:
         return None
     ignoring = ignoring and all(counts[UNKNOWN, radar] >= FEWEST_TAKES for radar in radars)
     names = (*classes, UNKNOWN) if ignoring else classes

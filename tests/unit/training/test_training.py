@@ -134,7 +134,7 @@ def test_the_wire_keeps_each_radars_winner(small, strangers, bits):
 def test_refuses_what_it_cannot_learn(small):
     claps = small.subset(n for n, take in enumerate(small.takes) if take.label == "clap")
     with pytest.raises(InputError, match="two classes"):
-        train(dataclasses.replace(claps, classes=("clap",)))
+        train(dataclasses.replace(claps, classes=("clap",)), TrainSettings(method="paper"))
     with pytest.raises(InputError, match=r"1 take\(s\) of 'circle'"):
         train(small.subset(range(3)))
     with pytest.raises(InputError, match="need at least 2"):

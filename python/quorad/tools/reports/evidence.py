@@ -68,8 +68,8 @@ class Evidence:
 
     @cached_property
     def by_bits(self) -> dict[int, float]:
-        """The accuracy on each of some budgets; none for vectors."""
-        if self.model.strategy != "votes" or not self.gestures:
+        """The accuracy on each of some budgets; none for vectors, or for one class."""
+        if self.model.strategy != "votes" or not self.gestures or len(self.model.classes) < 2:
             return {}
         radars = self.model.radars.values()
         spare = any(radar.block.header.voting.spare for radar in radars)
