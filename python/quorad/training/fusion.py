@@ -22,7 +22,8 @@ _FINEST_FLOOR = 0.002
 COST = 0.005  # right answers that may become unknown; aimed under 1%, as new people vary more
 _DRAWS = 4
 _SLACK = 0.8
-_ALONE, _MORE_THAN_ONE = 0.65, 0.33  # the least quorums in a site of three radars or more
+_ALONE, _MORE_THAN_ONE = 0.65, 0.33  # quorums for a site of three radars or more...
+_WARY_COST = 0.15  # ...as far as they cost no more of the right answers
 
 _MOST_STACKED = 1024  # values under a second LDA
 
@@ -123,17 +124,13 @@ def with_quorums(rule: Rule, polls: Polls, labels: Labels, folds: Labels, in_str
     polls, labels = Polls._make(part[usual] for part in polls), labels[usual]
     most = int(polls.voted.sum(1).max())
     measured = np.unique(np.geomspace(1, most, 6).round().astype(int))
-    quorums = [_quorum(rule, polls, labels, voters) for voters in measured]
-    if in_streams and most >= TRIMMED_FROM:
-        # What only one of several radars hears, or knows, is more often a pet than a gesture.
-        quorums = [
-            max(quorum, _MORE_THAN_ONE if voters > 1 else _ALONE)
-            for voters, quorum in zip(measured, quorums, strict=True)
-        ]
+    # What only one of several radars hears, or knows, is more often a pet than a gesture.
+    wary = in_streams and most >= TRIMMED_FROM
+    quorums = [_quorum(rule, polls, labels, voters, wary) for voters in measured]
     return replace(rule, quorums=np.interp(np.arange(len(rule.weights) + 1), measured, quorums))
 
 
-def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int) -> float:
+def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int, wary: bool) -> float:
     rng = np.random.default_rng(0)
     rows = np.tile(np.arange(len(labels)), _DRAWS)
     polls, labels = some_voters(polls, rows, np.full(len(rows), voters), rng), labels[rows]
@@ -146,4 +143,8 @@ def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int) -> float:
     least = support[0] / 2 if affordable < _DRAWS / 2 else support[: affordable + 1][-1]
     # One radar that is blocked or turned must not overrule the other; of more, it does not count.
     slack = _SLACK if voters >= TRIMMED_FROM else _SLACK * (voters - 1) / voters
-    return float(min(least, slack * np.median(support))) - 1e-9
+    quorum = min(least, slack * np.median(support))
+    if wary:
+        wanted = _ALONE if voters == 1 else _MORE_THAN_ONE
+        quorum = max(quorum, min(wanted, np.quantile(support, _WARY_COST, method="lower")))
+    return float(quorum) - 1e-9
