@@ -82,6 +82,13 @@ static void untile(const float *tile, size_t bins, float *map) {
     }
 }
 
+/* Rounded as in a vector, so that a frame does not depend on how many come with it. */
+INLINE float root_of_one(float power) {
+    vec roots = root(power + (vec){0});
+    memcpy(&power, &roots, sizeof power);
+    return power;
+}
+
 static void spectrogram(const fft_plan *plan, const float *iq, size_t frames, float *map) {
     size_t bins = plan->framing.bins;
     for (size_t first = 0; first < frames; first += TILE) {
@@ -91,7 +98,7 @@ static void spectrogram(const fft_plan *plan, const float *iq, size_t frames, fl
             untile(plan->tile + frame, bins, map + (first + frame) * bins);
         for (; frame < count; frame++)
             for (size_t bin = 0; bin < bins; bin++)
-                map[(first + frame) * bins + bin] = sqrtf(plan->tile[bin * TILE + frame]);
+                map[(first + frame) * bins + bin] = root_of_one(plan->tile[bin * TILE + frame]);
     }
 }
 

@@ -23,6 +23,8 @@ _USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is
 _LOWEST_RATE = 250
 _BLIND_RATE = 4000  # where no motion shows
 _FEWEST_BINS = 6  # to each side
+_STEADY = 0.75  # the envelope's low over its high
+_MOST = 0.85  # of the takes
 _LINE_TAKES, _LINE_RATE = 24, 2000
 _LEAKAGE_SHARE, _LEAKAGE_SPREAD = 0.95, 20  # of the power; Hz
 
@@ -51,25 +53,32 @@ def band_of(reach: float, rate: float, window: int, is_complex: bool) -> tuple[i
 
 
 def cleaning_for(corpus: Corpus) -> int:
-    """The carrier is followed only where it is leakage: nearly all the power of most takes, at
-    much the same frequency whatever moves. An echo alone can also be one steady line."""
+    """The carrier is followed only where it is leakage: steady, nearly all the power of most takes,
+    and at much the same frequency whatever moves. An echo alone can also be one steady line."""
     clips = corpus.sampled(_LINE_TAKES).recorded
     if not (clips and clips[0].acquisition.complex):
         return BRIDGE_JUMPS
     shares, lines = np.array([_strongest_line(clip) for clip in clips]).T
-    spread = np.ptp(np.quantile(lines, [0.1, 0.9]))
-    leaks = np.quantile(shares, 0.25) > _LEAKAGE_SHARE and spread < _LEAKAGE_SPREAD
+    lines = lines[shares > _LEAKAGE_SHARE]
+    leaks = (
+        len(lines) >= _MOST * len(clips)
+        and np.ptp(np.quantile(lines, [0.1, 0.9])) < _LEAKAGE_SPREAD
+    )
     return BRIDGE_JUMPS + FOLLOW_CARRIER * bool(leaks)
 
 
 def _strongest_line(clip: Samples) -> tuple[float, float]:
-    """Its share of the power, and its frequency."""
+    """Its share of the power, or 0 if it is not steady, and its frequency."""
     rate = clip.rate / max(clip.rate // _LINE_RATE, 1)
-    iq = resample(clip.read(), clip.rate, rate)[: round(rate)]
-    power = np.abs(np.fft.fft(iq * np.hanning(len(iq)), max(len(iq), 1))) ** 2
+    iq = resample(clip.read(), clip.rate, rate)
+    low, high = np.quantile(np.abs(iq), [0.02, 0.98]) if len(iq) else (0, 0)
+    if not low > _STEADY * high:
+        return 0, 0
+    iq = iq[: round(rate)]
+    power = np.abs(np.fft.fft(iq * np.hanning(len(iq)))) ** 2
     peak = int(power.argmax())
     line = power.take(range(peak - 3, peak + 4), mode="wrap").sum()
-    return line / (power.sum() or math.inf), np.fft.fftfreq(len(power), 1 / rate)[peak]
+    return line / power.sum(), np.fft.fftfreq(len(power), 1 / rate)[peak]
 
 
 def doppler_reach(corpus: Corpus, cleaning: int = 0) -> float:

@@ -93,7 +93,7 @@ def test_one_class_a_person_gets_no_score_and_the_cause(tmp_path, rows, people):
 
 
 REFUSED = {
-    "two classes or more": lambda r: change(r, label="a"),
+    r"found 0 class": lambda r: change(r, label="unknown"),
     r"1 take\(s\) of 'c'": lambda r: change(r[:2], label="c"),
     r"line 2: the label is empty \(16 of 16": lambda r: change(r, label=""),
     "line 4 .*the same samples as .*line 2": lambda r: change(r[2:3], file="0.npy"),
