@@ -14,6 +14,7 @@ import numpy as np
 from quorad.acquisition import Acquisition
 from quorad.errors import InputError, RunError
 from quorad.listening import Chunk
+from quorad.recordings.recording import to_iq
 from quorad_edge.sources.health import BROKEN, Health
 from quorad_edge.sources.settings import DEFAULT_RATE, RadioSettings
 from quorad_edge.sources.stream import Diagnosis, Source, SourceOptions, Start
@@ -51,7 +52,9 @@ def _device_args(source: str) -> dict[str, str]:
 
 
 class Usrp(Source):
-    def __init__(self, source: str, radio: RadioSettings, rate: float | None) -> None:
+    def __init__(
+        self, source: str, radio: RadioSettings, rate: float | None, swapped: bool | None = None
+    ) -> None:
         args = _device_args(source)
         carrier, rate = radio.allowed_carrier(), rate or DEFAULT_RATE
         if abs(radio.lo_offset) < rate:
@@ -59,7 +62,9 @@ class Usrp(Source):
                 f"--lo-offset must be at least the rate, {rate:.10g} Hz, either way, or the "
                 "oscillator's leakage and the radio's DC filter fall among the echoes"
             )
-        super().__init__(source, Acquisition(rate, True, carrier, radio.rx_gain, radio.tx_gain))
+        super().__init__(
+            source, Acquisition(rate, True, carrier, radio.rx_gain, radio.tx_gain, swapped=swapped)
+        )
         self._radio = radio
         self._address = args["addr"]
         self._args = ",".join(f"{key}={value}" for key, value in args.items())
@@ -156,7 +161,8 @@ class Usrp(Source):
             if gap:
                 health.note_loss(now)
             end, self._taken = block.end, block.taken
-            yield Chunk(block.samples, block.taken, gap)
+            samples = to_iq(block.samples[:, None], (0,), bool(self.acquisition.swapped))
+            yield Chunk(samples, block.taken, gap)
 
     def _explain(self, error: RadioError) -> str:
         if error.code == uhd.NO_DEVICE:
@@ -173,4 +179,4 @@ class Usrp(Source):
 
 
 def open_source(address: str, options: SourceOptions) -> Usrp:
-    return Usrp(address, options.radio, options.reading.rate)
+    return Usrp(address, options.radio, options.reading.rate, options.reading.swapped)
