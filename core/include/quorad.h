@@ -110,7 +110,9 @@ void quorad_tile(const float *map, size_t frames, size_t bins, float *tiled);
 void quorad_project(quorad_stft *stft, const float *iq, size_t frames, const float *weights,
                     size_t outputs, float *out);
 
-/* ---- Detector: finds the motions in a stream ---- */
+/* ---- Detector: finds the motions in a stream ----
+ * With a `framing` of window 0 it takes ready-made frames: each "sample" is then `bins` magnitudes,
+ * both rates are the frames a second, and `breadth` counts bins. A value below 0 is not usable. */
 
 typedef struct {
     float threshold; /* dB above its own floor at which a Doppler bin counts as moving */
@@ -351,7 +353,8 @@ bool quorad_judge(quorad_voter *voter, const float *features, quorad_vote *vote)
 bool quorad_vote_on_map(quorad_voter *voter, const float *map, size_t frames, quorad_vote *vote);
 bool quorad_vote_on_samples(quorad_voter *voter, const float *iq, size_t count, quorad_vote *vote);
 
-/* ---- Listener: a detector and a voter, set up as a model says ---- */
+/* ---- Listener: a detector and a voter, set up as a model says ----
+ * A model of ready-made maps takes frames of [planes][bins], if its `detection` is set. */
 
 typedef struct quorad_listener quorad_listener;
 

@@ -151,7 +151,8 @@ static void fill_ratios(activity *a, uint64_t frame) {
         a->power[bin] /= floor * floor * (float)(3 * count);
     }
     /* Breathing and sway come and go around 0 Hz, so no floor describes those bins. */
-    memset(a->power + window / 2 - 1, 0, 3 * sizeof *a->power);
+    if (a->doppler)
+        memset(a->power + window / 2 - 1, 0, 3 * sizeof *a->power);
     for (size_t bin = 1; bin + 1 < window; bin++)
         a->ratios[bin] = a->power[bin - 1] + a->power[bin] + a->power[bin + 1];
     a->ratios[0] = a->ratios[1];

@@ -8,6 +8,7 @@
 typedef struct {
     size_t window;                  /* bins in a frame, from -window / 2 upwards */
     size_t first_bin, bins;         /* the Doppler band */
+    bool doppler;                   /* false for ready-made frames, whose bins may be anything */
     size_t breadth;                 /* in bins */
     size_t memory, smoothed, spell; /* in frames */
     uint8_t *history;               /* [memory][window], a ring of steps below each frame's top */

@@ -13,13 +13,22 @@ enum { MIN_MEMORY = 16, MAX_HISTORY = 1 << 24, CHECKED_AT_ONCE = 64 };
 /* Seconds. Brief, so that the pause between two motions holds a whole one. */
 static const float SPELL = 0.5f;
 
+static const float FRAME_SMOOTHING = 0.1f; /* seconds; about what an STFT's window does */
+
+static bool valid_input(const quorad_framing *framing, double working_rate, double input_rate) {
+    if (!framing->window)
+        return within(framing->bins, 3, QUORAD_MAX_WINDOW) && input_rate == working_rate;
+    return quorad_stft_size(framing) && framing->hop <= 16 * QUORAD_MAX_WINDOW &&
+           framing->first_bin + (int32_t)framing->bins <= ((int32_t)framing->window + 1) / 2 &&
+           quorad_cleaner_size(working_rate, input_rate);
+}
+
 static bool valid(const quorad_framing *framing, const quorad_detection *d, double working_rate,
                   double input_rate) {
     const double hour = 3600;
-    return quorad_stft_size(framing) && framing->hop <= 16 * QUORAD_MAX_WINDOW &&
-           framing->first_bin + (int32_t)framing->bins <= ((int32_t)framing->window + 1) / 2 &&
-           within(working_rate, 1, 1e6) && quorad_cleaner_size(working_rate, input_rate) &&
-           within(d->threshold, 0, 200) && within(d->breadth, 0, working_rate) &&
+    return within(working_rate, 1, 1e6) && valid_input(framing, working_rate, input_rate) &&
+           within(d->threshold, 0, 200) &&
+           within(d->breadth, 0, framing->window ? working_rate : framing->bins) &&
            within(d->memory, 0, hour) && within(d->split, 0, hour) &&
            within(d->margin, 0, d->split) && within(d->longest, 0, hour) &&
            within(d->shortest, 0, d->longest) && within(d->piece, 0, d->longest) &&
@@ -35,10 +44,13 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
                       const quorad_detection *detection, double working_rate, double input_rate) {
     if (!valid(band, detection, working_rate, input_rate))
         return false;
-    uint32_t window = band->window, hop = band->hop > window / 4 ? band->hop : window / 4;
+    bool doppler = band->window;
+    uint32_t window = doppler ? band->window : 1;
+    uint32_t hop = !doppler ? 1 : band->hop > window / 4 ? band->hop : window / 4;
     double frame_rate = working_rate / hop;
     *d = (quorad_detector){
         .framing = {window, hop, -(int32_t)(window / 2), window, 1},
+        .width = doppler ? 2 : band->bins,
         .ratio = input_rate / working_rate,
         .working_rate = working_rate,
         .input_rate = input_rate,
@@ -51,20 +63,23 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
     };
     d->piece = detection->piece > 0 ? frames_in(detection->piece, frame_rate, 2) : d->longest;
     d->patience = frames_in(detection->patience, frame_rate, d->split);
-    size_t breadth = frames_in(detection->breadth, window / working_rate, 1);
+    size_t breadth = frames_in(detection->breadth, doppler ? window / working_rate : 1, 1);
     d->activity = (activity){
-        .window = window,
-        .first_bin = (size_t)(band->first_bin - d->framing.first_bin),
+        .window = doppler ? window : band->bins,
+        .doppler = doppler,
+        .first_bin = doppler ? (size_t)(band->first_bin - d->framing.first_bin) : 0,
         .bins = band->bins,
         .breadth = fewer(breadth, band->bins),
         .memory = frames_in(detection->memory, frame_rate, MIN_MEMORY),
-        .smoothed = (window + hop - 1) / hop,
         .spell = frames_in(SPELL, frame_rate, 2),
     };
+    d->activity.smoothed = doppler ? (window + hop - 1) / hop
+                                   : fewer(frames_in(FRAME_SMOOTHING, frame_rate, 1), MIN_MEMORY);
     /* The stream may begin in a motion, so the first floor waits for what follows it. */
     d->warm_up = fewer(d->activity.memory, d->longest + d->split);
     uint64_t kept = (uint64_t)(d->longest + d->patience + d->margin + 1) * hop + window;
-    if (kept > MAX_HISTORY || (uint64_t)d->activity.memory * window > MAX_HISTORY)
+    if (kept * d->width > 2 * MAX_HISTORY ||
+        (uint64_t)d->activity.memory * d->activity.window > MAX_HISTORY)
         return false;
     d->kept = (size_t)kept;
     d->batch = FRUGAL ? 16 + (size_t)(2 / d->ratio) : 128;
@@ -74,10 +89,12 @@ static bool configure(quorad_detector *d, const quorad_framing *band,
 
 static quorad_detector *lay_out(quorad_detector *d, arena *memory) {
     quorad_detector *home = arena_take(memory, sizeof *d);
-    d->cleaner_memory = arena_take(memory, quorad_cleaner_size(d->working_rate, d->input_rate));
-    d->stft = arena_take(memory, quorad_stft_size(&d->framing));
-    d->samples = arena_floats(memory, 2 * d->capacity);
-    d->ahead = arena_floats(memory, TILE * d->framing.window);
+    if (d->activity.doppler) {
+        d->cleaner_memory = arena_take(memory, quorad_cleaner_size(d->working_rate, d->input_rate));
+        d->stft = arena_take(memory, quorad_stft_size(&d->framing));
+        d->ahead = arena_floats(memory, TILE * d->framing.window);
+    }
+    d->samples = arena_floats(memory, d->width * d->capacity);
     quorad_activity_lay_out(&d->activity, memory);
     return home;
 }
@@ -103,7 +120,8 @@ quorad_detector *quorad_detector_init(void *memory, const quorad_framing *framin
     quorad_detector *home = lay_out(&d, &space);
     d.simd = simd;
     quorad_detector_resume(&d);
-    d.stft = quorad_stft_init(d.stft, &d.framing, simd);
+    if (d.stft)
+        d.stft = quorad_stft_init(d.stft, &d.framing, simd);
     *home = d;
     return home;
 }
@@ -115,8 +133,9 @@ size_t quorad_longest_motion(const quorad_framing *framing, const quorad_detecti
 }
 
 static void begin_input(quorad_detector *d) {
-    d->cleaner = quorad_cleaner_init(d->cleaner_memory, d->cleaning, d->working_rate, d->input_rate,
-                                     d->simd);
+    if (d->cleaner_memory)
+        d->cleaner = quorad_cleaner_init(d->cleaner_memory, d->cleaning, d->working_rate,
+                                         d->input_rate, d->simd);
     d->first = d->judged = d->activity.stored;
     /* The first frame already shows a window of quiet. */
     size_t unseen = d->split > d->activity.smoothed ? d->split - d->activity.smoothed + 1 : 1;
@@ -142,25 +161,35 @@ void quorad_detector_skip(quorad_detector *d, uint64_t samples) {
     d->broken = true;
 }
 
-static bool usable(const float *iq, size_t count) {
+static bool usable(const quorad_detector *d, const float *iq, size_t count) {
+    float least = d->activity.doppler ? -quorad_max_value : 0;
     int unusable = 0;
-    for (size_t i = 0; i < 2 * count; i++)
-        unusable |= !(fabsf(iq[i]) <= (float)quorad_max_value);
+    for (size_t i = 0; i < d->width * count; i++)
+        unusable |= !(iq[i] >= least) | !(iq[i] <= quorad_max_value);
     return !unusable;
 }
 
 /* How many samples from the first on are all usable, or all not. */
-static size_t run_of(bool wanted, const float *iq, size_t count) {
+static size_t run_of(const quorad_detector *d, bool wanted, const float *iq, size_t count) {
     size_t run = 0;
-    while (wanted && run + CHECKED_AT_ONCE <= count && usable(iq + 2 * run, CHECKED_AT_ONCE))
+    while (wanted && run + CHECKED_AT_ONCE <= count &&
+           usable(d, iq + d->width * run, CHECKED_AT_ONCE))
         run += CHECKED_AT_ONCE;
-    while (run < count && usable(iq + 2 * run, 1) == wanted)
+    while (run < count && usable(d, iq + d->width * run, 1) == wanted)
         run++;
     return run;
 }
 
+static size_t keep(quorad_detector *d, const float *iq, size_t count, float *out) {
+    if (d->cleaner)
+        return quorad_clean(d->cleaner, iq, count, out);
+    for (size_t i = 0; i < d->width * count; i++)
+        out[i] = fabsf(iq[i]); /* the history reads a float's bits, and -0 has its sign set */
+    return count;
+}
+
 size_t quorad_detector_write(quorad_detector *d, const float *iq, size_t count) {
-    size_t lost = run_of(false, iq, count);
+    size_t lost = run_of(d, false, iq, count);
     if (lost)
         quorad_detector_skip(d, lost);
     if (lost || !count)
@@ -169,13 +198,14 @@ size_t quorad_detector_write(quorad_detector *d, const float *iq, size_t count) 
         begin_input(d);
     if (d->capacity - d->held < d->batch) {
         size_t surplus = d->held - d->kept;
-        memmove(d->samples, d->samples + 2 * surplus, 2 * d->kept * sizeof *d->samples);
+        memmove(d->samples, d->samples + d->width * surplus,
+                d->width * d->kept * sizeof *d->samples);
         d->dropped += surplus;
         d->held = d->kept;
     }
     double fits = (double)(d->capacity - d->held - 2) * d->ratio / 1.000001 - 1;
-    size_t taken = run_of(true, iq, fits < (double)count ? (size_t)fmax(fits, 1) : count);
-    d->held += quorad_clean(d->cleaner, iq, taken, d->samples + 2 * d->held);
+    size_t taken = run_of(d, true, iq, fits < (double)count ? (size_t)fmax(fits, 1) : count);
+    d->held += keep(d, iq, taken, d->samples + d->width * d->held);
     d->position += taken;
     return taken;
 }
@@ -189,6 +219,12 @@ static size_t offset_of(const quorad_detector *d, uint64_t frame) {
 }
 
 static bool store_next_frame(quorad_detector *d) {
+    if (!d->stft) {
+        size_t at = offset_of(d, d->activity.stored);
+        if (at < d->held)
+            quorad_activity_store(&d->activity, d->samples + d->width * at);
+        return at < d->held;
+    }
     if (d->ahead_used == d->ahead_count) {
         size_t at = fewer(offset_of(d, d->activity.stored), d->held);
         d->ahead_count = fewer(quorad_frames(&d->framing, d->held - at), TILE);
@@ -204,8 +240,8 @@ static bool store_next_frame(quorad_detector *d) {
 /* The time of a place in a frame, given as a share of the window. */
 static double seconds_at(const quorad_detector *d, double frame, double place) {
     double sample = (frame - (double)d->first) * d->framing.hop + place * d->framing.window;
-    return ((double)d->origin + fmax(quorad_cleaner_position(d->cleaner, sample), 0)) /
-           d->input_rate;
+    sample = d->cleaner ? quorad_cleaner_position(d->cleaner, sample) : sample;
+    return ((double)d->origin + fmax(sample, 0)) / d->input_rate;
 }
 
 quorad_motion quorad_detector_motion(const quorad_detector *d, cut frames, float peak) {
@@ -217,7 +253,7 @@ quorad_motion quorad_detector_motion(const quorad_detector *d, cut frames, float
         .stop = seconds_at(d, (double)frames.stop - lag, 0.5),
         .emitted = seconds_at(d, (double)(d->activity.stored - 1), 1),
         .peak = 10 * log10f(peak),
-        .iq = d->samples + 2 * offset_of(d, first),
+        .iq = d->samples + d->width * offset_of(d, first),
         .count = (size_t)(last - first) * d->framing.hop + d->framing.window,
     };
 }

@@ -6,6 +6,7 @@
 
 struct quorad_detector {
     quorad_framing framing; /* the detector's own: all bins, and at most four frames a window */
+    size_t width; /* floats in one sample. A ready-made frame counts as one, in a window of one */
     double working_rate, input_rate, ratio;
     float threshold; /* as a power ratio */
     size_t split, margin, shortest, longest, piece, whole, patience, warm_up;
@@ -13,7 +14,7 @@ struct quorad_detector {
     quorad_simd simd;
     uint32_t cleaning;
     void *cleaner_memory;
-    quorad_cleaner *cleaner;
+    quorad_cleaner *cleaner; /* NULL for ready-made frames, as is `stft` */
     quorad_stft *stft;
     activity activity;
 

@@ -3,6 +3,7 @@
  * and keeps the one that it knows best. */
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "detector.h"
 #include "numbers.h"
@@ -14,6 +15,8 @@ static const float NOISE = 3; /* the power ratio up to which noise alone makes d
 struct quorad_listener {
     quorad_detector *detector;
     quorad_voter *voter;
+    float *map; /* a motion's ready-made frames, plane by plane; NULL for samples */
+    size_t planes;
     quorad_refinements refinements;
     float novelty_limit;
     valleys valleys;
@@ -26,29 +29,40 @@ struct quorad_listener {
     bool doubted;    /* its last piece was not known */
 };
 
-static size_t detector_size(const quorad_header *h, double input_rate) {
-    return quorad_detector_size(&h->framing, &h->detection, (double)h->rate, input_rate);
+/* What the detector is given. A ready-made frame holds all planes, and sets the rate. */
+typedef struct {
+    quorad_framing framing;
+    double working_rate;
+    size_t detector_size, most_frames;
+} input;
+
+static input input_for(const quorad_header *h, double rate) {
+    input in = {h->framing, h->framing.window ? (double)h->rate : rate, 0, 0};
+    in.framing.bins *= h->recipe.planes;
+    if (h->framing.window || h->detection.longest > 0)
+        in.detector_size = quorad_detector_size(&in.framing, &h->detection, in.working_rate, rate);
+    size_t longest = quorad_longest_motion(&in.framing, &h->detection, in.working_rate);
+    in.most_frames =
+        h->framing.window ? quorad_map_frames(&h->framing, &h->recipe, longest) : longest;
+    return in;
 }
 
-static size_t most_frames(const quorad_header *h) {
-    size_t samples = quorad_longest_motion(&h->framing, &h->detection, (double)h->rate);
-    return quorad_map_frames(&h->framing, &h->recipe, samples);
-}
-
-static quorad_listener *lay_out(quorad_listener *l, const quorad_model *model, double input_rate,
+static quorad_listener *lay_out(quorad_listener *l, const quorad_model *model, const input *in,
                                 arena *memory) {
     quorad_listener *home = arena_take(memory, sizeof *l);
-    l->detector = arena_take(memory, detector_size(model->header, input_rate));
-    l->voter = arena_take(memory, quorad_voter_size(model, most_frames(model->header)));
+    l->detector = arena_take(memory, in->detector_size);
+    l->voter = arena_take(memory, quorad_voter_size(model, in->most_frames));
+    if (!in->framing.window)
+        l->map = arena_floats(memory, (uint64_t)in->most_frames * in->framing.bins);
     return home;
 }
 
 size_t quorad_listener_size(const quorad_model *model, double input_rate) {
-    if (!detector_size(model->header, input_rate) ||
-        !quorad_voter_size(model, most_frames(model->header)))
+    input in = input_for(model->header, input_rate);
+    if (!in.detector_size || !quorad_voter_size(model, in.most_frames))
         return 0;
     arena counted = arena_at(NULL);
-    lay_out(&(quorad_listener){0}, model, input_rate, &counted);
+    lay_out(&(quorad_listener){0}, model, &in, &counted);
     return arena_size(&counted);
 }
 
@@ -57,21 +71,34 @@ quorad_listener *quorad_listener_init(void *memory, const quorad_model *model, d
     if (!quorad_listener_size(model, input_rate) || !quorad_simd_available(simd))
         return NULL;
     const quorad_header *h = model->header;
-    quorad_listener l = {.refinements = model->refinements,
+    input in = input_for(h, input_rate);
+    quorad_listener l = {.planes = h->recipe.planes,
+                         .refinements = model->refinements,
                          .novelty_limit = h->voting.novelty_limit,
                          .input = UINT64_MAX};
     arena space = arena_at(memory);
-    quorad_listener *home = lay_out(&l, model, input_rate, &space);
-    l.detector = quorad_detector_init(l.detector, &h->framing, &h->detection, (double)h->rate,
+    quorad_listener *home = lay_out(&l, model, &in, &space);
+    l.detector = quorad_detector_init(l.detector, &in.framing, &h->detection, in.working_rate,
                                       input_rate, simd);
     quorad_detector_clean(l.detector, model->refinements.cleaning);
-    l.voter = quorad_voter_init(l.voter, model, most_frames(h), simd);
+    l.voter = quorad_voter_init(l.voter, model, in.most_frames, simd);
     *home = l;
     return home;
 }
 
 quorad_detector *quorad_listener_detector(quorad_listener *l) {
     return l->detector;
+}
+
+static bool vote_on(quorad_listener *l, const quorad_motion *motion, quorad_vote *vote) {
+    if (!l->map)
+        return quorad_vote_on_samples(l->voter, motion->iq, motion->count, vote);
+    size_t bins = l->detector->width / l->planes;
+    for (size_t frame = 0; frame < motion->count; frame++)
+        for (size_t plane = 0; plane < l->planes; plane++)
+            memcpy(l->map + (plane * motion->count + frame) * bins,
+                   motion->iq + (frame * l->planes + plane) * bins, bins * sizeof *l->map);
+    return quorad_vote_on_map(l->voter, l->map, motion->count, vote);
 }
 
 static void follow(quorad_listener *l) {
@@ -118,7 +145,7 @@ static bool worth_trying(const quorad_detector *d, cut frames) {
            d->judged - frames.start <= d->longest + d->patience;
 }
 
-/* A motion that goes on, such as waving, has only narrow ones. */
+/* A motion that goes on, such as waving, has only narrow valleys. */
 static bool has_paused(const quorad_listener *l) {
     for (uint64_t n = l->valleys.count;
          n-- > l->spent + 1 && n + KEPT_VALLEYS >= l->valleys.count;) {
@@ -150,7 +177,7 @@ static bool spot(quorad_listener *l, uint64_t until, quorad_motion *motion, quor
             quorad_motion span =
                 quorad_detector_motion(l->detector, frames, l->detector->motion.peak);
             quorad_vote trial;
-            if (!quorad_vote_on_samples(l->voter, span.iq, span.count, &trial) ||
+            if (!vote_on(l, &span, &trial) ||
                 !(trial.novelty < smaller(least, limit_for(l, frames))) || !trial.known)
                 continue;
             first_end = best_end ? first_end : end;
@@ -180,8 +207,7 @@ static uint64_t valleys_due(const quorad_listener *l) {
  * as a whole is searched for motions, and is reported only if it holds none. */
 static bool vote_on_stretch(quorad_listener *l, quorad_motion *motion, quorad_vote *vote) {
     bool is_piece = l->detector->motion.open;
-    if ((l->searching && (is_piece || l->spotted)) ||
-        !quorad_vote_on_samples(l->voter, motion->iq, motion->count, vote))
+    if ((l->searching && (is_piece || l->spotted)) || !vote_on(l, motion, vote))
         return false;
     if (l->searching) {
         motion->continues = false;

@@ -44,7 +44,45 @@ static findings listen(const quorad_model *model, const float *iq, double rate, 
     return found;
 }
 
+/* A motion in a stream of frames gets the vote of its map. */
+static void listens_to_frames(void) {
+    enum { RATE = 25, FRAMES = 20 * RATE, PLANES = 2, BINS = 12, WIDTH = PLANES * BINS };
+    quorad_header header = header_for(QUORAD_VIEWS, 1);
+    header.rate = 0;
+    header.framing = (quorad_framing){.bins = BINS};
+    header.recipe.planes = PLANES;
+    header.recipe.bands = BINS;
+    header.detection.breadth = 0;
+    block b = build_block(header);
+    b.model.refinements.spots = 0;
+    float *frames = noise_floats(FRAMES * WIDTH), *map = floats(FRAMES * WIDTH);
+    for (size_t i = 0; i < FRAMES * WIDTH; i++)
+        frames[i] =
+            1 + fabsf(frames[i]) + (i / WIDTH / RATE % 6 == 5 && i % WIDTH / 4 == 4 ? 90 : 0);
+    void *memory = object_memory(quorad_listener_size(&b.model, RATE));
+    quorad_listener *listener = quorad_listener_init(memory, &b.model, RATE, quorad_simd_best());
+    memory = object_memory(quorad_voter_size(&b.model, FRAMES));
+    quorad_voter *voter = quorad_voter_init(memory, &b.model, FRAMES, quorad_simd_best());
+    size_t found = 0;
+    for (size_t at = 0; at < FRAMES;) {
+        at += quorad_detector_write(quorad_listener_detector(listener), frames + at * WIDTH,
+                                    FRAMES - at);
+        quorad_motion motion;
+        for (quorad_vote vote, alone; quorad_listener_next(listener, &motion, &vote); found++) {
+            CHECK(near(motion.start, 5 + 6 * (double)found, 0.15));
+            for (size_t i = 0; i < motion.count * WIDTH; i++)
+                map[(i / BINS % PLANES * motion.count + i / WIDTH) * BINS + i % BINS] =
+                    motion.iq[i];
+            CHECK(quorad_vote_on_map(voter, map, motion.count, &alone));
+            CHECK(vote.novelty == alone.novelty && vote.index == alone.index);
+        }
+    }
+    CHECK(found == 3);
+    release_all();
+}
+
 int main(void) {
+    listens_to_frames();
     const double rates[] = {700, 1000, 4410};
     for (size_t r = 0; r < COUNT(rates); r++) {
         quorad_header header = header_for(QUORAD_VIEWS, 1);

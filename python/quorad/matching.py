@@ -59,6 +59,7 @@ class StreamScore:
     motions: int = 0  # of trained classes
     right: int = 0  # motions with exactly one decision, the right one
     wrong: int = 0  # motions whose first decision is another class, or unknown
+    misnamed: int = 0  # those of them whose first decision is another class
     misses: int = 0  # motions with no decision
     repeats: int = 0  # decisions on a motion after its first
     false_alarms: int = 0  # a class in the background, or on an untrained motion
@@ -112,6 +113,7 @@ def score_stream(
         motions=len(trained),
         right=sum(got == [truth] for truth, got in trained),
         wrong=sum(got[0] != truth for truth, got in trained if got),
+        misnamed=sum(got[0] not in (truth, UNKNOWN) for truth, got in trained if got),
         misses=sum(not got for _, got in trained),
         repeats=sum(len(got[1:]) for _, got in trained),
         false_alarms=sum(map(_named, [matcher.strays, *untrained])),

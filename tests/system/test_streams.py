@@ -11,7 +11,8 @@ from quorad import load_model
 from quorad.datasets import Samples, load_dataset
 from quorad.datasets.sheet import write_sheet
 from quorad.evaluation.scores import score_sessions
-from quorad.matching import StreamScore
+from quorad.listening.gathering import decide_recorded
+from quorad.matching import StreamScore, score_stream
 from quorad.recordings import ReadOptions, open_recording
 from quorad.simulation import GESTURES, UNTRAINED, Disturbances, Person, Room, Scene, takes
 from quorad.tools.inspection.segmenter import Segmenter
@@ -48,8 +49,8 @@ def played(model, labels, pause=(1, 3), people=4, **conditions):
 )
 def test_each_gesture_gives_one_right_decision(model, conditions):
     score = played(model, GESTURES * 2, **conditions)
-    # One of the four is left-handed, as nobody in training is, and a third of theirs fail.
-    assert score.right >= 0.85 * score.motions and score.motions == 48
+    # One of the four is left-handed, as nobody in training is.
+    assert score.right >= 0.9 * score.motions and score.motions == 48
     assert score.repeats == score.false_alarms == 0
 
 
@@ -124,6 +125,23 @@ def test_road_recordings_give_what_training_promised(tmp_path):
     dataset = load_dataset(tmp_path)
     stream = score_sessions(train(dataset), dataset)
     assert stream["motions"] == 15 and stream["right"] >= 13 / 15 and stream["false_alarms"] <= 2
+
+
+@real
+def test_gaits_in_a_long_stream_are_named_as_well_at_its_end():
+    data = np.load(DATA / "cw-gait/cw-gait.npz")
+    model, rng = train(load_dataset(DATA / "cw-gait/cw-gait.npz")), np.random.default_rng(0)
+    chosen, rate, iq = rng.permutation(len(data["label"]))[:160], float(data["rate"]), data["iq"]
+    quiet = 0.02 * np.median(iq[chosen].std(-1))
+    listener, script, motions = model.radar(model.voters[0]).listen(rate), [], []
+    for row in chosen:
+        motions += listener.feed(rng.normal(0, quiet, round(3 * rate)))
+        start = listener.seconds
+        motions += listener.feed(iq[row].ravel() - iq[row].mean())
+        script.append((data["class_names"][data["label"][row]], start, listener.seconds))
+    decisions = list(decide_recorded(model, {model.voters[0]: motions + listener.flush()}))
+    first, last = (score_stream(part, decisions, 900).right for part in (script[:32], script[-32:]))
+    assert last >= first - 2 >= 26
 
 
 def test_a_fan_that_beats_against_the_hum_becomes_background(model):

@@ -93,6 +93,16 @@ def test_nothing_is_sent_unless_every_setting_reads_back(radio):
     assert radio.state()["radiated"] == []
 
 
+def test_swap_iq_exchanges_a_radio_s_samples(radio):
+    def leakage(swapped):
+        with closing(Usrp(radio.source, ISM, None, swapped)) as source:
+            source.prepare()
+            return read_until(source.chunks(), lambda chunk: len(chunk.samples)).samples.mean()
+
+    plain, swapped = leakage(False), leakage(True)
+    assert abs(swapped - 1j * plain.conjugate()) < 0.2 * abs(plain) < abs(swapped - plain)
+
+
 def test_a_check_sends_what_was_asked_for_then_stops(radio):
     cabled = RadioSettings(4.3e9, rx_gain=10, tx_gain=4.5, cabled_or_licensed=True)
     findings = list(Usrp(radio.source, cabled, None).check())

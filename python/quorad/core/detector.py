@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from quorad.core.native import IQ, Native, as_iq, ffi, floats, lib, to_struct
+from quorad.core.native import Native, as_frames, as_iq, ffi, floats, lib, to_struct
 from quorad.core.rates import check_rates
 from quorad.core.settings import Detection, Framing
 
@@ -22,7 +22,8 @@ class DetectedMotion:
     emitted: float
     peak: float  # dB above the floor
     continues: bool
-    iq: IQ = field(repr=False, compare=False)  # at the working rate
+    # At the working rate; or, if the stream is of ready-made frames, [frame, value].
+    iq: NDArray[Any] = field(repr=False, compare=False)
 
     @property
     def middle(self) -> float:
@@ -33,11 +34,15 @@ Found = TypeVar("Found", bound=DetectedMotion)
 
 
 class Finder(ABC, Generic[Found]):
-    """Takes a stream in chunks of any size. Samples that are not usable count as a gap."""
+    """Takes a stream in chunks of any size. Samples that are not usable count as a gap.
 
-    def __init__(self, working_rate: float, rate: float) -> None:
+    With `values`, it takes ready-made frames of so many magnitudes in place of samples.
+    """
+
+    def __init__(self, working_rate: float, rate: float, values: int = 0) -> None:
         check_rates(rate, working_rate)
-        self._rate = rate
+        self._rate, self._values = rate, values
+        self._width = values or 2
         self._found = ffi.new("quorad_motion *")
         self._detector: Any = None
         self._position = self._origin = 0
@@ -55,11 +60,13 @@ class Finder(ABC, Generic[Found]):
         return self._position / self._rate
 
     def feed(self, iq: ArrayLike) -> list[Found]:
-        samples = as_iq(iq)
+        samples = as_frames(iq, self._values) if self._values else as_iq(iq)
         detector, source, done = self._opened(), floats(samples), 0
         found: list[Found] = []
         while done < len(samples):
-            done += lib.quorad_detector_write(detector, source + 2 * done, len(samples) - done)
+            done += lib.quorad_detector_write(
+                detector, source + self._width * done, len(samples) - done
+            )
             found += self._drain()
         self._position += done
         return found
@@ -87,7 +94,10 @@ class Finder(ABC, Generic[Found]):
 
     def _motion(self) -> DetectedMotion:
         found, origin = self._found, self._origin / self._rate
-        iq = np.frombuffer(ffi.buffer(found.iq, 8 * found.count), np.complex64).copy()
+        values = np.frombuffer(ffi.buffer(found.iq, 4 * self._width * found.count), np.float32)
+        iq = (
+            values.reshape(-1, self._values) if self._values else values.view(np.complex64)
+        ).copy()
         times = origin + found.start, origin + found.stop, origin + found.emitted
         return DetectedMotion(*times, found.peak, found.continues, iq)
 
@@ -103,7 +113,7 @@ class Detector(Finder[DetectedMotion]):
         rate: float,
         cleaning: int = 0,
     ) -> None:
-        super().__init__(working_rate, rate)
+        super().__init__(working_rate, rate, 0 if framing.window else framing.bins)
         self._cleaning = cleaning
         self._settings = (
             to_struct("quorad_framing", framing),

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import math
 import numbers
 import os
 from typing import Any, TypeVar
@@ -84,6 +85,14 @@ def as_iq(iq: ArrayLike) -> IQ:
     if samples.ndim != 1:
         raise InputError(f"iq must be one row of samples, not an array of shape {samples.shape}")
     return samples
+
+
+def as_frames(frames: ArrayLike, values: int) -> Floats:
+    """[frame, value], from [frame, (kind,) bin]."""
+    array = as_numbers("frames", frames, np.float32)
+    if array.ndim < 2 or math.prod(array.shape[1:]) != values:
+        raise InputError(f"each frame must hold {values} values; these have shape {array.shape}")
+    return array.reshape(-1, values)
 
 
 def to_struct(name: str, record: Any) -> Any:

@@ -113,7 +113,9 @@ class RadarModel:
                 yield self.samples_of(clip), clip.source
 
     def listen(self, rate: float) -> Listener:
-        self._require_samples("the stream")
+        """For samples at that rate, or for frames if the model is of maps and can find motions."""
+        if not self.block.header.detection.longest:
+            self._require_samples("the stream")
         return Listener(self, rate)
 
     def pack(self, tag: int, stamp: int, vote: Vote) -> bytes:
@@ -134,7 +136,9 @@ class Listener(Finder[Motion]):
     """Votes on each motion in a stream. Any chunking gives the same motions."""
 
     def __init__(self, radar: RadarModel, rate: float) -> None:
-        super().__init__(radar.block.header.rate, rate)
+        header = radar.block.header
+        values = 0 if header.rate else header.recipe.planes * header.framing.bins
+        super().__init__(header.rate or rate, rate, values)
         self._block = radar.block
 
     def _open(self) -> Any:

@@ -1,16 +1,22 @@
 """A service's life: starting, logging, reading its model again on SIGHUP, and stopping."""
 
 import logging
+import os
 import signal
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
 from quorad.console.output import plain, run
 from quorad.errors import InputError
 from quorad.model import Model, load_model
+
+STOPS = (signal.SIGINT, signal.SIGTERM)
+PROD_AFTER = 0.2  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +61,30 @@ class _PlainFormatter(logging.Formatter):
 
 
 def interrupt_on_signals() -> None:
-    """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job.
+
+    Python only notes a signal that lands on another thread, or just before a call that blocks.
+    The main thread is then prodded out of that call.
+    """
+    handled = threading.Event()
+
+    def interrupt(*_: object) -> NoReturn:
+        handled.set()
+        raise KeyboardInterrupt
+
+    def prod() -> None:
+        while os.read(noted, 1)[0] not in STOPS:
+            pass
+        while not handled.wait(PROD_AFTER):
+            signal.pthread_kill(main, signal.SIGURG)
+
+    main, (noted, note) = threading.get_ident(), os.pipe()
+    os.set_blocking(note, False)
+    signal.set_wakeup_fd(note, warn_on_full_buffer=False)
+    signal.signal(signal.SIGURG, lambda *_: None)
+    for number in STOPS:
+        signal.signal(number, interrupt)
+    threading.Thread(target=prod, daemon=True).start()
 
 
 def run_service(command: click.Command) -> None:

@@ -3,17 +3,19 @@ other cuts and untidier rooms would show them, and near misses that it must not 
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
-from quorad.core.native import IQ, Doubles, Floats
+from quorad.core.native import IQ, Floats
 from quorad.model.rules import Labels
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.rest import floor_of, noise_in
 
 _MOST, _FEWEST = 360, 30  # copies, and as many near misses
 _MOST_CELLS = 1 << 26  # in all copies together, where takes are long
+_BORROWED = 0.3  # of the copies
 _MARGIN = 0.25  # seconds of rest that come with a motion in a stream
 _NOISE_FRAMES = 512
 _WEAKEST = 10  # times the noise: a motion that is fainter is hardly found
@@ -40,16 +42,19 @@ class Imitator:
         noise = front.spectrogram(white)
         self._noise = noise / noise.mean(0) * self._floor
 
-    def imitations(self) -> Iterator[Imitation]:
-        """Of each take in turn. No label is seen."""
+    def imitations(self, others: Sequence[Self] = ()) -> Iterator[Imitation]:
+        """Of each take in turn. No label is seen. `others` have other radars' takes."""
         rng = self._rng
         order = cycle(rng.permutation(len(self._folds)).tolist())
-        near_misses = self._fragment, self._fragment, self._joined, self._mosaic, self._stranger
+        near_misses = [self._joined, self._mosaic] + [self._fragment] * 2 + [self._stranger] * 3
         cells = np.mean(self._corpus.frames(self._front)) * len(self._bins)
         copies = int(np.clip(_MOST_CELLS / cells, _FEWEST, _MOST))
         for number, take in zip(range(2 * copies), order, strict=False):
-            make = self._copy if number < copies else near_misses[rng.integers(len(near_misses))]
-            yield Imitation(self._in_a_room(make(take)), take, number < copies)
+            if number < copies:
+                echo = self._copy(self._view(take, others))
+            else:
+                echo = near_misses[rng.integers(len(near_misses))](take)
+            yield Imitation(self._in_a_room(echo), take, number < copies)
 
     def backgrounds(self, pieces: Iterable[tuple[int, IQ]]) -> Iterator[Imitation]:
         """Real background, each piece with a take of its recording."""
@@ -76,7 +81,8 @@ class Imitator:
         pace = self._spread(spread)
         times = np.linspace(0, len(echo) - 1, max(round(len(echo) / pace), 2))
         places = self._bins / (pace * self._spread(spread)) - self._bins[0]
-        return _interpolated(_interpolated(echo, times).T, places).T
+        grid = np.meshgrid(times, places, indexing="ij")
+        return np.asarray(map_coordinates(echo, grid, order=1, mode="grid-constant"))
 
     def _part(self, echo: Floats, start: float, stop: float) -> Floats:
         first = min(round(start * len(echo)), len(echo) - 1)
@@ -85,12 +91,17 @@ class Imitator:
     def _neighbour(self, take: int) -> Floats:
         return self._echo(int(self._rng.choice(np.flatnonzero(self._folds == self._folds[take]))))
 
-    def _copy(self, take: int) -> Floats:
+    def _view(self, take: int, others: Sequence[Self]) -> Floats:
+        """One who is left-handed, or faces another way, looks as they would to another radar."""
+        if others and self._rng.random() < _BORROWED:
+            other = others[self._rng.integers(len(others))]
+            for same in np.flatnonzero(other._corpus.rows == self._corpus.rows[take]):
+                return other._echo(int(same))
+        return self._echo(take)
+
+    def _copy(self, echo: Floats) -> Floats:
         early, late = self._rng.uniform(0, 0.12, 2) * (self._rng.random(2) < 0.3)
-        return self._warped(
-            self._part(self._echo(take), early, 1 - late),
-            0.2,
-        )
+        return self._warped(self._part(echo, early, 1 - late), 0.2)
 
     def _fragment(self, take: int) -> Floats:
         share = self._rng.uniform(0.25, 0.68)
@@ -114,20 +125,25 @@ class Imitator:
         return np.concatenate([self._warped(p[:: self._rng.choice([-1, 1])], 0.5) for p in pieces])
 
     def _stranger(self, take: int) -> Floats:
-        """One thing that moves slowly, as an animal or a curtain does."""
+        """Something slow, such as an animal or a curtain: a whole stir, or a cut from one."""
         echo = self._echo(take)
         frames = max(round(len(echo) * self._spread(0.6)), 2)
         swell = np.sin(np.linspace(0.1, np.pi - 0.1, frames, dtype=np.float32))[:, None]
-        return np.asarray(echo.max() * swell * self._line(frames, (1, 6)))
+        return np.asarray(
+            echo.max() * swell ** self._rng.integers(2) * self._line(frames, (0.7, 4))
+        )
 
     def _line(self, frames: int, periods: tuple[float, float]) -> Floats:
-        """One scatterer whose speed wanders, and whose echo fades and returns."""
-        rng, times = self._rng, np.arange(frames)[:, None] / self._frame_rate
-        waves = np.sin(2 * np.pi * (times / rng.uniform(*periods, 3) + rng.random(3)))
-        centre = waves[:, :2].sum(1, keepdims=True) * self._bins[-1] * rng.uniform(0.03, 0.25)
-        offsets = self._bins - (centre if self._bins[0] else np.abs(centre))
-        shape = np.exp(-np.minimum(np.square(offsets / rng.uniform(1.1, 1.8)), 30))
-        return np.asarray(shape * (0.75 + 0.25 * waves[:, 2:]), np.float32)
+        """A few scatterers whose speeds wander, with a peak of at most 1."""
+        rng, framing = self._rng, self._front.framing
+        times = np.arange((frames - 1) * framing.hop + framing.window) / self._front.rate
+        shape = 2, rng.integers(1, 4), 1
+        waves = np.sin(2 * np.pi * (times / rng.uniform(*periods, shape) + rng.random(shape)))
+        fastest = self._bins[-1] * rng.uniform(0.03, 0.25) / framing.window  # cycles a sample
+        phases = 2 * np.pi * fastest * waves.sum(0).cumsum(1)
+        iq = (rng.uniform(0.3, 1, shape[1]) @ np.exp(1j * phases)).astype(np.complex64)
+        echo = self._front.spectrogram(iq if self._bins[0] else iq.real.astype(np.complex64))
+        return np.asarray(echo / echo.max())
 
     def _in_a_room(self, echo: Floats) -> Floats:
         """With rest around it, and at times weaker, or beside something else that moves."""
@@ -147,12 +163,3 @@ class Imitator:
                 1 + rng.exponential(2, noise.shape[1]) * (rng.random(noise.shape[1]) < 0.5)
             )
         return np.asarray(np.sqrt(power + np.square(noise)), np.float32)
-
-
-def _interpolated(rows: Floats, places: Sequence[float] | Doubles) -> Floats:
-    """Linearly; nothing lies beyond the ends."""
-    below = np.floor(places).astype(int)
-    above_share = (places - below).astype(np.float32)[:, None]
-    padded = np.pad(rows, ((1, 1), (0, 0)))
-    low, high = (padded[np.clip(below + step, 0, len(padded) - 1)] for step in (1, 2))
-    return np.asarray(low + above_share * (high - low))

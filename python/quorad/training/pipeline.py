@@ -127,8 +127,10 @@ class Trainer:
         def fit(seed: int, name: str) -> dict[Split, RadarFit]:
             rows, own = corpora[name].rows, [split for split in splits if name in split.radars]
             weights = person_weights([self.dataset.takes[row] for row in rows], whole.centres)
+            alike = [n for n, front in fronts.items() if front.cleaning == fronts[name].cleaning]
             radar = RadarTrainer(
                 corpora[name],
+                [corpora[other] for other in alike if other != name],
                 fronts[name],
                 whole.labels[rows],
                 weights,

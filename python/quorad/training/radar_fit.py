@@ -34,6 +34,7 @@ from quorad.training.views import fit_views
 _RIDGE = 0.05
 _COPY_WEIGHT, _NEAR_MISS_WEIGHT = 0.3, 0.15  # of a take's
 _BACKGROUND_TRIES = 300
+_MOST_LENDERS = 3
 _LONGEST_GESTURE = 3.0  # seconds; longer motions go on, and any part of one would pass for it
 _BLURS = (0.7, 1.4, 2.8)
 
@@ -85,6 +86,7 @@ class RadarFit:
 @dataclass(frozen=True, eq=False)
 class RadarTrainer:
     corpus: Corpus
+    neighbours: Sequence[Corpus]  # of other radars that are cleaned alike
     front: FrontEnd
     labels: Labels  # of the corpus's takes, in the whole data set's numbering
     weights: Doubles  # how much each of them counts
@@ -110,7 +112,8 @@ class RadarTrainer:
         labels, weights, taught = self.labels, self.weights, lessons
         if self.front.isolate:
             imitator = Imitator(self.corpus, self.front, self.folds, self.seed)
-            made = chain(imitator.imitations(), imitator.backgrounds(self._backgrounds()))
+            others = [Imitator(c, self.front, self.folds, self.seed) for c in self._lenders()]
+            made = chain(imitator.imitations(others), imitator.backgrounds(self._backgrounds()))
             rows = ((features.of_map(frames), take, is_copy) for frames, take, is_copy in made)
             imitated, takes, copies = zip(*rows, strict=True)
             sources, is_copy = np.array(takes), np.array(copies)
@@ -133,6 +136,17 @@ class RadarTrainer:
                 RadarFit(self.corpus.rows[own.rows], features, lda.of_first(count), novelty)
             )
         return fits
+
+    def _lenders(self) -> list[Corpus]:
+        """Neighbours whose view of a motion may stand in for its own. From the other side, a swipe
+        to the left is one to the right, and one person's takes are too few to outweigh that."""
+        own = self.corpus.clips[0].acquisition
+        return [
+            corpus
+            for corpus in (self.neighbours[:_MOST_LENDERS] if self.by_person else ())
+            if (its := corpus.clips[0].acquisition).complex == own.complex
+            and not its.retuned_from(own)
+        ]
 
     def _backgrounds(self) -> Iterator[tuple[int, IQ]]:
         rows = {clip: row for row, clip in enumerate(self.corpus.clips)}

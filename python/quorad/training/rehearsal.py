@@ -37,13 +37,14 @@ def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
         kept = np.random.default_rng(number).permutation(len(loose))[
             : int(np.clip(fitting, 1, _MOST_TAKES))
         ]
+        left_out = set(trial.takes)
         score = _on_a_reel(trial.model, [loose[index] for index in kept])
         for index, session in enumerate(dataset.sessions):
             # Each recording's background counts in one fold.
             owns = (
                 session.takes[0] in trial.takes if session.takes else index % len(trials) == number
             )
-            score += _on_a_session(trial.model, session, set(trial.takes), owns)
+            score += _on_a_session(trial.model, session, left_out, owns)
         scores.append(score)
     return scores
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import oracles
 from quorad.core.detector import Detector
 from quorad.core.settings import Detection, Framing
+from quorad.errors import InputError
 
 FRAMING = Framing(window=64, hop=16, first_bin=-24, bins=49, detrend=True)
 DETECTION = Detection(threshold=15, memory=10, split=0.3, margin=0.2, shortest=0.3, longest=1.5)
@@ -81,3 +82,16 @@ def test_bad_samples_keep_a_motion_that_ended_while_the_floor_was_being_learned(
     iq = oracles.stream(1000, 5, [(0.5, 1.0)])
     iq[1500] = np.nan
     assert_spans(detect([iq]), [(0.5, 1.0)])
+
+
+def test_motions_are_found_in_ready_made_frames():
+    frames = np.random.default_rng(0).rayleigh(1, (450, 2, 20))
+    for start, stop in BURSTS:
+        frames[round(30 * start) : round(30 * stop), 1, 3:6] += 30
+    frames[250] = -1
+    detector = Detector(Framing(0, 0, 0, 40), DETECTION, 30, 30)
+    events = [event for part in np.array_split(frames, 60) for event in detector.feed(part)]
+    assert_spans(events, BURSTS)
+    assert events[0].iq.shape[1] == 40 and events[0].iq[len(events[0].iq) // 2, 24] > 30
+    with pytest.raises(InputError, match="40 values"):
+        detector.feed(frames[:, 0])
