@@ -17,7 +17,7 @@ from bench.recognition import trained_in
 from quorad.model import Model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.statuses import HEARTBEAT, RadarStatus, Timing
+from quorad.protocol.statuses import QUICK_HEARTBEAT, RadarStatus, Timing
 from quorad.protocol.topics import Message, Topics
 from quorad.simulation import Room
 
@@ -60,7 +60,7 @@ def main(rate: int, seconds: int) -> None:
         for take in range(takes):
             time.sleep(max(began + take * RADARS / rate - time.monotonic(), 0))
             link.wait_for_room()
-            if take % round(HEARTBEAT * rate / RADARS) == 0:
+            if take % round(QUICK_HEARTBEAT * rate / RADARS) == 0:
                 memory.append(fusion.memory_info().rss / 1e6)
                 beat = dataclasses.replace(status, clock=take).encode()
                 for name in model.radars:

@@ -63,8 +63,6 @@ class StreamAgent:
         warnings = radar.differences(acquisition)
         if not radar.bits:
             warnings.append(f"the model gives {self._name} no bits, so it will not vote")
-        for warning in warnings:
-            log.warning("%s", warning)
         self._radar, self._listener = radar, radar.listen(self._rate)
         if self._samples:
             self._listener.skip(self._samples)
@@ -86,7 +84,10 @@ class StreamAgent:
 
     def _hear(self, chunk: Chunk) -> None:
         if self._live and chunk.taken is None:
-            log.warning("%s runs far ahead of real time; replaying it", self._source.name)
+            log.warning(
+                "%s runs far ahead of real time, so it is replayed; if it is live, check --rate",
+                self._source.name,
+            )
             self._live, self._origin = False, 0.0
             self._uplink.begin(Timing.REPLAY)
         if chunk.gap is not None:
@@ -114,7 +115,8 @@ class StreamAgent:
                 self._uplink.reach(motion.emitted, at_once=True)
             stamp = motion_stamp(self._origin + motion.middle, motion.continues)
             self._uplink.vote(stamp, motion.vote)
-            self._uplink.note_peak(motion.peak)
+            if motion.vote.known:
+                self._uplink.note_peak(motion.peak)
             if self._previews and self._radar:
                 self._uplink.show(preview_of(motion.iq, self._radar.block.header))
 

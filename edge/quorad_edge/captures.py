@@ -22,7 +22,7 @@ from quorad.protocol.captures import (
     Reply,
     Request,
 )
-from quorad.protocol.statuses import new_boot_id
+from quorad.protocol.statuses import HEARTBEAT, new_boot_id
 from quorad.protocol.topics import Message, Topics
 
 LOWEST_RATE = 100.0
@@ -85,6 +85,7 @@ class CaptureServer:
         broker: Broker,
         topics: Topics,
         rate: float | None,
+        heartbeat: float = HEARTBEAT,
     ) -> None:
         if rate is not None and not rate >= LOWEST_RATE:
             raise InputError(f"--capture-rate must be at least {LOWEST_RATE:g} Hz, not {rate:g}")
@@ -101,7 +102,8 @@ class CaptureServer:
         self._second = self._replies = self._unsettled = 0
         self._start_afresh()
         self._topic = topics.radar(radar, REPLY)
-        self._link = Link(broker, {topics.capture_request: 0}, self._answer)
+        broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-captures")
+        self._link = Link(broker, {topics.capture_request: 0}, self._answer, heartbeat=heartbeat)
 
     def __enter__(self) -> Self:
         self._link.open()

@@ -8,7 +8,13 @@ from quorad.recordings import ReadOptions
 from quorad.service.broker_options import broker_options
 from quorad.service.config import PathOrAddress
 from quorad.service.lifecycle import run_service, until_stopped
-from quorad.service.options import Amount, model_option, read_options
+from quorad.service.options import (
+    Amount,
+    given_options,
+    heartbeat_option,
+    model_option,
+    read_options,
+)
 from quorad_edge.job import Job
 from quorad_edge.sources import SCHEMES, open_source
 from quorad_edge.sources.settings import RadioSettings, radio_options
@@ -41,6 +47,7 @@ from quorad_edge.sources.stream import SourceOptions
 @click.option("--capture-rate", type=Amount(), metavar="HZ", help="The rate of those captures.")
 @click.option("--previews", is_flag=True, help="Send a 3 kB picture of each motion, for the page.")
 @click.option("--check", is_flag=True, help="Test model, source and broker, and say what to fix.")
+@heartbeat_option
 @radio_options
 @broker_options
 @read_options
@@ -57,7 +64,7 @@ def command(
     """
     job = Job(**others)
     with until_stopped():
-        job.run(open_source(source, SourceOptions(reading, radio, speed)), speed)
+        job.run(open_source(source, SourceOptions(reading, radio, speed, given_options())), speed)
 
 
 def main() -> None:

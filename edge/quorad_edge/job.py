@@ -34,6 +34,7 @@ class Job:
     model_path: Path | None
     broker: Broker
     topics: Topics
+    heartbeat: float
     wait: float
     captures: bool
     capture_rate: float | None
@@ -44,6 +45,8 @@ class Job:
         check_topic_level("radar", self.name)
         if not (self.model_path or self.captures):
             raise InputError("give --model FILE to vote, or --captures to serve record and scope")
+        if self.capture_rate is not None and not self.captures:
+            raise InputError("--capture-rate needs --captures")
 
     def run(self, source: Source | Dataset | SerialLine, speed: float | None) -> None:
         if isinstance(source, Source):
@@ -54,7 +57,10 @@ class Job:
         if isinstance(source, Dataset):
             self._play_takes(source, 1.0 if speed is None else speed)
         else:
-            self._relay(source, speed)
+            self._relay(source)
+
+    def _uplink(self, *troubles: Callable[[], str]) -> Uplink:
+        return Uplink(self.name, self.broker, self.topics, self.heartbeat, *troubles)
 
     def _listen(self, source: Source) -> None:
         def check_model(model: Model) -> None:
@@ -69,7 +75,7 @@ class Job:
             return
         notifier = Notifier()
         taps: list[Callable[[Chunk], None]] = [lambda _: notifier.alive()]
-        uplink = Uplink(self.name, self.broker, self.topics, source.fault)
+        uplink = self._uplink(source.fault, source.warning)
         agent = StreamAgent(self.name, source, uplink, taps, self.previews)
         if self.model_path:
             agent.use(file.load())
@@ -78,7 +84,9 @@ class Job:
                 from quorad_edge.captures import CaptureServer
 
                 where = self.name, self.broker, self.topics
-                server = CaptureServer(source.acquisition, *where, self.capture_rate)
+                server = CaptureServer(
+                    source.acquisition, *where, self.capture_rate, self.heartbeat
+                )
                 taps.append(stack.enter_context(server).feed)
             # The source closes first, so that the carrier does not wait for a slow broker.
             with uplink, closing(source):
@@ -98,25 +106,23 @@ class Job:
         clips = [take.clips.get(self.name) for take in dataset.takes]
         for clip in filter(None, clips):
             radar.check_signal(str(getattr(clip, "source", path)), clip.acquisition)
-        uplink = Uplink(self.name, self.broker, self.topics)
+        uplink = self._uplink()
         uplink.use(model)
         with uplink:
             vote_on_takes(radar, clips, speed, uplink, self.wait)
 
-    def _relay(self, line: SerialLine, speed: float | None) -> None:
+    def _relay(self, line: SerialLine) -> None:
         from quorad_edge.relay import Relay
 
-        if self.captures or self.previews or speed is not None:
-            raise InputError(
-                "a board sends only votes, at its own pace; "
-                "leave out --captures, --previews and --speed"
-            )
-        file = ModelFile(self.model_path, lambda model: model.radar(self.name))
+        file = ModelFile(
+            self.model_path,
+            lambda model: model.radar(self.name).check_carrier(line.name, line.acquisition),
+        )
         relay, notifier = Relay(self.name, line, file.load()), Notifier()
         with closing(line):
             if self.check:
                 report(self.name, self.broker, self.topics, source=relay.check())
                 return
-            with Uplink(self.name, self.broker, self.topics, relay.fault) as uplink:
+            with self._uplink(relay.fault, relay.warning) as uplink:
                 notifier.ready()
                 relay.run(uplink, self.wait, file.reloaded, notifier.alive)

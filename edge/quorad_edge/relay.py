@@ -13,6 +13,7 @@ from quorad.model import Model
 from quorad.protocol.statuses import Timing
 from quorad_edge.sources.board.frames import MOTION, SHORTAGE, Frame, Kind
 from quorad_edge.sources.board.line import SerialLine
+from quorad_edge.sources.pace import Pace
 from quorad_edge.sources.stream import SILENT_AFTER, Diagnosis
 from quorad_edge.uplink import Uplink
 
@@ -31,6 +32,7 @@ class Relay:
         self._played = 0.0  # seconds of a recording, before the board's last reset
         self._timing: Timing | None = None
         self._gaps = 0
+        self._pace = Pace()
 
     def fault(self) -> str:
         """What keeps the radar from voting, if anything. Called from another thread."""
@@ -39,7 +41,16 @@ class Relay:
             return line.trouble
         if last is None or time.monotonic() - self._waiting_since > SILENT_AFTER:
             return f"no word from the board on {line.name}; check its power and the baud rate"
-        return self._objection(last)
+        return self._objection(last) or (self._misstated() if self._pace.harmful else "")
+
+    def warning(self) -> str:
+        return "" if self._pace.harmful else self._misstated()
+
+    def _misstated(self) -> str:
+        ratio = self._pace.ratio
+        if ratio == 1:
+            return ""
+        return f"the board samples at {ratio:.0%} of the RATE that it was built with; check its ADC"
 
     def check(self) -> Iterator[Diagnosis]:
         deadline = time.monotonic() + SILENT_AFTER
@@ -56,6 +67,7 @@ class Relay:
         alive: Callable[[], None],
     ) -> None:
         """Returns only when the board has finished a recording."""
+        uplink.note(carrier=self._line.acquisition.carrier or 0)
         uplink.use(self._model)
         frames = self._line.read()
         if not frames:
@@ -76,7 +88,6 @@ class Relay:
             starting = self._last is None and time.monotonic() - self._waiting_since < SILENT_AFTER
             if not starting and (fault := self.fault()) != logged:
                 log.warning("%s", fault or "the board is voting")
-                uplink.beat_soon()
                 logged = fault
             frames = self._line.read()
 
@@ -110,14 +121,15 @@ class Relay:
             uplink.begin(timing, wait if frame.recorded else 0.0)
         if frame.recorded:
             uplink.reach(self._played + frame.clock, at_once=frame.kind == Kind.VOTE)
+        elif frame.kind == Kind.BEAT:
+            self._pace.note(arrived, frame.clock)
         self._offsets.append(arrived - frame.clock)
         if frame.kind == Kind.VOTE:
             start, stop, peak, continues = MOTION.unpack_from(frame.body)
             # The frame that was delayed least tells the time best.
             origin = self._played if frame.recorded else min(self._offsets)
             stamp = motion_stamp(origin + (start + stop) / 2, continues)
-            uplink.relay(stamp, frame.body[MOTION.size :])
-            uplink.note_peak(peak)
+            uplink.relay(stamp, frame.body[MOTION.size :], peak)
 
     def _follow(self, frame: Frame, uplink: Uplink) -> None:
         """Notices a reset of the board, and votes that the line has lost."""
@@ -126,12 +138,14 @@ class Relay:
             return
         if time.monotonic() - self._waiting_since > STALLED:
             self._offsets.clear()
+            self._pace.restart()
         lost = frame.votes - last.votes - (frame.kind == Kind.VOTE)
         # A vote's clock is when its motion became known, which may be just before the last beat.
         if lost < 0 or (frame.kind != Kind.VOTE and frame.clock < last.clock):
             log.warning("the board has started again")
             self._played += last.clock if last.recorded else 0
             self._offsets.clear()
+            self._pace.restart()
         elif lost:
             log.warning("votes lost on the serial line: %d", lost)
         else:

@@ -18,11 +18,13 @@ from quorad.mqtt.link import FAREWELL, Link
 from quorad.protocol.states import two_agents
 from quorad.protocol.statuses import (
     HEARTBEAT,
+    QUICK_HEARTBEAT,
     FusionStatus,
     Preview,
     RadarStatus,
     State,
     Timing,
+    decode_call,
     new_boot_id,
 )
 from quorad.protocol.topics import VOTE_KINDS, Message, Topics
@@ -30,27 +32,38 @@ from quorad.site.drift import FEWEST, RECENT
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
 DRAIN = 60.0  # seconds that the last votes of a finished replay may take to leave
+LOOK = 0.25  # seconds between looks for news to send
+TWIN_SEARCH = 3 * QUICK_HEARTBEAT
+UNCALLED = (
+    "it hears no calls from fusion, so it sends a status every 2 s; "
+    "upgrade fusion, and run quorad install acl on the broker's machine"
+)
 NOT_THERE = (None, State.OFFLINE, State.FAULTY)
 
 log = logging.getLogger(__name__)
 
 
 class Uplink:
-    """Silent until `begin`. `fault` is asked before each heartbeat, from another thread."""
+    """Silent until `begin`. `fault` and `warning` are asked often, from another thread."""
 
     def __init__(
         self,
         radar: str,
         broker: Broker,
         topics: Topics,
+        heartbeat: float = HEARTBEAT,
         fault: Callable[[], str] = lambda: "",
+        warning: Callable[[], str] = lambda: "",
     ) -> None:
         self._model: Model | None = None
         self._radar = radar
         self._topics = topics
-        self._fault = fault
+        self._heartbeat, self._fault, self._warning = heartbeat, fault, warning
+        self._model_warning = ""
+        self._sees_fusion = False
         self._status_topic = topics.radar(radar, "status")
         self._status = RadarStatus(False, model="", boot=new_boot_id())
+        self._sent = self._status
         self._twin = ""
         self._peaks = deque[float](maxlen=RECENT)
         self._began = time.monotonic()
@@ -62,7 +75,19 @@ class Uplink:
         self._broker = broker
 
     def __enter__(self) -> Self:
-        self._link = Link(self._broker, {}, self._on_message, self._beat_now.set, self._farewell())
+        topics = self._topics
+        # In this order, so that a retained call comes before the retained status.
+        wanted = dict.fromkeys(
+            (topics.roll_call, topics.call(self._radar), topics.fusion_status), 0
+        )
+        self._link = Link(
+            self._broker,
+            wanted,
+            self._on_message,
+            self._beat_now.set,
+            self._farewell(),
+            heartbeat=self._heartbeat,
+        )
         self._link.open()
         for work in (self._keep_beating, self._look_for_a_twin):
             threading.Thread(target=work, daemon=True).start()
@@ -76,8 +101,8 @@ class Uplink:
 
     def use(self, model: Model, warning: str = "") -> None:
         with self._in_order:
-            self._model = model
-            self._beat(model=model.id, warning=warning)
+            self._model, self._model_warning = model, warning
+            self._beat(model=model.id)
 
     def note(self, **readings: float) -> None:
         """For the next heartbeat."""
@@ -85,13 +110,10 @@ class Uplink:
             self._update(**readings)
 
     def note_peak(self, peak: float) -> None:
-        """A motion's strength, in dB above the floor."""
+        """The strength of a motion that it knew, in dB above the floor. Strangers' may be any."""
         self._peaks.append(peak)
         if len(self._peaks) >= FEWEST and math.isfinite(echo := median(self._peaks)):
             self.note(echo=round(echo, 1))
-
-    def beat_soon(self) -> None:
-        self._beat_now.set()
 
     def show(self, preview: Preview) -> None:
         self._link.publish(self._topics.radar(self._radar, "preview"), preview.encode())
@@ -101,8 +123,7 @@ class Uplink:
         if wait or timing != Timing.LIVE:
             self._link.wait_for_room()
         if wait and self._model:
-            with self._link.subscription(self._topics.fusion_status):
-                self._await_site(timing, time.monotonic() + wait)
+            self._await_site(timing, time.monotonic() + wait)
         self._beat(online=True, timing=timing, waiting=False)
 
     def clock_at(self, monotonic: float) -> float:
@@ -122,15 +143,18 @@ class Uplink:
         if model and self._radar in model.voters:
             self._cast(model, model.radar(self._radar).pack(model.tag, stamp, vote))
 
-    def relay(self, stamp: int, message: bytes) -> None:
+    def relay(self, stamp: int, message: bytes, peak: float) -> None:
         """A vote that a board has packed, all but its stamp."""
         if self._model:
+            with suppress(ValueError):  # fusion counts what is malformed
+                if self._model.radar(self._radar).unpack(message)[2] is not None:
+                    self.note_peak(peak)
             self._cast(self._model, message[:1] + stamp.to_bytes(2, "little") + message[3:])
 
     def _cast(self, model: Model, payload: bytes) -> None:
         topic = self._topics.radar(self._radar, VOTE_KINDS[model.strategy])
         with self._in_order:
-            if self._status.fault:
+            if self._sent.fault:
                 self._beat()  # or the vote would be ignored as that of a faulty radar
             if self._link.publish(topic, payload):
                 self._update(votes=self._status.votes + 1)
@@ -146,7 +170,9 @@ class Uplink:
 
     def _on_message(self, message: Message) -> None:
         with suppress(ValueError):
-            if message.topic == self._topics.fusion_status:
+            if message.topic.startswith(self._topics.roll_call):
+                self._answer(decode_call(message.payload), message.retained)
+            elif message.topic == self._topics.fusion_status:
                 self._on_fusion_status(FusionStatus.decode(message.payload))
             elif message.topic == self._status_topic and not message.retained:
                 self._on_own_topic(RadarStatus.decode(message.payload))
@@ -154,8 +180,15 @@ class Uplink:
     def _look_for_a_twin(self) -> None:
         """Only at first, to spare the link: of two agents, one is always the newer."""
         self._link.wait_for_room()
-        with self._link.subscription(self._status_topic):
-            time.sleep(3 * HEARTBEAT)
+        self._link.follow(self._status_topic, True)
+        time.sleep(TWIN_SEARCH)
+        self._link.follow(self._status_topic, False)
+
+    def _answer(self, call: int, retained: bool) -> None:
+        """A retained call is old, and shows only that calls get through."""
+        with self._in_order:
+            self._update(call=0)
+            self._beat(answering=0 if retained else call)
 
     def _on_own_topic(self, status: RadarStatus) -> None:
         if status.online and status.boot not in (self._status.boot, self._twin):
@@ -164,6 +197,7 @@ class Uplink:
 
     def _on_fusion_status(self, fusion: FusionStatus) -> None:
         """All agents start on the same message, which keeps them in step."""
+        self._sees_fusion = fusion.online
         own = fusion.radars.get(self._radar)
         if own is None or own.boot != self._status.boot:
             return
@@ -177,19 +211,50 @@ class Uplink:
 
     def _keep_beating(self) -> None:
         while True:
-            self._beat_now.wait(HEARTBEAT)
+            asked = self._beat_now.wait(LOOK)
             self._beat_now.clear()
-            self._beat()
+            with self._in_order:
+                self._refresh()
+                if asked or time.monotonic() - self._beaten >= self._longest_silence():
+                    self._beat()
 
-    def _beat(self, **changes: Any) -> None:
+    def _longest_silence(self) -> float:
+        """Trouble goes out at once, and losses soon. All else waits for the heartbeat."""
+        now, sent = self._status, self._sent
+        if (now.fault, now.warning, now.next) != (sent.fault, sent.warning, sent.next):
+            return 0
+        heartbeat = (now.next or QUICK_HEARTBEAT) - LOOK
+        lost = (now.gaps, now.dropped) != (sent.gaps, sent.dropped)
+        return min(heartbeat, QUICK_HEARTBEAT) if lost else heartbeat
+
+    def _refresh(self) -> None:
+        status = self._status
+        # Behind an older fusion service or ACL, only heartbeats can tell fusion that we are here.
+        uncalled = status.call is None and self._sees_fusion
+        quick = uncalled or status.timing != Timing.LIVE
+        warnings = self._model_warning, self._warning(), UNCALLED if uncalled else ""
+        self._update(
+            fault=self._fault(),
+            warning="; ".join(filter(None, warnings)),
+            next=min(self._heartbeat, QUICK_HEARTBEAT) if quick else self._heartbeat,
+        )
+
+    def _beat(self, answering: int = 0, **changes: Any) -> None:
         with self._in_order:
-            self._update(fault=self._fault(), **changes)
+            self._update(**changes)
             if not self._status.online:
                 return
-            status = self._status
+            self._refresh()
+            if self._status.warning not in ("", self._sent.warning):
+                log.warning("%s", self._status.warning)
+            status = self._sent = self._status
+            self._link.follow(self._topics.fusion_status, status.waiting or status.call is None)
             self._beaten = time.monotonic()
             if status.timing == Timing.LIVE:
-                status = replace(status, clock=round(self.clock_at(self._beaten), 3))
+                clock, wall = self.clock_at(self._beaten), time.time()
+                status = replace(status, clock=round(clock, 3), time=round(wall, 2))
+            if answering:
+                status = replace(status, call=answering)
             self._link.publish(self._status_topic, status.encode(), retain=True)
 
     def _update(self, **changes: Any) -> None:

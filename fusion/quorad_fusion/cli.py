@@ -7,12 +7,13 @@ from pathlib import Path
 import click
 
 from quorad.console.output import json_option, print_json
+from quorad.errors import InputError
 from quorad.listening.gathering import Decision
 from quorad.mqtt.broker import Broker
 from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
 from quorad.service.lifecycle import ModelFile, run_service, until_stopped
-from quorad.service.options import model_option
+from quorad.service.options import heartbeat_option, model_option
 from quorad_fusion.service import Service
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
     metavar="[HOST:]PORT",
     help="Serve the live page, /metrics and /healthz; on loopback unless a host is given.",
 )
+@click.option("--http-name", metavar="NAME", help="Another host name that the page answers to.")
+@heartbeat_option
 @click.option("--home-assistant", is_flag=True, help="Announce gestures and radars by discovery.")
 @json_option
 @click.version_option(package_name="quorad")
@@ -34,6 +37,8 @@ def command(
     broker: Broker,
     topics: Topics,
     http: str | None,
+    http_name: str | None,
+    heartbeat: float,
     home_assistant: bool,
     as_json: bool,
 ) -> None:
@@ -51,12 +56,16 @@ def command(
             radars = ", ".join(decision.radars)
             log.info("%s (%.2f) from %s", decision.label, decision.confidence, radars)
 
+    if http_name and not http:
+        raise InputError("--http-name names the page, so it needs --http")
     with until_stopped(), ExitStack() as stack:
-        service = Service(ModelFile(model_path), broker, topics, show, home_assistant)
+        service = Service(ModelFile(model_path), broker, topics, heartbeat, show, home_assistant)
         if http:
             from quorad_fusion.web.server import Web
 
-            web = stack.enter_context(Web(http, service.share_overview().snapshot, service.health))
+            web = stack.enter_context(
+                Web(http, service.share_overview().snapshot, service.health, http_name)
+            )
             log.info("page at %s", web.url)
         service.run()
 

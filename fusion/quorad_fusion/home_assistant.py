@@ -16,23 +16,37 @@ PREFIX = "homeassistant"
 
 def discovery(model: Model, topics: Topics) -> dict[str, bytes]:
     """Each entity's config, by topic."""
-    node = f"quorad_{_identifier(topics.site)}"
+    node = _node(topics)
     shared = {
         "device": {"identifiers": [node], "name": f"Quorad {topics.site}", "model": model.id},
         "origin": {"name": "Quorad", "sw_version": version("quorad")},
+    }
+    # Not for the gesture: an event that returns gets its last state back, which fires it again.
+    available = {
         "availability_topic": topics.fusion_status,
         "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
     }
     entities = {("event", "gesture"): _gesture(model, topics)}
     for name in model.radars:
-        entities["sensor", f"state_{_identifier(name)}"] = _state(name, topics)
-        entities["binary_sensor", f"problem_{_identifier(name)}"] = _problem(name, topics)
+        entities["sensor", f"state_{_identifier(name)}"] = available | _state(name, topics)
+        entities["binary_sensor", f"problem_{_identifier(name)}"] = available | _problem(
+            name, topics
+        )
     return {
         f"{PREFIX}/{component}/{node}/{key}/config": encode(
             shared | config | {"unique_id": f"{node}_{key}"}
         )
         for (component, key), config in entities.items()
     }
+
+
+def discovery_filter(topics: Topics) -> str:
+    """Matches the configs of every entity that this site has ever had."""
+    return f"{PREFIX}/+/{_node(topics)}/+/config"
+
+
+def _node(topics: Topics) -> str:
+    return f"quorad_{_identifier(topics.site)}"
 
 
 def _identifier(name: str) -> str:

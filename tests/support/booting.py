@@ -21,7 +21,9 @@ root=$1; shift
 mount -t tmpfs tmpfs /run
 mkdir /run/t /run/empty /run/keep
 mount --bind "$root" /run/t
-mount -t overlay overlay -o lowerdir=/run/t/etc:/etc /etc
+mkdir /run/upper /run/work
+mount -t overlay overlay -o lowerdir=/run/t/etc:/etc,upperdir=/run/upper,workdir=/run/work /etc
+mount --bind /run/t/etc/systemd/system /etc/systemd/system # hides this machine's own units
 
 # A service is a user of its own, and this Python may lie in a private folder: put an open one
 # in its place that holds nothing else.
@@ -47,7 +49,7 @@ mount --bind /proc/sys /proc/sys
 mount -o remount,bind,ro /proc/sys
 mount -o remount,bind,ro /
 mount --make-rshared /
-exec env -i container=test SYSTEMD_UNIT_PATH=/etc/systemd/test SYSTEMD_GENERATOR_PATH=/run/empty \
+exec env -i container=test SYSTEMD_UNIT_PATH=/etc/systemd/system SYSTEMD_GENERATOR_PATH=/run/empty \
     SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/run/empty /lib/systemd/systemd --unit=test.target
 """
 
@@ -69,8 +71,8 @@ class Systemd:
         self._network = ExitStack()
 
     def __enter__(self):
-        units = self._root / "etc/systemd/test"
-        (self._root / "etc/systemd/system").rename(units)  # apart from this machine's own
+        units = self._root / "etc/systemd/system"
+        units.mkdir(parents=True, exist_ok=True)
         for target in ("test", "sysinit", "basic", "shutdown"):
             (units / f"{target}.target").write_text("[Unit]\nDefaultDependencies=no\n")
         (units / "service.d").mkdir()
@@ -104,7 +106,10 @@ class Systemd:
         print(self.log())
 
     def control(self, *arguments):
-        command = ["nsenter", "-t", str(self._pid), "-a", "systemctl", *arguments]
+        return self.run("systemctl", *arguments)
+
+    def run(self, *command):
+        command = ["nsenter", "-t", str(self._pid), "-a", *command]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
     def show(self, unit, name):

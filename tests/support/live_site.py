@@ -43,9 +43,11 @@ class LiveSite:
             self.processes[key] = self._spawn(module, *shared, *arguments, stderr=log, **options)
         return self.processes[key]
 
+    def log(self, key):
+        return (self._folder / f"{key}.log").read_text()
+
     def await_log(self, key, words):
-        log = self._folder / f"{key}.log"
-        wait_until(lambda: words in log.read_text(), f"{words!r} from {key}")
+        wait_until(lambda: words in self.log(key), f"{words!r} from {key}")
 
     def await_states(self, **states):
         def reached():

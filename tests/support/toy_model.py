@@ -29,6 +29,7 @@ class ToyModel:
     strategy = "votes"
     tolerance = 0.5
     longest = 2.0
+    spots = False
 
     def __init__(self, voters="abc"):
         self.voters = list(voters)

@@ -4,7 +4,7 @@ import re
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from brokers import wait_until
+from brokers import PATIENCE, wait_until
 from quorad import load_model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
@@ -36,7 +36,8 @@ def test_the_templates_read_our_own_messages_whatever_the_names(room_model):
     status = FusionStatus(True, model.id, radars, 0, {}).encode()
     shown = [render(sensor["value_template"], status) for sensor in sensors]
     assert shown == ["voting", "OFF", "offline", "ON", "voting", "ON"]
-    assert render(gesture["availability_template"], status) == "online"
+    assert render(sensors[0]["availability_template"], status) == "online"
+    assert "availability_topic" not in gesture
 
 
 def test_it_is_announced_on_every_connection_but_only_if_asked(mosquitto, spawn, room_model):
@@ -49,9 +50,20 @@ def test_it_is_announced_on_every_connection_but_only_if_asked(mosquitto, spawn,
             Broker.parse(mosquitto.url), {"#": 0}, lambda m, h=heard: h.update({m.topic: m})
         )
         link.open()
-        wait_until(lambda h=heard: len(h) >= 9, "seven entities and two statuses")
+        wait_until(lambda h=heard: len(h) >= 11, "seven entities, two calls and two statuses")
         link.close()
         assert sum(topic.startswith("homeassistant/") for topic in heard) == 7
         assert "homeassistant/event/quorad_default/gesture/config" in heard
         mosquitto.stop()
         mosquitto.start()
+
+
+def test_a_radar_of_an_earlier_model_is_removed(mosquitto, spawn, room_model):
+    old, heard = "homeassistant/sensor/quorad_default/state_gone/config", {}
+    link = Link(Broker.parse(mosquitto.url), {old: 0}, lambda m: heard.update({old: m.payload}))
+    link.open()
+    wait_until(lambda: link.publish(old, b"{}", retain=True) and heard, "the old entity")
+    link.wait_for_answer(PATIENCE)
+    spawn("quorad_fusion", "--model", room_model, "--broker", mosquitto.url, "--home-assistant")
+    wait_until(lambda: heard[old] == b"", "its removal")
+    link.close()

@@ -91,3 +91,11 @@ def test_stalled_connections_take_few_threads_and_shut_nobody_out(monkeypatch):
             stalled.enter_context(socket.create_connection(address))
         assert fetch(f"{server.url}healthz")[0] == 200
         wait_until(lambda: threading.active_count() <= before + MAX_CONNECTIONS, "threads to end")
+
+
+def test_on_every_address_it_answers_only_to_this_machine_s_names(network):
+    with Web("0.0.0.0:0", snapshot_of, str, "Hub.example") as server:
+        url = server.url.replace("0.0.0.0", "127.0.0.1")
+        for host in ("192.168.1.5:80", "[fd00::5]", socket.gethostname(), "hub.example:8080"):
+            assert fetch(url, Host=host)[0] == 200
+        assert fetch(url, Host="other.example")[0] == 403

@@ -1,13 +1,16 @@
 import getpass
 import random
 import signal
+import socket
 import subprocess
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from brokers import find_program, make_certificate, wait_until
+from proxy import Proxy
 from quorad.errors import InputError
-from quorad.mqtt import link as mqtt
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import MAX_UNSENT, Link, probe
 
@@ -115,8 +118,7 @@ def test_tls_trusts_only_a_verified_broker(idle_mosquitto, tmp_path, caplog, mon
 
 
 def test_a_link_outlives_a_frozen_broker_and_sends_no_backlog_late(mosquitto, monkeypatch):
-    monkeypatch.setattr("quorad.mqtt.connection.KEEPALIVE", 1)
-    monkeypatch.setattr(mqtt, "FRESH", 0.0)
+    monkeypatch.setattr("quorad.mqtt.connection.STALLED", 1)
     seen = []
     link = Link(Broker.parse(mosquitto.url), {"t": 1}, lambda m: seen.append(m.payload))
     link.open()
@@ -126,7 +128,7 @@ def test_a_link_outlives_a_frozen_broker_and_sends_no_backlog_late(mosquitto, mo
         link.publish("other", b"filler", qos=1)
     link.publish("t", b"queued", qos=1)
     wait_until(lambda: "does not answer" in link.trouble, "the trouble")
-    link.publish("t", b"held", qos=1)
+    assert not link.publish("t", b"refused", qos=1)
     mosquitto.process.send_signal(signal.SIGCONT)
     wait_until(lambda: link.publish("t", b"new") and b"new" in seen, "an echo")
     assert set(seen) == {b"new"}
@@ -134,14 +136,37 @@ def test_a_link_outlives_a_frozen_broker_and_sends_no_backlog_late(mosquitto, mo
     link.close()
 
 
-def test_a_fresh_message_waits_for_the_connection(broker_url, observe, monkeypatch):
-    monkeypatch.setattr(mqtt, "FRESH", 1000.0)
-    observer = observe(broker_url)
-    link = Link(Broker.parse(broker_url), {}, print)
-    assert link.publish("quorad/t", b"early", qos=1)
-    link.open()
-    assert wait_until(lambda: observer.payloads("/t"), "the message") == [b"early"]
-    link.close()
+def test_a_slow_broker_is_still_asked_in_mqtt_5(idle_mosquitto, tmp_path):
+    (tmp_path / "acl").write_text("topic read #\n")
+    idle_mosquitto.start(f"allow_anonymous true\nacl_file {tmp_path}/acl\nuser {getpass.getuser()}")
+    with closing(Proxy(idle_mosquitto.port, down=1.2)) as proxy:
+        assert "does not let" in probe(Broker.parse(proxy.url), "t")
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [("retain_available false", "retained messages"), ("clientid_prefixes mine-", "client-id")],
+)
+def test_each_refusal_has_its_own_remedy(idle_mosquitto, settings, remedy):
+    idle_mosquitto.start(f"allow_anonymous true\n{settings}")
+    broker = Broker.parse(idle_mosquitto.url)
+    assert remedy in probe(broker, "t")
+    assert remedy != "client-id" or probe(replace(broker, client_id="mine-1"), "t") is None
+
+
+def test_a_link_outlives_a_packet_that_kills_paho_s_thread(monkeypatch):
+    monkeypatch.setattr("paho.mqtt.client.Client._handle_disconnect", lambda _: 1 / 0)  # as in 2.1
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        link = Link(Broker("mqtt", *server.getsockname()), {}, print)
+        link.open()
+        with server.accept()[0] as first:
+            first.recv(1000)
+            first.sendall(bytes([0x20, 3, 0, 0, 0]))  # CONNACK
+            link.wait_for_room()
+            first.sendall(bytes([0xE0, 3, 0xFE, 0, 0]))  # DISCONNECT
+            wait_until(lambda: link.trouble, "the trouble")
+            server.accept()[0].close()
+        link.close()
 
 
 def test_a_probe_passes_an_open_broker_of_either_version(broker_url):

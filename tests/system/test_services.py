@@ -30,6 +30,11 @@ def scene(room_dataset, tmp_path_factory):
     return folder
 
 
+def without_id(decision):
+    assert decision.pop("id")
+    return decision
+
+
 class Running:
     """A site on one broker."""
 
@@ -60,7 +65,7 @@ class Running:
 
         self.observer.sync()
         wait_until(all_heard, "the last decision")
-        return self.observer.json("decision")
+        return [without_id(decision) for decision in self.observer.json("decision")]
 
 
 @pytest.fixture
@@ -70,7 +75,9 @@ def start_site(spawn, observe):
 
 def recorded_decisions(model, scene):
     [session] = load_dataset(scene).sessions
-    decisions = [decision.fields() for decision in decide_recordings(model, session.recordings)]
+    decisions = [
+        without_id(decision.fields()) for decision in decide_recordings(model, session.recordings)
+    ]
     assert decisions
     return decisions
 
@@ -110,7 +117,9 @@ def test_replays_at_any_pace_are_decided_as_classify_does(
         ]
         assert site.decisions_after(agents) == replays * expected
     fusion.terminate()
-    assert [json.loads(line) for line in fusion.communicate()[0].splitlines()] == 2 * expected
+    assert [
+        without_id(json.loads(line)) for line in fusion.communicate()[0].splitlines()
+    ] == 2 * expected
     assert fusion.returncode == 0
     wait_until(lambda: not site.observer.latest("fusion/status")["online"], "its farewell")
 
@@ -158,9 +167,8 @@ def test_a_live_pipe_is_heard_after_junk_and_a_broker_restart(
         site.observer.link.publish(f"quorad/default/radar/{name}/{kind}", rng.randbytes(4))
     wait_until(lambda: b"malformed" in site.observer.payloads("fusion/status")[-1], "the count")
     mosquitto.stop()
-    mosquitto.start()
-    site.observer.sync()
     site.observer.messages.clear()
+    mosquitto.start()
     wait_until(lambda: site.states() == {name: "faulty"}, "the services to return")
 
     listener = site.model.radar(name).listen(recording.rate)

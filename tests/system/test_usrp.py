@@ -1,6 +1,5 @@
 """The `usrp:` source, through the real libuhd, on emulated N210s."""
 
-import ctypes.util
 import signal
 import subprocess
 import time
@@ -13,12 +12,12 @@ import psutil
 import pytest
 
 from bench.agent import private_megabytes
-from brokers import PATIENCE, wait_until
+from brokers import PATIENCE, find_program, wait_until
 from quorad.errors import InputError, RunError
 from quorad_edge.sources import health
 from quorad_edge.sources.settings import RadioSettings
 from quorad_edge.sources.usrp import uhd
-from quorad_edge.sources.usrp.radio import Usrp
+from quorad_edge.sources.usrp.radio import usrp as open_usrp
 from quorad_edge.sources.usrp.tuning import check_lock
 
 SOURCE = "usrp:addr=127.0.0.11"
@@ -35,7 +34,7 @@ def radio(emulator):
 
 @pytest.fixture
 def usrp(radio):
-    with closing(Usrp(radio.source, ISM, None)) as source:
+    with closing(open_usrp(radio.source, ISM, None)) as source:
         source.prepare()
         yield source
 
@@ -62,20 +61,52 @@ def read_until(chunks, condition):
         ("usrp:", ISM, "addr="),
         ("usrp:type=usrp2,addr=", ISM, "addr="),
         ("usrp:addr=0.0.0.0", ISM, "addr="),
+        (f"{SOURCE},addr1=127.0.0.12", ISM, "one radio"),
         (f"{SOURCE},type=b200", ISM, "N210"),
     ],
 )
 def test_unsafe_settings_are_refused_before_any_radio_is_sought(source, settings, cause):
     with pytest.raises(InputError, match=cause):
-        Usrp(source, settings, None)
+        open_usrp(source, settings, None)
 
 
-@pytest.mark.parametrize(("found", "cause"), [(None, "missing"), ("libm.so.6", "C API")])
-def test_a_missing_library_has_a_remedy(monkeypatch, found, cause):
-    monkeypatch.setattr(ctypes.util, "find_library", lambda _: found)
-    monkeypatch.setattr(uhd, "load", uhd.load.__wrapped__)
-    with pytest.raises(RunError, match=f"{cause}.*apt install libuhd"):
-        Usrp(SOURCE, ISM, None).prepare()
+@pytest.mark.parametrize(("path", "cause"), [("/absent", "does not load"), ("libm.so.6", "C API")])
+def test_a_missing_library_has_a_remedy(monkeypatch, usrp, path, cause):
+    monkeypatch.setenv("QUORAD_LIBUHD", path)
+    with pytest.raises(RunError, match=f"{cause}.*apt install uhd-host"):
+        next(usrp.chunks())
+
+
+def test_a_subnet_s_broadcast_address_is_refused(network):
+    with pytest.raises(InputError, match="broadcast"):
+        open_usrp("usrp:addr=127.255.255.255", ISM, None)
+
+
+def test_a_fast_carrier_is_not_chopped(radio):
+    with closing(open_usrp(radio.source, ISM, 1e6)) as source:
+        source.prepare()
+        chunks = source.chunks()
+        read_until(chunks, lambda chunk: len(chunk.samples))
+        assert sum(len(chunk.samples) for chunk in islice(chunks, 40)) > 1e6
+
+
+def test_a_receiver_that_clips_takes_the_carrier_off(radio, usrp):
+    radio.set(extra_gain_db=40)
+    chunks = usrp.chunks()
+    read_until(chunks, lambda _: usrp.fault() == health.CLIPS)
+    assert not any(radio.state()["on_air"] for _ in islice(chunks, 5))
+
+
+def test_the_agent_outlives_a_driver_that_aborts(site):
+    radio = site.emulator.radios[0]
+    agent = site.agent(radio)
+    site.await_health(radio)
+    route = [find_program("ip"), "route", "add", "unreachable", "127.0.0.11", "table", "local"]
+    subprocess.run(route, check=True)
+    site.await_fault(radio, "driver has crashed")
+    subprocess.run([word.replace("add", "del") for word in route], check=True)
+    site.await_health(radio)
+    assert agent.poll() is None
 
 
 def test_nothing_is_sent_unless_every_setting_reads_back(radio):
@@ -86,7 +117,7 @@ def test_nothing_is_sent_unless_every_setting_reads_back(radio):
         (replace(ISM, rx_gain=-3), None, "--rx-gain"),
         (ISM, 48000, "--rate is 48000.* 195312.5"),
     ]:
-        source = Usrp(radio.source, settings, rate)
+        source = open_usrp(radio.source, settings, rate)
         with closing(source), pytest.raises(InputError, match=cause):
             source.prepare()
             read_until(source.chunks(), lambda chunk: len(chunk.samples))
@@ -95,7 +126,7 @@ def test_nothing_is_sent_unless_every_setting_reads_back(radio):
 
 def test_swap_iq_exchanges_a_radio_s_samples(radio):
     def leakage(swapped):
-        with closing(Usrp(radio.source, ISM, None, swapped)) as source:
+        with closing(open_usrp(radio.source, ISM, None, swapped)) as source:
             source.prepare()
             return read_until(source.chunks(), lambda chunk: len(chunk.samples)).samples.mean()
 
@@ -105,7 +136,7 @@ def test_swap_iq_exchanges_a_radio_s_samples(radio):
 
 def test_a_check_sends_what_was_asked_for_then_stops(radio):
     cabled = RadioSettings(4.3e9, rx_gain=10, tx_gain=4.5, cabled_or_licensed=True)
-    findings = list(Usrp(radio.source, cabled, None).check())
+    findings = list(open_usrp(radio.source, cabled, None).check())
     assert [finding.ok for finding in findings] == [True, True]
     state = radio.state()
     assert not state["on_air"]
@@ -118,7 +149,7 @@ def test_a_check_sends_what_was_asked_for_then_stops(radio):
 )
 def test_a_check_names_a_radio_that_cannot_start(radio, fault, cause):
     radio.set(**fault)
-    [finding] = Usrp(radio.source, ISM, None).check()
+    [finding] = open_usrp(radio.source, ISM, None).check()
     assert not finding.ok
     assert cause in finding.text
     assert radio.state()["radiated"] == []
@@ -128,14 +159,14 @@ def test_losing_the_link_while_reading_a_sensor_is_no_crash(radio):
     with ExitStack() as owner:
         device = uhd.make(owner, "usrp", b"type=usrp2,addr=127.0.0.11")[0]
         radio.set(mute=True)
-        with pytest.raises(uhd.RadioError) as caught:
+        with pytest.raises(uhd.UhdError) as caught:
             check_lock(device)
         assert caught.value.code == uhd.LINK_LOST
         radio.set(mute=False)
 
 
 def test_a_radio_is_opened_only_once(radio, usrp):
-    with closing(Usrp(radio.source, ISM, None)) as second:
+    with closing(open_usrp(radio.source, ISM, None)) as second:
         with pytest.raises(RunError, match="in use"):
             second.prepare()
         usrp.close()
@@ -192,7 +223,7 @@ def test_endless_losses_and_endless_peaks_are_faults():
 
 
 def test_the_carrier_stops_on_an_error(radio):
-    with pytest.raises(ZeroDivisionError), closing(Usrp(radio.source, ISM, None)) as source:
+    with pytest.raises(ZeroDivisionError), closing(open_usrp(radio.source, ISM, None)) as source:
         source.prepare()
         chunks = source.chunks()
         read_until(chunks, lambda chunk: radio.state()["on_air"] and 1 / 0)

@@ -3,13 +3,17 @@
 from quorad.datasets import Dataset, is_dataset, load_dataset
 from quorad.listening import chunks_of
 from quorad.recordings import open_recording
+from quorad_edge.sources.settings import RADIO_OPTIONS
 from quorad_edge.sources.stream import Playback, Source, SourceOptions
 
 
 def open_source(path: str, options: SourceOptions) -> Source | Dataset:
     if is_dataset(path):
+        options.refuse("a data set", *RADIO_OPTIONS, "previews")
         return load_dataset(path, options.reading)
     recording = open_recording(path, options.reading)
     recording.check_readable()
     speed = 1.0 if options.speed is None else options.speed
-    return Playback(path, recording.acquisition, chunks_of(recording), speed)
+    return Playback(
+        path, options.described(path, recording.acquisition), chunks_of(recording), speed
+    )

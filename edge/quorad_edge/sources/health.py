@@ -11,8 +11,11 @@ FAINTEST = 1e-4  # three steps of 16 bits, above any bias from rounding
 CLEAR = 25.0  # the leakage's power over the noise in its bin
 STRIDE = 8  # levels change far more slowly than the radio samples
 
-DEAD = "the receiver does not hear the carrier; check the antennas and cables, or raise the gains"
-CLIPS = "the receiver clips with nobody moving; lower --rx-gain or part the antennas"
+DEAD = "the receiver does not hear the carrier; check the antennas, or raise --rx-gain"
+CLIPS = (
+    "the receiver clips with nobody moving, so the carrier is off between tries; "
+    "lower --tx-gain or --rx-gain, part the antennas, or put 30 dB of attenuation in a cable"
+)
 BROKEN = "samples keep getting lost; check the link to the radio and the computer's load"
 
 

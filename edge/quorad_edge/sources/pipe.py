@@ -12,13 +12,14 @@ from quorad.errors import InputError
 from quorad.listening import Chunk
 from quorad.recordings import read_stream
 from quorad.recordings.sample_type import SampleType
+from quorad_edge.sources.pace import Pace
 from quorad_edge.sources.stream import SILENT_AFTER, Playback, Source, SourceOptions, Start
 
-# A pipe holds a recording once it has given FAST times real time and LEAD seconds more. The
-# ratio allows for a live source's drift, the lead for its backlog while the agent started.
+# A pipe holds a recording if it keeps giving over FAST times real time: at its start for so many
+# PROBES, as the first may be a backlog from while the agent started; later, until it has a LEAD.
 FAST = 1.5
-LEAD = 5.0
-MIN_PROBE = 0.5  # seconds
+PROBES, PROBE = 4, 0.3  # seconds each
+LEAD = 5.0  # seconds
 MAX_PROBE_SAMPLES = 1 << 23
 
 
@@ -32,21 +33,33 @@ class Pipe(Source):
         self._prepared = False
         self._live = True
         self._samples = 0
-        self._first_arrival = math.inf
+        self._since = (0.0, 0)  # when it was last seen to keep pace, and the samples until then
         self._reading_since = math.inf
+        self._pace = Pace()
 
     def prepare(self) -> Start:
         """Read ahead until it is plain whether the pipe is live: stamps depend on it."""
-        while self._live and self._samples < MAX_PROBE_SAMPLES:
-            chunk = self._read()
-            if chunk is None:
-                self._live = False
-                break
-            self._held.append(chunk)
-            if time.monotonic() - self._first_arrival > MIN_PROBE and self._lead() <= 0:
-                break
+        self._live = self._hold() and any(self._keeps_pace() for _ in range(PROBES))
+        if self._live:
+            taken = time.monotonic()
+            for index, chunk in reversed(list(enumerate(self._held))):
+                self._held[index] = chunk._replace(taken=taken)  # a backlog is older than it came
+                taken -= len(chunk.samples) / self.acquisition.rate
         self._prepared = True
         return Start(live=self._live, can_wait=not self._live)
+
+    def _keeps_pace(self) -> bool:
+        self._since = time.monotonic(), self._samples
+        while self._hold():
+            if time.monotonic() - self._since[0] > PROBE:
+                return self._lead() <= 0
+        return False
+
+    def _hold(self) -> bool:
+        chunk = self._read() if self._samples < MAX_PROBE_SAMPLES else None
+        if chunk:
+            self._held.append(chunk)
+        return bool(chunk)
 
     def chunks(self) -> Iterator[Chunk]:
         while chunk := self._held.popleft() if self._held else self._read():
@@ -54,7 +67,21 @@ class Pipe(Source):
 
     def fault(self) -> str:
         silent = time.monotonic() - self._reading_since > SILENT_AFTER
-        return "waiting for samples" if silent or not self._prepared else ""
+        if silent or not self._prepared:
+            return "waiting for samples"
+        return self._misstated() if self._live and self._pace.harmful else ""
+
+    def warning(self) -> str:
+        return "" if self.fault() else self._misstated()
+
+    def _misstated(self) -> str:
+        stated, ratio = self.acquisition.rate, self._pace.ratio
+        if ratio == 1:
+            return ""
+        return (
+            f"{self.name} gives about {float(f'{stated * ratio:.3g}'):g} samples a second, "
+            f"but --rate is {stated:g}; check that, and --format"
+        )
 
     def _read(self) -> Chunk | None:
         self._reading_since = time.monotonic()
@@ -65,15 +92,16 @@ class Pipe(Source):
         if samples is None:
             return None
         now = time.monotonic()
-        self._first_arrival = min(self._first_arrival, now)
         self._samples += len(samples)
-        self._live = self._live and self._lead() < LEAD
+        if broken:
+            self._pace.restart()
+        self._pace.note(now, self._samples / self.acquisition.rate)
+        self._live = self._live and (not self._prepared or self._lead() < LEAD)
         return Chunk(samples, now, 0 if broken else None)
 
     def _lead(self) -> float:
-        return self._samples / self.acquisition.rate - FAST * (
-            time.monotonic() - self._first_arrival
-        )
+        began, before = self._since
+        return (self._samples - before) / self.acquisition.rate - FAST * (time.monotonic() - began)
 
 
 def open_source(_address: str, options: SourceOptions) -> Source:
@@ -85,5 +113,10 @@ def open_source(_address: str, options: SourceOptions) -> Source:
         )
     chunks = read_stream(sys.stdin.buffer, reading)
     is_complex = SampleType.parse(reading.format, "--format").complex
-    about = "standard input", Acquisition(reading.rate, is_complex, swapped=reading.swapped)
+    name, acquisition = (
+        "standard input",
+        Acquisition(reading.rate, is_complex, swapped=reading.swapped),
+    )
+    options.refuse(name, "variable")
+    about = name, options.described(name, acquisition)
     return Pipe(*about, chunks) if speed is None else Playback(*about, map(Chunk, chunks), speed)

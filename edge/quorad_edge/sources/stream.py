@@ -5,9 +5,11 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from quorad.acquisition import Acquisition
+from quorad.errors import InputError
 from quorad.listening import Chunk
 from quorad.recordings import ReadOptions
 from quorad_edge.sources.settings import RadioSettings
@@ -20,6 +22,22 @@ class SourceOptions(NamedTuple):
     reading: ReadOptions
     radio: RadioSettings
     speed: float | None
+    given: frozenset[str] = frozenset()  # the options that the user set, as they are typed
+
+    def refuse(self, source: str, *options: str) -> None:
+        """Those that would have no effect on this kind of source."""
+        if unused := [f"--{option}" for option in options if option in self.given]:
+            raise InputError(f"{source} has no use for {', '.join(unused)}; leave that out")
+
+    def described(self, source: str, acquisition: Acquisition) -> Acquisition:
+        """For a source that is not ours to tune, --carrier and the gains say how it was tuned."""
+        self.refuse(source, "lo-offset", "cabled-or-licensed")
+        self.radio.check_numbers()
+        keys = (key for key in acquisition.tuning if key.replace("_", "-") in self.given)
+        described = replace(acquisition, **{key: getattr(self.radio, key) for key in keys})
+        if differences := described.differences(acquisition, source, "when it was recorded"):
+            raise InputError(f"by the options, {differences[0]}")
+        return described
 
 
 class Diagnosis(NamedTuple):
@@ -45,6 +63,10 @@ class Source(ABC):
 
     def fault(self) -> str:
         """What keeps the radar from voting, if anything. Called from another thread."""
+        return ""
+
+    def warning(self) -> str:
+        """The same for what may only harm its votes."""
         return ""
 
     def check(self) -> Iterator[Diagnosis]:

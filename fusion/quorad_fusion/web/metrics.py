@@ -45,6 +45,8 @@ class _SiteCollector(Collector):
         yield from _radars(site["radars"])
         labels = dict.fromkeys(site["classes"], 0) | site["labels"]
         yield _family(Counter, "decisions", "Decisions published", "label", labels)
+        dropped = site["fusion"]["dropped"]
+        yield Counter("quorad_dropped_decisions", "Decisions that missed the broker", dropped)
         rejected = site["fusion"]["rejected"]
         yield _family(Counter, "rejected_votes", "Votes not counted", "reason", rejected)
         yield Counter("quorad_link_votes", "Votes received", link["votes"])

@@ -15,6 +15,7 @@ from importlib.resources import files
 from typing import Any, Self
 
 from quorad.errors import InputError
+from quorad.mqtt.broker import is_loopback
 
 MAX_CONNECTIONS = 32  # one more ends the oldest, so stalled browsers cannot shut others out
 PATIENCE = 10.0  # seconds for a browser to send or take anything
@@ -35,10 +36,17 @@ log = logging.getLogger(__name__)
 
 
 class Web:
-    """`health` returns what is wrong, or "". Both callables are called from other threads."""
+    """`health` returns what is wrong, or "". Both callables are called from other threads.
+
+    `name` is one more host name to answer to.
+    """
 
     def __init__(
-        self, address: str, snapshot: Callable[[], dict[str, Any]], health: Callable[[], str]
+        self,
+        address: str,
+        snapshot: Callable[[], dict[str, Any]],
+        health: Callable[[], str],
+        name: str | None = None,
     ) -> None:
         self._snapshot, self._health = snapshot, health
         self._rendering = threading.Lock()
@@ -53,7 +61,12 @@ class Web:
             cause = getattr(error, "strerror", error)
             raise InputError(f"--http {address}: {cause}; give another address") from None
         host, port = self._server.socket.getsockname()[:2]
-        self._private = _is_loopback(host)
+        self._private = is_loopback(host)
+        machine = socket.gethostname()
+        own = () if self._private else (machine, f"{machine.partition('.')[0]}.local")
+        self._names = {
+            known.lower() for known in ("localhost", self._host, name or "localhost", *own)
+        }
         self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
     def __enter__(self) -> Self:
@@ -65,10 +78,14 @@ class Web:
         self._server.server_close()
 
     def _answer(self, host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
-        # Any site can point a name of its own at loopback, and then read what answers there.
+        # Any site can point a name of its own at this machine, and then read what answers here.
         name = re.sub(r":[0-9]*$", "", host).strip("[]").lower()
-        if self._private and name != self._host.lower() and not _is_loopback(name):
-            return HTTPStatus.FORBIDDEN, TEXT, f"use {self.url}\n".encode()
+        if name not in self._names and not (is_loopback if self._private else _is_address)(name):
+            return (
+                HTTPStatus.FORBIDDEN,
+                TEXT,
+                b"use its address, or give this name as --http-name\n",
+            )
         if path == "/healthz":
             problem = self._health()
             status = HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK
@@ -94,10 +111,10 @@ class Web:
             return body
 
 
-def _is_loopback(host: str) -> bool:
+def _is_address(host: str) -> bool:
     with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+        return bool(ipaddress.ip_address(host))
+    return False
 
 
 class _Server(socketserver.ThreadingTCPServer):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from quorad.listening.gathering import Decision
@@ -14,9 +14,11 @@ FRESH = 0.2  # seconds; however many browsers ask, the service is held up no mor
 
 
 class SharedOverview:
-    def __init__(self, model: Model, topics: Topics) -> None:
+    def __init__(
+        self, model: Model, topics: Topics, published: Callable[[], dict[str, int]]
+    ) -> None:
         self._overview = Overview(topics, model)
-        self._labels = Counter[str]()
+        self._published = published
         self._lock = threading.Lock()
         self._snapshot: dict[str, Any] = {}
         self._taken = -FRESH
@@ -28,7 +30,6 @@ class SharedOverview:
     def decided(self, decision: Decision) -> None:
         with self._lock:
             self._overview.decided(decision)
-            self._labels[decision.label] += 1
 
     def use(self, model: Model) -> None:
         with self._lock:
@@ -37,6 +38,6 @@ class SharedOverview:
     def snapshot(self) -> dict[str, Any]:
         with self._lock:
             if (now := time.monotonic()) - self._taken >= FRESH:
-                self._snapshot = self._overview.snapshot(now) | {"labels": dict(self._labels)}
+                self._snapshot = self._overview.snapshot(now) | {"labels": self._published()}
                 self._taken = now
             return self._snapshot

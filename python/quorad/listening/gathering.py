@@ -5,10 +5,10 @@ import math
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from quorad.core.block import Ballot
 from quorad.limits import UNKNOWN
@@ -16,7 +16,8 @@ from quorad.listening.stamps import motion_stamp, read_motion_stamp
 from quorad.model import Model, Motion, Verdict
 
 PATIENCE = 0.4  # seconds from a motion's first vote to its decision, at most
-STALE_AFTER = 3.0  # seconds that a vote may take, beyond the length of the longest motion
+LONGEST_HOLD = 8.0  # seconds more, for a radar whose vote may still be on its way
+STALE_AFTER = 4.0  # seconds that a vote may take, beyond the longest motion and its link's delay
 CONTINUES_WITHIN = 1.5  # longest motions: a later piece than this is a new motion
 
 
@@ -29,6 +30,17 @@ class Cast(NamedTuple):
     ballot: Ballot
 
 
+class Alignment(NamedTuple):
+    """How a radar's clock and link stand to the gatherer's clock, in seconds."""
+
+    offset: float = 0.0  # brings its clock to ours
+    slack: float = 0.0  # how far that may be out
+    delay: float = 0.0  # of its promptest messages
+
+
+ALIGNED = Alignment()
+
+
 @dataclass(frozen=True)
 class Decision:
     label: str
@@ -36,6 +48,7 @@ class Decision:
     time: float
     ballots: Mapping[str, Ballot] = field(compare=False, repr=False)
     take: int | None = None
+    id: str = field(default="", compare=False)
 
     @property
     def radars(self) -> list[str]:
@@ -44,6 +57,7 @@ class Decision:
     def fields(self) -> dict[str, Any]:
         """The decision as it is published and printed in JSON."""
         fields = {
+            "id": self.id,
             "label": self.label,
             "confidence": float(self.confidence),
             "time": round(self.time, 3),
@@ -58,6 +72,7 @@ class _Group:
 
     middle: float
     deadline: float
+    slack: float  # of its middle
     middles: dict[str, float] = field(default_factory=dict)
     ballots: dict[str, Ballot] = field(default_factory=dict)
     continues: bool = False
@@ -71,8 +86,8 @@ _by_middle = attrgetter("middle")
 class _LongMotions:
     """Keeps a motion that comes in several parts from getting several decisions."""
 
-    def __init__(self, longest: float) -> None:
-        self._longest = longest
+    def __init__(self, longest: float, names_parts: bool) -> None:
+        self._longest, self._names_parts = longest, names_parts
         self._label = UNKNOWN  # of the last decision
         self._piece_label = UNKNOWN
         self._middle = -math.inf
@@ -84,9 +99,14 @@ class _LongMotions:
         return since
 
     def is_fragment(self, label: str, since: float, few_voted: bool) -> bool:
-        """A radar may see in fragments a long motion that the others see whole."""
-        few, self._few_voted = few_voted or self._few_voted, few_voted
-        return few and not self._is_news(label) and abs(since) <= self._longest / 2
+        """A radar may see in fragments a long motion that the others see whole. If none saw it
+        whole, a class that is named twice is a quick repeat."""
+        before, self._few_voted = self._few_voted, few_voted
+        if abs(since) > self._longest / 2:
+            return False
+        if label == UNKNOWN:
+            return few_voted or before
+        return self._names_parts and label == self._label and few_voted != before
 
     def needs_decision(self, label: str, since: float, continues: bool) -> bool:
         """One piece of a long motion can look like anything, so a new label needs two in a row."""
@@ -104,8 +124,10 @@ class _LongMotions:
 class Gatherer:
     """Turns votes into decisions, and counts in `rejected` those that it cannot use.
 
-    A decision does not wait for its deadline once every radar in `awaited` has voted. The owner
-    may change `awaited` at any time. `now` must never run backwards.
+    A decision does not wait for its deadline once every radar in `awaited` has voted. It waits
+    past it for those in `heard_until`, which tells up to when all that each has sent has come.
+    The owner may change both, and `patience`, at any time. `now` must never run backwards.
+    `names_parts` is whether a part of a motion can get the motion's class.
     """
 
     def __init__(
@@ -115,8 +137,12 @@ class Gatherer:
         longest: float,
         awaited: Set[str] = frozenset(),
         rejected: Counter[str] | None = None,
+        names_parts: bool = True,
     ) -> None:
         self.awaited = awaited
+        self.heard_until: dict[str, float] = {}
+        self.patience = PATIENCE
+        self._now = -math.inf
         self.rejected = Counter[str]() if rejected is None else rejected
         self._fuse = fuse
         self._tolerance = tolerance
@@ -124,35 +150,56 @@ class Gatherer:
         self._groups: list[_Group] = []  # in order of their middles, as is _open
         self._open: list[_Group] = []
         self._latest: dict[str, float] = {}
-        self._long_motions = _LongMotions(longest)
+        self._long_motions = _LongMotions(longest, names_parts)
+
+    @classmethod
+    def of(
+        cls, model: Model, awaited: Set[str] = frozenset(), rejected: Counter[str] | None = None
+    ) -> Self:
+        return cls(model.fuse, model.tolerance, model.longest, awaited, rejected, not model.spots)
 
     @property
     def deadline(self) -> float:
         """When `advance` must next be called; infinite while no vote is waiting."""
-        return min((group.deadline for group in self._open), default=math.inf)
+        times = (group.deadline + hold for group in self._open for hold in (0, LONGEST_HOLD))
+        return min((time for time in times if time > self._now), default=math.inf)
 
-    def add(self, cast: Cast, now: float, offset: float = 0.0) -> list[Decision]:
-        """Take a vote that arrives at `now`. `offset` brings its radar's clock to that of `now`."""
+    def overdue(self) -> dict[str, float]:
+        """The radars that a decision is held for, and up to when each must be heard."""
+        held = (group for group in reversed(self._open) if group.deadline <= self._now)
+        return {radar: group.deadline for group in held for radar in self._unheard(group)}
+
+    def add(self, cast: Cast, now: float, alignment: Alignment = ALIGNED) -> list[Decision]:
+        """Take a vote that arrives at `now`."""
         decisions = self.advance(now)
-        if reason := self._place(cast, cast.middle + offset, now):
+        if reason := self._place(cast, alignment, now):
             self.rejected[reason] += 1
         return decisions + self.advance(now)
 
     def advance(self, now: float) -> list[Decision]:
         """Decide on every motion that is complete or overdue. At infinity, that is all of them."""
+        self._now = now
         due: list[_Group] = []
         overtaken = False
         for group in reversed(self._open):
             # Radars vote in order: once all have voted on a motion, earlier ones get no more.
             overtaken = overtaken or self.awaited <= group.ballots.keys()
             overdue = group.extended or group.deadline <= now
-            if overtaken or (overdue and (due or not self._extend(group, now))):
+            if overtaken or (overdue and (due or not self._waits(group, now))):
                 due.append(group)
         return [decision for group in reversed(due) if (decision := self._close(group))]
 
     def restart(self, radar: str) -> None:
         """Note that a radar's clock has started afresh."""
         self._latest.pop(radar, None)
+
+    def _waits(self, group: _Group, now: float) -> bool:
+        held = now < group.deadline + LONGEST_HOLD
+        return self._extend(group, now) or (held and bool(self._unheard(group)))
+
+    def _unheard(self, group: _Group) -> list[str]:
+        missing = self.awaited - group.ballots.keys()
+        return [name for name in missing if self.heard_until.get(name, math.inf) < group.deadline]
 
     def _extend(self, group: _Group, now: float) -> bool:
         """A radar that sees only the start of a motion votes early, and does not know it. Unknown
@@ -162,25 +209,30 @@ class Gatherer:
         group.extended = True
         return group.deadline > now
 
-    def _place(self, cast: Cast, middle: float, now: float) -> str | None:
+    def _place(self, cast: Cast, alignment: Alignment, now: float) -> str | None:
         """Put a vote in its group, or give the reason why not."""
+        middle, slack = cast.middle + alignment.offset, alignment.slack
         oldest = now - self._longest - STALE_AFTER
-        del self._groups[: bisect_left(self._groups, oldest - self._tolerance, key=_by_middle)]
+        forgotten = oldest - LONGEST_HOLD - self._tolerance
+        del self._groups[: bisect_left(self._groups, forgotten, key=_by_middle)]
         latest = self._latest.get(cast.radar, -math.inf)
         if cast.middle <= latest:
             return "repeated" if cast.middle == latest else "reordered"
-        if middle < oldest:
+        if middle < oldest - min(alignment.delay, LONGEST_HOLD):
             return "stale"
         self._latest[cast.radar] = cast.middle
-        group = self._nearest(cast, middle)
+        group = self._nearest(cast, middle, slack)
         if group is None:
-            group = _Group(middle, now + PATIENCE)
+            group = _Group(middle, now + self.patience, slack)
             insort(self._groups, group, key=_by_middle)
             insort(self._open, group, key=_by_middle)
         if cast.radar in group.middles and (group.decided or cast.ballot is None):
             return "fragment"
         group.middles[cast.radar] = middle
-        group.middle = median(group.middles.values())
+        if abs(slack - group.slack) < self._tolerance / 2:
+            group.middle = median(group.middles.values())
+        elif slack < group.slack:  # the surer clock places the motion
+            group.middle, group.slack = middle, slack
         self._groups.sort(key=_by_middle)
         self._open.sort(key=_by_middle)
         if group.decided:
@@ -190,14 +242,23 @@ class Gatherer:
         group.continues |= cast.continues
         return reason
 
-    def _nearest(self, cast: Cast, middle: float) -> _Group | None:
+    def _nearest(self, cast: Cast, middle: float, slack: float) -> _Group | None:
         """A radar's second vote on a motion is on a fragment of it, unless it continues."""
-        first = bisect_left(self._groups, middle - self._tolerance, key=_by_middle)
-        last = bisect_right(self._groups, middle + self._tolerance, key=_by_middle)
-        near = self._groups[first:last]
-        if cast.continues:
-            near = [group for group in near if cast.radar not in group.middles]
-        return min(near, key=lambda group: abs(group.middle - middle), default=None)
+
+        def reach(group: _Group) -> float:
+            if cast.radar not in group.middles:
+                return self._tolerance + max(slack, group.slack)
+            return -1 if cast.continues else self._tolerance
+
+        def distance(group: _Group) -> float:
+            own = group.middles.get(cast.radar) if slack > self._tolerance / 2 else None
+            return abs(middle - (group.middle if own is None else own))
+
+        widest = self._tolerance + LONGEST_HOLD / 2
+        first = bisect_left(self._groups, middle - widest, key=_by_middle)
+        last = bisect_right(self._groups, middle + widest, key=_by_middle)
+        near = [group for group in self._groups[first:last] if distance(group) <= reach(group)]
+        return min(near, key=distance, default=None)
 
     def _close(self, group: _Group) -> Decision | None:
         self._open.remove(group)
@@ -215,11 +276,16 @@ class Gatherer:
 def decide_recorded(model: Model, motions: Mapping[str, Iterable[Motion]]) -> Iterator[Decision]:
     """The decisions that a site would make on recordings that all begin at the same moment."""
     voters = motions.keys() & set(model.voters)
-    gatherer = Gatherer(model.fuse, model.tolerance, model.longest, voters)
+    gatherer = Gatherer.of(model, voters)
     arrivals = [_as_received(model, radar, motions[radar]) for radar in sorted(voters)]
-    for now, cast in heapq.merge(*arrivals, key=lambda arrival: arrival[0]):
-        yield from gatherer.add(cast, now)
-    yield from gatherer.advance(math.inf)
+
+    def decisions() -> Iterator[Decision]:
+        for now, cast in heapq.merge(*arrivals, key=lambda arrival: arrival[0]):
+            yield from gatherer.add(cast, now)
+        yield from gatherer.advance(math.inf)
+
+    for number, decision in enumerate(decisions(), 1):
+        yield replace(decision, id=f"{model.id[:8]}-{number}")
 
 
 def _as_received(

@@ -59,6 +59,11 @@ class Model:
         """Seconds in one piece of a continuing motion."""
         return max(radar.block.header.detection.longest for radar in self.radars.values())
 
+    @property
+    def spots(self) -> bool:
+        """Whether its radars pick whole motions out of other activity."""
+        return any(radar.block.header.refinements.spots for radar in self.radars.values())
+
     def radar(self, name: str) -> RadarModel:
         if name not in self.radars:
             raise InputError(f"the model has no radar {name!r}; it has {', '.join(self.radars)}")

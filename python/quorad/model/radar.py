@@ -76,7 +76,10 @@ class RadarModel:
                 f"{self.name} was trained with I and Q exchanged; give --swap-iq, or "
                 f"--no-swap-iq if {source} is wired the other way round"
             )
-        if given.retuned_from(trained):
+        self.check_carrier(source, given)
+
+    def check_carrier(self, source: str, given: Acquisition) -> None:
+        if given.retuned_from(trained := self.acquisition):
             raise InputError(
                 f"{source} has a carrier of {megahertz(given.carrier)}, but {self.name} was "
                 f"trained at {megahertz(trained.carrier)}, and Doppler scales with it; "

@@ -1,6 +1,8 @@
 """Where the broker is, how each side proves who it is, and what to do when that fails."""
 
+import ipaddress
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn, Self
@@ -11,6 +13,21 @@ from quorad.errors import InputError
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 WRONG_TIME = (9, 10)  # OpenSSL's codes for a certificate that is not yet, or no longer, valid
 WRONG_NAME = (62, 64)  # and for one made out to another host name or address
+# By paho's names for the reasons to refuse a connection.
+_REMEDIES = {
+    "Bad user name or password": "check the user and password",
+    "Not authorized": "check the user and password, and that the broker allows its client-id",
+    "Client identifier not valid": "give a client-id that the broker allows",
+    "Retain not supported": "Quorad's statuses need retained messages; allow them on the broker",
+    "Unsupported protocol version": "Quorad needs MQTT 5 or 3.1.1",
+}
+_OTHER_REMEDY = "see the broker's log"
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 @dataclass(frozen=True)
@@ -25,6 +42,7 @@ class Broker:
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+    client_id: str | None = None  # random if None
 
     @classmethod
     def parse(cls, url: str) -> Self:
@@ -48,12 +66,19 @@ class Broker:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{self.scheme}://{host}:{self.port}"
 
+    @property
+    def exposes_password(self) -> bool:
+        """Whether one would cross the network unencrypted."""
+        return bool(self.password) and self.scheme == "mqtt" and not is_loopback(self.host)
+
     def tls_context(self) -> ssl.SSLContext:
         """Trusts `ca_file` alone if there is one, else the system's authorities."""
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:
             raise InputError(f"{self.ca_file}: cannot read a PEM certificate: {error}") from None
+        if self.ca_file:  # from 3.13, Python would refuse an authority made by Mosquitto's manual
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if self.cert_file:
             try:
                 context.load_cert_chain(self.cert_file, self.key_file, self._refuse_passphrase)
@@ -95,4 +120,4 @@ class Broker:
         who = "a client with no user name" if self.user is None else f"user {self.user}"
         if self.user is not None and self.password is None:
             who += ", who gave no password"
-        return f"refused {who} ({cause}); check the user and password"
+        return f"refused {who} ({cause}); {_REMEDIES.get(cause, _OTHER_REMEDY)}"

@@ -4,20 +4,36 @@ import logging
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import MQTT_LOG_ERR, Client
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from quorad.mqtt.broker import Broker
 
-KEEPALIVE = 5  # seconds; paho gives up on a frozen broker after twice this
-V5_PATIENCE = 1.0  # seconds before a silent broker is asked in MQTT 3.1.1
+STALLED = 10.0  # seconds in which nothing that was sent got through
+WATCH = 1.0  # seconds between looks at that
 V5, V3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 
 log = logging.getLogger(__name__)
+
+
+class _Client(Client):
+    """paho 2.1's thread dies in silence on a packet that it cannot read, such as one with a reason
+    code that it does not know."""
+
+    on_crash: Callable[[Exception], None]
+
+    def loop_forever(self, *arguments: Any, **options: Any) -> MQTTErrorCode:
+        try:
+            return super().loop_forever(*arguments, **options)
+        except Exception as error:
+            self.on_crash(error)
+            return MQTTErrorCode.MQTT_ERR_PROTOCOL
 
 
 class Connection:
@@ -38,13 +54,14 @@ class Connection:
         self.may_lack_v5 = False
         self._broker, self._handlers = broker, handlers
         self._cause = "no reason given"
-        self._accepted = False
-        self._heard, self._ended = threading.Event(), threading.Event()
-        self._client = Client(
+        self.accepted = False
+        self._ended = threading.Event()
+        self._client = _Client(
             CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
         )
+        self._client.on_crash = self._crashed
         own: dict[str, Callable[..., None]] = {
-            "on_socket_open": _send_at_once,
+            "on_socket_open": _tune_socket,
             "on_log": self._note_error,
             "on_connect": self._answered,
             "on_disconnect": self._lost,
@@ -52,8 +69,15 @@ class Connection:
         for name, handler in {**handlers, **own}.items():
             setattr(self._client, name, _guarded(handler))
 
-    def run(self, will: tuple[str, bytes] | None, tls: ssl.SSLContext | None, wary: bool) -> None:
-        """Returns when it has failed or ended. If `wary`, a broker that stays silent is left."""
+    def run(
+        self,
+        will: tuple[str, bytes] | None,
+        tls: ssl.SSLContext | None,
+        keepalive: int,
+        waiting_since: Callable[[], float],
+    ) -> None:
+        """Returns when it has failed or ended. `waiting_since` tells from when what was sent has
+        gone unanswered, on the monotonic clock."""
         client, broker = self._client, self._broker
         if will:
             client.will_set(*will, retain=True)
@@ -62,15 +86,28 @@ class Connection:
         if tls:
             client.tls_set_context(tls)
         try:
-            if client.connect(broker.host, broker.port, KEEPALIVE):
+            if client.connect(broker.host, broker.port, keepalive):
                 self._hung_up(timed_out=False)
                 return
             client.loop_start()
-            if wary and not self._heard.wait(V5_PATIENCE):
-                client.disconnect()  # amqtt misreads the will, and waits for more for ever
-            self._ended.wait()
+            began = time.monotonic()
+            while not self._ended.wait(WATCH):
+                if time.monotonic() - (waiting_since() if self.accepted else began) > STALLED:
+                    self._cut("does not answer")
         except OSError as error:
             self.outage = broker.explain_failure(error)
+
+    def _crashed(self, error: Exception) -> None:
+        self._cut(f"sent what the MQTT library cannot read ({error!r})")
+        self._handlers["on_disconnect"](self._client)
+        self._ended.set()
+
+    def _cut(self, outage: str) -> None:
+        """Without a farewell, so that the broker publishes the will."""
+        self.outage = outage
+        if isinstance(connection := self._client.socket(), socket.socket):
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # below any TLS
 
     def _note_error(self, _client: Client, level: int, text: str) -> None:
         """Under TLS 1.3 a client certificate is refused after the handshake, on the first read."""
@@ -79,9 +116,8 @@ class Connection:
 
     def _answered(self, client: Client, _flags: Any, code: ReasonCode, _: Any) -> None:
         client.on_log = None  # or paho would format a line for every message
-        self._accepted = not code.is_failure
-        self._heard.set()
-        if self._accepted:
+        self.accepted = not code.is_failure
+        if self.accepted:
             self._handlers["on_connect"](client)
         else:
             self.outage = self._broker.explain_refusal(str(code))
@@ -96,12 +132,11 @@ class Connection:
             pass
         elif timed_out:
             self.outage = "does not answer"
-        elif self._accepted:
+        elif self.accepted:
             self.outage = "dropped the connection"
         else:
             self.outage = self._broker.explain_hang_up(self._cause)
             self.may_lack_v5 = True
-        self._heard.set()
         self._ended.set()
 
 
@@ -117,5 +152,8 @@ def _guarded(callback: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def _send_at_once(_client: Client, connection: Any) -> None:
+def _tune_socket(_client: Client, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Pings are rare, so TCP must give up on a dead link by itself.
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * STALLED))

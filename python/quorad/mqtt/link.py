@@ -1,27 +1,27 @@
 """A connection to the broker that mends itself, holds a bounded backlog and names its troubles."""
 
 import logging
+import math
 import secrets
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.connection import V3, V5, Connection
-from quorad.mqtt.receipts import Receipts
+from quorad.mqtt.receipts import Receipts, Sent
+from quorad.protocol.statuses import HEARTBEAT
 from quorad.protocol.topics import Message
 
 RETRY = 1.0  # seconds between attempts to connect
 MAX_UNSENT = 1000  # messages; paho itself would queue them without limit
-FRESH = 2.0  # seconds that a QoS 1 message may wait for a broker that is away
 PROBE_PATIENCE = 20.0  # seconds for each answer
-
+KEEPALIVES = (5, 120)  # seconds between pings, at least and at most
 FAREWELL = 2.0  # seconds that closing may take by default
 
 
@@ -33,6 +33,7 @@ class Link:
 
     `subscriptions` maps topic filters to their QoS. `on_message` and `on_connect` run on the
     network thread. `will` is the topic and the payload, retained, that say "offline".
+    It pings three times in a `heartbeat`.
     A `quiet` link logs nothing, and leaves its caller to report `trouble`.
 
     It speaks MQTT 5 where the broker does, since only that reports a denied publish.
@@ -46,6 +47,7 @@ class Link:
         on_connect: Callable[[], None] = lambda: None,
         will: tuple[str, bytes] | None = None,
         quiet: bool = False,
+        heartbeat: float = HEARTBEAT,
     ) -> None:
         self._broker = broker
         self._subscriptions = dict(subscriptions)
@@ -54,13 +56,13 @@ class Link:
         self._will = will
         self._quiet = quiet
         self._tls = broker.tls_context() if broker.scheme == "mqtts" else None
-        self._id = f"quorad{secrets.token_hex(8)}"
+        self._id = broker.client_id or f"quorad{secrets.token_hex(8)}"
+        self._keepalive = round(min(max(heartbeat / 3, KEEPALIVES[0]), KEEPALIVES[1]))
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._client: Client | None = None  # only while connected
         self._speaks_v5 = False
         self._outage = ""
-        self._held = deque[tuple[float, str, bytes, int, bool]](maxlen=MAX_UNSENT)
         self._receipts = Receipts(broker.user, self._warn)
         self._farewell: tuple[str, bytes] | None = None
 
@@ -74,41 +76,42 @@ class Link:
     def open(self) -> None:
         threading.Thread(target=self._stay_connected, daemon=True).start()
 
-    def publish(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> bool:
-        """False if the message was dropped, because the broker is away or stalled.
+    def publish(
+        self,
+        topic: str,
+        payload: bytes,
+        qos: int = 0,
+        retain: bool = False,
+        settled: Callable[[bool], None] | None = None,
+    ) -> bool:
+        """False if the broker is away or stalled, so that the message was dropped.
 
-        While it is away, a QoS 1 message is kept for FRESH seconds.
+        Otherwise `settled` is told later, on any thread, whether the broker took it.
         """
         now = time.monotonic()
         with self._changed:
             client = self._client
-            if client is None and qos:
-                self._held.append((now, topic, payload, qos, retain))
-                return True
             if client is None or self._receipts.unsent >= MAX_UNSENT:
                 return False
-            self._receipts.unsent += 1
+            self._receipts.sending(now)
             if not qos and client.protocol == V5 and self._receipts.asks(topic, retain, now):
                 qos = 1
         sent = client.publish(topic, payload, qos, retain)
-        self._settle(client, sent.mid, topic if qos else "")
-        return not sent.rc
+        self._settle(client, sent.mid, Sent(topic if qos else "", settled))
+        return bool(settled) or not sent.rc
 
-    @contextmanager
-    def subscription(self, topic: str) -> Iterator[None]:
-        """Subscribe for a while, to spare the link the messages afterwards."""
+    def follow(self, topic: str, wanted: bool) -> None:
+        """Subscribe, or spare the link those messages again."""
         with self._changed:
-            self._subscriptions[topic] = 0
-        if client := self._client:
-            self._subscribe(client, topic, 0)
-        try:
-            yield
-        finally:
-            with self._changed:
-                del self._subscriptions[topic]
+            client = self._client
+            if wanted and topic not in self._subscriptions:
+                self._subscriptions[topic] = 0
+                if client:
+                    self._subscribe(client, topic, 0)
+            elif not wanted and self._subscriptions.pop(topic, None) is not None:
                 self._receipts.denials.pop(f"subscribe to {topic}", None)
-            if client := self._client:
-                client.unsubscribe(topic)
+                if client:
+                    client.unsubscribe(topic)
 
     def wait_for_room(self, timeout: float | None = None) -> bool:
         """Block until the broker is there and the next few messages will not be dropped."""
@@ -150,6 +153,31 @@ class Link:
             self._changed.wait_for(lambda: done() or self._client is None, left)
 
     def _stay_connected(self) -> None:
+        while not self._closing.is_set():
+            connection = self._try_v5()
+            if connection.may_lack_v5:
+                connection = self._connect(V3)
+            with self._changed:
+                if connection.outage != self._outage and not self._closing.is_set():
+                    self._warn(f"{connection.outage}; trying again every second")
+                self._outage = connection.outage
+                self._changed.notify_all()
+            self._closing.wait(RETRY)
+
+    def _try_v5(self) -> Connection:
+        """At first with no will: amqtt misreads MQTT 5's, and then waits for more for ever."""
+        if self._will and not self._speaks_v5:
+            handlers: dict[str, Callable[..., None]] = {
+                "on_connect": lambda client: client.disconnect(),
+                "on_disconnect": self._lost,
+            }
+            trial = Connection(self._broker, self._id, V5, handlers)
+            trial.run(None, self._tls, self._keepalive, lambda: math.inf)
+            if not trial.accepted:
+                return trial
+        return self._connect(V5)
+
+    def _connect(self, protocol: MQTTProtocolVersion) -> Connection:
         handlers: dict[str, Callable[..., None]] = {
             "on_connect": self._connected,
             "on_disconnect": self._lost,
@@ -157,18 +185,9 @@ class Link:
             "on_subscribe": self._subscribed,
             "on_message": self._received,
         }
-        while not self._closing.is_set():
-            for protocol in (V5, V3):
-                connection = Connection(self._broker, self._id, protocol, handlers)
-                connection.run(self._will, self._tls, wary=protocol == V5 and not self._speaks_v5)
-                if not connection.may_lack_v5:
-                    break
-            with self._changed:
-                if connection.outage != self._outage and not self._closing.is_set():
-                    self._warn(f"{connection.outage}; trying again every second")
-                self._outage = connection.outage
-                self._changed.notify_all()
-            self._closing.wait(RETRY)
+        connection = Connection(self._broker, self._id, protocol, handlers)
+        connection.run(self._will, self._tls, self._keepalive, lambda: self._receipts.waiting_since)
+        return connection
 
     def _connected(self, client: Client) -> None:
         with self._changed:
@@ -183,10 +202,6 @@ class Link:
             # Still holding the lock, so that no other thread's message overtakes these.
             for topic, qos in self._subscriptions.items():
                 self._subscribe(client, topic, qos)
-            while self._held:
-                made, *message = self._held.popleft()
-                if time.monotonic() - made <= FRESH:
-                    self.publish(*message)  # type: ignore[arg-type]
             self._changed.notify_all()
         self._on_connect()
 
@@ -194,6 +209,7 @@ class Link:
         with self._changed:
             if client is self._client:
                 self._client = None
+                self._receipts.abandon()
                 self._changed.notify_all()
 
     def _subscribe(self, client: Client, topic: str, qos: int) -> None:
@@ -205,11 +221,13 @@ class Link:
         with self._changed:
             self._receipts.subscribed(number, codes[0], self._subscriptions)
 
-    def _settle(self, client: Client, number: int, half: str | ReasonCode, _: Any = None) -> None:
+    def _settle(self, client: Client, number: int, half: Sent | ReasonCode, _: Any = None) -> None:
         with self._changed:
             if client is self._client:
-                self._receipts.published(number, half)
+                self._receipts.published(number, half, time.monotonic())
                 self._changed.notify_all()
+            elif isinstance(half, Sent) and half.settled:
+                half.settled(False)
 
     def _warn(self, trouble: str) -> None:
         self._log(logging.WARNING, f"{self._broker} {trouble}")
@@ -228,16 +246,18 @@ class Link:
                 self._changed.notify_all()
 
 
-def probe(broker: Broker, topic: str) -> str | None:
+def probe(broker: Broker, topic: str | None) -> str | None:
     """Connect once and publish below `topic`, such as a service's status topic; say what to fix.
 
-    The message is empty, not retained, and too deep for any service's subscription.
+    It has a will and retains, as a service does. Both messages are empty, so that nothing is kept,
+    and too deep for any service's subscription. With no topic, it only logs in.
     """
-    link = Link(broker, {}, lambda _: None, quiet=True)
+    will = (f"{topic.rstrip('/#')}/check/access", b"") if topic else None
+    link = Link(broker, {}, lambda _: None, will=will, quiet=True)
     link.open()
     answered = link.wait_for_answer(PROBE_PATIENCE)
-    if answered and not link.trouble:
-        link.publish(f"{topic.rstrip('/#')}/check/access", b"", qos=1)
+    if will and answered and not link.trouble:
+        link.publish(*will, qos=1, retain=True)
         answered = link.wait_for_answer(PROBE_PATIENCE)
     trouble = link.trouble if answered else f"{broker} does not answer"
     link.close()

@@ -1,9 +1,11 @@
 """The state of a radar that is online, and why. Fusion and the monitor judge alike."""
 
-from quorad.protocol.statuses import RadarStatus, State
+from quorad.protocol.statuses import RadarStatus, State, Timing
 
 
-def state_of(status: RadarStatus, model: str, has_bits: bool, clashing: bool) -> State:
+def state_of(
+    status: RadarStatus, model: str, has_bits: bool, clashing: bool, live_site: bool
+) -> State:
     """`model` is the id of the one that decides, or empty if that is not known."""
     if clashing:
         return State.TWO_AGENTS
@@ -13,6 +15,8 @@ def state_of(status: RadarStatus, model: str, has_bits: bool, clashing: bool) ->
         return State.OTHER_MODEL
     if not has_bits:
         return State.NO_BITS
+    if live_site and status.timing != Timing.LIVE:
+        return State.NOT_LIVE
     return State.WAITING if status.waiting else State.VOTING
 
 
@@ -23,6 +27,8 @@ def problem_of(name: str, state: State, status: RadarStatus, model: str) -> str:
         State.TWO_AGENTS: two_agents(name),
         State.FAULTY: status.fault,
         State.OTHER_MODEL: f"runs {theirs}, not {model}; its votes are ignored",
+        State.NOT_LIVE: "it replays while other radars are live, so its votes are ignored; "
+        "check its --source, --speed and --rate",
         State.NO_BITS: "training gave it no bits, so it does not vote",
     }.get(state, "")
 

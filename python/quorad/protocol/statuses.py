@@ -1,4 +1,4 @@
-"""What the services say of themselves: statuses and previews."""
+"""What the services say of themselves: statuses, calls for them, and previews."""
 
 import base64
 import secrets
@@ -9,9 +9,17 @@ from typing import Self
 
 from quorad.protocol.fields import MAX_AMOUNT, Fields, encode
 
-HEARTBEAT = 2.0  # seconds between statuses, at most
-OFFLINE_AFTER = 7.0  # seconds of silence: three heartbeats missed
+HEARTBEAT = 60.0  # seconds between statuses, unless --heartbeat says otherwise
+QUICK_HEARTBEAT = 2.0  # in a replay, and of whoever does not say when the next is due
+LONGEST_HEARTBEAT = 3600.0
+_GRACE = 5.0  # seconds, at least, that a status may be overdue
 _ALWAYS = ("online", "model", "boot", "clock", "fault")
+
+
+def lifetime(heartbeat: float | None) -> float:
+    """Seconds of silence after which the sender of a status is offline."""
+    heartbeat = heartbeat or QUICK_HEARTBEAT
+    return heartbeat + max(heartbeat / 2, _GRACE)
 
 
 class Timing(StrEnum):
@@ -29,6 +37,7 @@ class State(StrEnum):
     TWO_AGENTS = "two agents"
     OTHER_MODEL = "other model"
     NO_BITS = "no bits"
+    NOT_LIVE = "not live"
     FAULTY = "faulty"
     WAITING = "waiting"
     VOTING = "voting"
@@ -50,7 +59,10 @@ class RadarStatus:
     warning: str = ""
     raw: float = 0  # bytes a second that its samples would take, at 16 bits
     level: float | None = None  # dB of full scale, of the input
-    echo: float | None = None  # dB above the floor, of recent motions
+    echo: float | None = None  # dB above the floor, of recent motions that it knew
+    next: float | None = None  # seconds until the next status, at most
+    time: float | None = None  # Unix time, as its machine believes
+    call: int | None = None  # the one that this answers, or 0; None if it cannot be called
 
     def encode(self) -> bytes:
         """Heartbeats are most of what a radar sends, so defaults are left out."""
@@ -78,6 +90,9 @@ class RadarStatus:
             fields.number("raw", 0.0),
             fields.number_or_none("level"),
             fields.number_or_none("echo"),
+            fields.number_or_none("next", 0, LONGEST_HEARTBEAT),
+            fields.number_or_none("time"),
+            None if fields.values.get("call") is None else fields.whole("call"),
         )
 
 
@@ -127,6 +142,9 @@ class FusionStatus:
     radars: Mapping[str, Presence]
     decisions: int
     rejected: Mapping[str, int]
+    dropped: int = 0  # decisions that did not reach the broker
+    boot: str = ""
+    next: float | None = None
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -142,7 +160,19 @@ class FusionStatus:
             {name: Presence.from_fields(radars.within(name)) for name in radars.values},
             fields.whole("decisions"),
             {reason: rejected.whole(reason) for reason in rejected.values},
+            fields.whole("dropped", 0),
+            fields.text("boot", ""),
+            fields.number_or_none("next", 0, LONGEST_HEARTBEAT),
         )
+
+
+def encode_call(number: int) -> bytes:
+    return encode({"call": number})
+
+
+def decode_call(payload: bytes) -> int:
+    """Raises ValueError if malformed."""
+    return Fields.decode(payload).whole("call")
 
 
 def new_boot_id() -> str:

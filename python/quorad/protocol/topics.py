@@ -18,11 +18,16 @@ class Topics:
         self._radars = f"quorad/{site}/radar/"
         self.every_radar = f"{self._radars}+/+"
         self.fusion_status = f"quorad/{site}/fusion/status"
+        self.roll_call = f"quorad/{site}/fusion/call"
         self.decision = f"quorad/{site}/decision"
         self.capture_request = f"quorad/{site}/capture/request"
 
     def radar(self, name: str, kind: str) -> str:
         return f"{self._radars}{name}/{kind}"
+
+    def call(self, radar: str) -> str:
+        """Where fusion asks one radar for its status, or with no name, all."""
+        return f"{self.roll_call}/{radar}" if radar else self.roll_call
 
     def split(self, topic: str) -> tuple[str, str]:
         """The radar's name and the kind of message, both empty for any other topic."""

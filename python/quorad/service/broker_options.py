@@ -1,5 +1,7 @@
 """The options that say where the broker is, and how to log in."""
 
+import os
+import stat
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from quorad.errors import InputError
 from quorad.mqtt.broker import Broker
 from quorad.names import check_topic_level
 from quorad.protocol.topics import Topics
-from quorad.service.config import config_option
+from quorad.service.config import CONFIG, config_option
 from quorad.service.options import FILE, option_group, stacked
 from quorad.service.systemd import credential
 
@@ -24,15 +26,25 @@ def _site_topics(site: str) -> Topics:
 
 def _parse_broker(ctx: click.Context, _option: click.Parameter, url: str) -> Broker:
     broker = Broker.parse(url)
-    if broker.password and ctx.get_parameter_source("broker") == ParameterSource.COMMANDLINE:
+    if not broker.password:
+        return broker
+    if ctx.get_parameter_source("broker") == ParameterSource.COMMANDLINE:
         raise InputError(
             "--broker holds a password, which the process list shows to every user;"
             " put it in a file and give that as --password-file"
         )
+    if (config := ctx.meta[CONFIG]).stat().st_mode & stat.S_IROTH:
+        raise InputError(
+            f"{config} holds a password, and every user can read it;"
+            " move the password to a password-file, or run chmod o-r on the config"
+        )
     return broker
 
 
-def _read_password(path: Path) -> str:
+def read_password(path: Path) -> str:
+    if not os.path.exists(path):  # noqa: PTH110 (Path's may raise, and so show the name)
+        # The name is left out: it may be the password itself, typed in the wrong place.
+        raise InputError("password-file must name a file that holds the password, and names none")
     with path.open(encoding="utf-8-sig") as file:
         try:
             password = file.readline(MAX_PASSWORD + 1).removesuffix("\n")
@@ -50,11 +62,13 @@ def _with_login(
     ca_file: Path | None,
     cert_file: Path | None,
     key_file: Path | None,
+    client_id: str | None,
+    allow_plain_password: bool,
 ) -> Broker:
     user = user or broker.user
     password = broker.password
     if path := password_file or (None if password else credential("password")):
-        password = _read_password(path)
+        password = read_password(path)
         if not password:
             raise InputError(f"{path}: the first line is empty; write the password there")
         if not user:
@@ -70,13 +84,19 @@ def _with_login(
         ca_file=ca_file,
         cert_file=cert_file,
         key_file=key_file or (credential("key") if cert_file else None),
+        client_id=client_id,
     )
+    if broker.exposes_password and not allow_plain_password:
+        raise InputError(
+            f"the password would go to {broker} unencrypted; use mqtts://, or on a network that"
+            " you trust, give --allow-plain-password"
+        )
     if ca_file or cert_file:
         broker.tls_context()  # a bad file should stop the command before it starts anything
     return broker
 
 
-_login_options = option_group(
+login_options = option_group(
     "broker",
     _with_login,
     click.option(
@@ -100,6 +120,16 @@ _login_options = option_group(
     click.option(
         "--key-file", type=FILE, help="The client certificate's key, unless that file holds it."
     ),
+    click.option(
+        "--client-id",
+        metavar="ID",
+        help="For a broker whose rules name clients.  [default: random]",
+    ),
+    click.option(
+        "--allow-plain-password",
+        is_flag=True,
+        help="Let a password go to another host without TLS.",
+    ),
 )
 _site_option = click.option(
     "--site",
@@ -111,4 +141,4 @@ _site_option = click.option(
     help="The site's name in the topics.",
 )
 # Hands a command `broker` and `topics`.
-broker_options = stacked(_login_options, _site_option, config_option)
+broker_options = stacked(login_options, _site_option, config_option)

@@ -4,7 +4,7 @@ import difflib
 import io
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from quorad.names import fold
 
 MAX_CONFIG_BYTES = 1 << 20
 _LONGEST_LINE = 500
+CONFIG = "quorad.config"  # the file's path, in the context's meta
 
 
 # Likely causes of a line that is not TOML. The line is never shown: it may hold a password.
@@ -37,31 +38,47 @@ class PathOrAddress(click.Path):
         self.address = re.compile("|".join(schemes))
 
 
-def _load_defaults(ctx: click.Context, config: click.Parameter, path: Path | None) -> None:
+def _load_defaults(ctx: click.Context, _option: click.Parameter, path: Path | None) -> None:
     if path is None:
         return
-    options = {
-        option.opts[0].removeprefix("--"): option
-        for option in ctx.command.params
-        if option is not config and option.expose_value
-    }
     text = _read(path)
-    defaults = {}
-    for written, value in _parse(path, text).items():
+    ctx.default_map = _values(
+        ctx, _parse(path, text), path.parent, lambda key: f"{path}{_line_of(key, text)}"
+    )
+    ctx.meta[CONFIG] = path
+
+
+def check_settings(command: click.Command, settings: Mapping[str, Any], owner: str) -> None:
+    """As they would be in that command's config."""
+    _values(click.Context(command), settings, Path(), lambda _: owner)
+
+
+def _values(
+    ctx: click.Context, settings: Mapping[str, Any], folder: Path, place_of: Callable[[str], str]
+) -> dict[str, str]:
+    """By the names of the command's parameters."""
+    options = {o.opts[0].removeprefix("--"): o for o in ctx.command.params if o.expose_value}
+    values = {}
+    for written, value in settings.items():
         key = re.sub("[ _]", "-", fold(written))
         try:
             if key not in options:
-                close = difflib.get_close_matches(key, options, n=1)
-                hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(options)}"
-                raise InputError(f"there is no such setting; {hint}")
+                raise InputError(f"there is no such setting; {_hint(key, list(options))}")
             name = str(options[key].name)
-            if name in defaults:
+            if name in values:
                 raise InputError(f"{key} is set twice")
-            defaults[name] = _as_typed(value, options[key], path.parent)
-            options[key].type.convert(defaults[name], options[key], ctx)
+            values[name] = _as_typed(value, options[key], folder)
+            options[key].type.convert(values[name], options[key], ctx)
         except (click.BadParameter, ValueError) as error:
-            raise InputError(f"{path}{_line_of(written, text)}: {written}: {error}") from None
-    ctx.default_map = defaults
+            raise InputError(f"{place_of(written)}: {written}: {error}") from None
+    return values
+
+
+def _hint(key: str, known: list[str]) -> str:
+    if key.startswith(("pass", "pw")):
+        return "put the password in a private file, and give that file's name as password-file"
+    close = difflib.get_close_matches(key, known, n=1)
+    return f"did you mean {close[0]}?" if close else f"there are {', '.join(known)}"
 
 
 def _read(path: Path) -> str:

@@ -14,6 +14,9 @@ from quorad.errors import InputError
 from quorad.files import drafted
 
 UNITS = "etc/systemd/system"
+SHARED_CONFIG = "etc/mosquitto/conf.d/quorad.conf"
+SHARED_ACL, OWN_ACL = "etc/mosquitto/quorad.acl", "etc/quorad/broker.acl"
+_NOTICE = "# `quorad install` rewrites this file. Make your changes with `systemctl edit`.\n"
 NOT_RADARS = ("fusion", "operator", "homeassistant")  # users in the broker's ACL
 PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"))  # a service gets empty ones of its own
 REINSTALL = "install Quorad in a virtual environment in /opt/quorad, made by the system's Python"
@@ -22,7 +25,7 @@ REINSTALL = "install Quorad in a virtual environment in /opt/quorad, made by the
 @dataclass(frozen=True)
 class File:
     path: str
-    text: str
+    content: str | bytes
     editable: bool = True  # by the user, so never written twice
     mode: int = 0o644
 
@@ -37,22 +40,23 @@ class File:
         finally:
             os.umask(umask)
         with drafted(path) as draft:
-            draft.write_bytes(self.text.encode())
+            content = self.content
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
             draft.chmod(self.mode)
         return True
 
 
 def edge_files(name: str, site: str, pipe: str | None, serial: bool = False) -> list[File]:
-    _check_name("radar", name)
-    if name in NOT_RADARS:
-        raise InputError(f"{name} is another user of the broker; give the radar a different name")
+    check_radar_name(name)
     files = _service_files("edge", "quorad-edge@.service", f"edge-{name}", name, site)
     if pipe:
         text = _fill("edge", "pipe.conf", PROGRAM=_program("edge"), PIPE=_quote(pipe, "$%"))
         files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/pipe.conf", text, editable=False))
     if serial:
-        text = "[Service]\nPrivateDevices=no\nSupplementaryGroups=dialout\n"
-        files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/serial.conf", text))
+        text = _fill("edge", "serial.conf")
+        files.append(
+            File(f"{UNITS}/quorad-edge@{name}.service.d/serial.conf", text, editable=False)
+        )
     return files
 
 
@@ -61,11 +65,32 @@ def fusion_files(site: str) -> list[File]:
 
 
 def broker_files(site: str) -> list[File]:
-    _check_name("site", site)
+    check_name("site", site)
     return [
-        File("etc/mosquitto/conf.d/quorad.conf", _fill("fusion", "mosquitto.conf")),
-        File("etc/mosquitto/quorad.acl", _fill("fusion", "mosquitto.acl", SITE=site)),
+        File(SHARED_CONFIG, _fill("fusion", "mosquitto.conf")),
+        File(SHARED_ACL, acl_for(site)),
     ]
+
+
+def own_broker_files(site: str, port: int) -> list[File]:
+    """A second Mosquitto, since passwords and an ACL would hold for all of the first's clients."""
+    check_name("site", site)
+    unit = _fill("fusion", "quorad-broker.service", SHARED=_shared("sandbox.service"))
+    return [
+        File(f"{UNITS}/quorad-broker.service", _NOTICE + unit, editable=False),
+        File("etc/quorad/broker.conf", _fill("fusion", "broker.conf", PORT=str(port))),
+        File(OWN_ACL, acl_for(site)),
+    ]
+
+
+def acl_for(site: str) -> str:
+    return _fill("fusion", "mosquitto.acl", SITE=site)
+
+
+def check_radar_name(name: str) -> None:
+    check_name("radar", name)
+    if name in NOT_RADARS:
+        raise InputError(f"{name} is another user of the broker; give the radar a different name")
 
 
 def check_reachable(*paths: Path) -> None:
@@ -77,19 +102,22 @@ def check_reachable(*paths: Path) -> None:
 
 
 def _service_files(service: str, unit: str, stem: str, name: str, site: str) -> list[File]:
-    _check_name("site", site)
-    shared = resources.files(__package__).joinpath("shared.service").read_text().rstrip()
+    check_name("site", site)
+    shared = "\n\n".join(map(_shared, ("shared.service", "sandbox.service")))
     text = _fill(service, unit, PROGRAM=_program(service), SHARED=shared)
-    notice = "# `quorad install` rewrites this file. Make your changes with `systemctl edit`.\n"
     return [
-        File(f"{UNITS}/{unit}", notice + text, editable=False),
+        File(f"{UNITS}/{unit}", _NOTICE + text, editable=False),
         File(f"etc/quorad/{stem}.toml", _fill(service, f"{service}.toml", NAME=name, SITE=site)),
         File(f"etc/quorad/{stem}.password", "", mode=0o600),
         File(f"etc/quorad/{stem}.key", "", mode=0o600),
     ]
 
 
-def _check_name(kind: str, name: str) -> None:
+def _shared(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text().rstrip()
+
+
+def check_name(kind: str, name: str) -> None:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
         raise InputError(
             f"the {kind} name {name!r} goes into units and the broker's ACL;"

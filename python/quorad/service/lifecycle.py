@@ -4,10 +4,10 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
@@ -15,10 +15,10 @@ from quorad.console.output import plain, run
 from quorad.errors import InputError
 from quorad.model import Model, load_model
 
-STOPS = (signal.SIGINT, signal.SIGTERM)
 PROD_AFTER = 0.2  # seconds
 
 log = logging.getLogger(__name__)
+_reload_asked: list[int] = []  # a signal handler may take no lock
 
 
 class ModelFile:
@@ -28,8 +28,6 @@ class ModelFile:
         self, path: Path | None, check: Callable[[Model], object] = lambda _: None
     ) -> None:
         self._path, self._check = path, check
-        self._asked = False
-        signal.signal(signal.SIGHUP, self._ask)
 
     def load(self) -> Model:
         if self._path is None:
@@ -40,9 +38,9 @@ class ModelFile:
 
     def reloaded(self) -> Model | None:
         """The new model, if one was asked for and it is sound."""
-        if not self._asked:
+        if not _reload_asked:
             return None
-        self._asked = False
+        _reload_asked.clear()
         try:
             model = self.load()
         except (InputError, OSError) as error:
@@ -51,39 +49,53 @@ class ModelFile:
         log.info("reloaded %s: model %s", self._path, model.id)
         return model
 
-    def _ask(self, *_: object) -> None:
-        self._asked = True
-
 
 class _PlainFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         return plain(record.message)
 
 
-def interrupt_on_signals() -> None:
+def interrupt_on_signals(reloads: bool = False) -> None:
     """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job.
 
-    Python only notes a signal that lands on another thread, or just before a call that blocks.
-    The main thread is then prodded out of that call.
+    If it `reloads`, SIGHUP asks for the model again, unless it means that the terminal has closed.
     """
-    handled = threading.Event()
+    # Under nohup, the service is meant to outlive its terminal.
+    terminal = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN and _terminal_ties()
 
-    def interrupt(*_: object) -> NoReturn:
-        handled.set()
-        raise KeyboardInterrupt
+    def handle(number: int, _: object) -> None:
+        if number != signal.SIGHUP or _terminal_ties() < terminal:
+            raise KeyboardInterrupt
+        _reload_asked.append(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * reloads):
+        signal.signal(number, handle)
+    _prod_after_signals()
+
+
+def _terminal_ties() -> int:
+    """How many of the standard streams, and the controlling terminal, are open terminals."""
+    ties = sum(map(os.isatty, range(3)))
+    with suppress(OSError):
+        os.close(os.open(os.ctermid(), os.O_RDONLY | os.O_NONBLOCK))
+        ties += 1
+    return ties
+
+
+def _prod_after_signals() -> None:
+    """Python only notes a signal that lands on another thread, or just before a call that blocks.
+    A second signal, which does nothing, gets the main thread out of that call."""
 
     def prod() -> None:
-        while os.read(noted, 1)[0] not in STOPS:
-            pass
-        while not handled.wait(PROD_AFTER):
-            signal.pthread_kill(main, signal.SIGURG)
+        while True:
+            if os.read(noted, 1)[0] != signal.SIGURG:
+                time.sleep(PROD_AFTER)
+                signal.pthread_kill(main, signal.SIGURG)
 
     main, (noted, note) = threading.get_ident(), os.pipe()
     os.set_blocking(note, False)
     signal.set_wakeup_fd(note, warn_on_full_buffer=False)
     signal.signal(signal.SIGURG, lambda *_: None)
-    for number in STOPS:
-        signal.signal(number, interrupt)
     threading.Thread(target=prod, daemon=True).start()
 
 
@@ -91,7 +103,7 @@ def run_service(command: click.Command) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainFormatter())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
-    interrupt_on_signals()
+    interrupt_on_signals(reloads=True)
     run(command)
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from quorad.protocol.statuses import HEARTBEAT, LONGEST_HEARTBEAT
 from quorad.ranging.options import AXES, KINDS, RangeOptions
 from quorad.recordings import ReadOptions
 
@@ -37,6 +39,17 @@ def stacked(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda done, d: d(done), reversed(decorators), command)
 
 
+def given_options() -> frozenset[str]:
+    """Those of the running command that the user set, on its line or in its config."""
+    context = click.get_current_context()
+    return frozenset(
+        option.opts[0].removeprefix("--")
+        for option in context.command.params
+        if context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT
+        and context.params.get(str(option.name)) is not False
+    )
+
+
 class Amount(click.FloatRange):
     """A finite number, zero or more."""
 
@@ -60,6 +73,16 @@ class Seconds(Amount):
 
 def model_option(required: bool = True, help: str = "The site's model file.") -> Decorator:
     return click.option("--model", "model_path", type=FILE, required=required, help=help)
+
+
+heartbeat_option = click.option(
+    "--heartbeat",
+    type=Seconds(1, LONGEST_HEARTBEAT),
+    metavar="SECONDS",
+    default=HEARTBEAT,
+    show_default=True,
+    help="The longest silence between statuses.",
+)
 
 
 read_options = option_group(

@@ -67,6 +67,7 @@ def read_decision(payload: bytes) -> dict[str, Any]:
     """A published decision, which does not carry its votes. Raises ValueError if malformed."""
     fields = Fields.decode(payload)
     return {
+        "id": fields.text("id", ""),
         "label": fields.text("label"),
         "confidence": fields.number("confidence", most=1),
         "time": fields.number("time", least=-MAX_AMOUNT),

@@ -1,12 +1,11 @@
-"""Whether a radar is online, and where its clock stands. Fusion and the monitor judge alike."""
+"""Whether a radar is online. Fusion and the monitor judge alike."""
 
 import math
-from collections import deque
 from dataclasses import dataclass, field, replace
 
-from quorad.protocol.statuses import OFFLINE_AFTER, RadarStatus, Timing
+from quorad.protocol.statuses import RadarStatus, Timing, lifetime
+from quorad.site.clock import RadarClock
 
-RECENT_HEARTBEATS = 15  # more than a stalled connection can hold back before it is dropped
 SILENT = RadarStatus(False, "", "")
 
 
@@ -15,8 +14,8 @@ class Liveness:
     status: RadarStatus = SILENT
     beaten: float = -math.inf  # when the last heartbeat came
     voted: float = -math.inf
-    # Our clock minus the radar's, at each recent heartbeat. The least is the least delayed.
-    offsets: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT_HEARTBEATS))
+    answer_by: float = math.inf  # finite while it has been called, and has sent nothing since
+    clock: RadarClock = field(default_factory=RadarClock)
 
     @property
     def heard(self) -> float:
@@ -25,9 +24,11 @@ class Liveness:
     @property
     def expiry(self) -> float:
         """When it goes offline, unless more is heard."""
+        if not self.status.online:
+            return -math.inf
         # In a long backlog of takes, the next heartbeat may be many seconds behind.
         last = self.heard if self.status.timing == Timing.TAKES else self.beaten
-        return last + OFFLINE_AFTER if self.status.online else -math.inf
+        return min(last + lifetime(self.status.next), self.answer_by)
 
     def online(self, now: float) -> bool:
         return now < self.expiry
@@ -35,14 +36,12 @@ class Liveness:
     def is_another_run(self, status: RadarStatus) -> bool:
         return (status.boot, status.timing) != (self.status.boot, self.status.timing)
 
-    def hear(self, status: RadarStatus, arrived: float, retained: bool = False) -> None:
+    def hear(self, status: RadarStatus, arrived: float) -> None:
         old = self.status
         if not status.online:
             if old.boot == status.boot or not old.online:  # not the will of an earlier run
                 self.status = status if old.boot != status.boot else replace(old, online=False)
             return
         if self.is_another_run(status):
-            self.offsets.clear()
-        if not retained and status.timing == Timing.LIVE:
-            self.offsets.append(arrived - status.clock)
-        self.status, self.beaten = status, arrived
+            self.clock = RadarClock()
+        self.status, self.beaten, self.answer_by = status, arrived, math.inf

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -16,7 +16,7 @@ from quorad.listening.gathering import Decision
 from quorad.model import Model
 from quorad.protocol.fields import MAX_MESSAGE_BYTES, encode
 from quorad.protocol.states import problem_of, state_of
-from quorad.protocol.statuses import OFFLINE_AFTER, FusionStatus, Preview, RadarStatus, State
+from quorad.protocol.statuses import FusionStatus, Preview, RadarStatus, State, Timing, lifetime
 from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.site.descriptions import ENVELOPE_BYTES, describe_decision, describe_vote, read_decision
 from quorad.site.liveness import SILENT, Liveness
@@ -57,6 +57,12 @@ class Sighting(Liveness):
     bits: int | None = None  # None: not in the model
     vote: Message | None = None
     preview: Preview | None = None
+    later_votes: int = 0  # since its last status
+
+    def raw_bytes(self, now: float) -> float:
+        """What its samples would have taken since its last status."""
+        seconds = min(now, self.expiry) - self.beaten if self.status.online else 0
+        return 0 if self.status.fault else self.status.raw * max(seconds, 0)
 
     def state(
         self, name: str, judged: State | None, model: str, knows_bits: bool, now: float
@@ -69,8 +75,12 @@ class Sighting(Liveness):
             if status.online:
                 return State.OFFLINE, "its heartbeats have stopped; check its power and network"
             return State.OFFLINE, status.fault or "its agent stopped or lost the broker"
+        if judged == State.OFFLINE:
+            return State.OFFLINE, "it does not answer fusion; check its power and network"
         mute = judged == State.NO_BITS or (knows_bits and not self.bits)
-        state = state_of(status, model, not mute, judged == State.TWO_AGENTS)
+        state = state_of(
+            status, model, not mute, judged == State.TWO_AGENTS, judged == State.NOT_LIVE
+        )
         if state == State.NO_BITS and knows_bits and self.bits is None:
             return State.OTHER_MODEL, "the model has no radar of this name"
         return state, problem_of(name, state, status, model)
@@ -114,6 +124,7 @@ class Overview:
             return
         radar, _, bits, size = route
         radar.vote, radar.voted = message, message.arrived
+        radar.later_votes += 1
         traffic = self._traffic
         traffic.votes += 1
         traffic.codeword_bits += bits
@@ -127,7 +138,8 @@ class Overview:
 
     def snapshot(self, now: float) -> dict[str, Any]:
         """Plain JSON, shared by the monitor, the page and the metrics."""
-        fusion = self._fusion
+        fusion, traffic = self._fusion, self._traffic
+        raw = traffic.raw_bytes + sum(radar.raw_bytes(now) for radar in self._radars.values())
         return {
             "site": self._topics.site,
             "model": self._model.id if self._model else None,
@@ -136,11 +148,12 @@ class Overview:
                 "online": self._fusion_online(now),
                 "model": fusion.model,
                 "decisions": fusion.decisions,
+                "dropped": fusion.dropped,
                 "rejected": dict(fusion.rejected),
             },
             "radars": self._describe_radars(now),
             "decisions": [dict(describe()) for describe in self._decisions],
-            "link": self._traffic.fields(max(now - self._began, 0)),
+            "link": replace(traffic, raw_bytes=raw).fields(max(now - self._began, 0)),
         }
 
     def last_decision(self) -> dict[str, Any] | None:
@@ -189,12 +202,14 @@ class Overview:
         self.receive(message)
 
     def _on_status(self, name: str, status: RadarStatus, message: Message) -> None:
-        radar = self._radar(name)
-        now = message.arrived
-        if status.online and not (message.retained or status.fault) and radar.online(now):
-            since = min(now - radar.beaten, OFFLINE_AFTER)
-            self._traffic.raw_bytes += status.raw * max(since, 0)
-        radar.hear(status, now, message.retained)
+        radar, now = self._radar(name), message.arrived
+        raw = radar.raw_bytes(now)
+        radar.hear(status, now)
+        self._traffic.raw_bytes += raw - radar.raw_bytes(now)
+        if status.online:
+            radar.later_votes = 0
+            if not message.retained and status.timing == Timing.LIVE:
+                radar.clock.hear(status, now, None, 0)
 
     def _radar(self, name: str) -> Sighting:
         if name not in self._radars:
@@ -216,7 +231,7 @@ class Overview:
         self._decisions.appendleft(_Once(lambda: {"number": number} | describe()))
 
     def _fusion_online(self, now: float) -> bool:
-        return self._fusion.online and now - self._fusion_heard < OFFLINE_AFTER
+        return self._fusion.online and now - self._fusion_heard < lifetime(self._fusion.next)
 
     def _describe_radars(self, now: float) -> list[dict[str, Any]]:
         fusion = self._fusion if self._fusion_online(now) else _NO_FUSION
@@ -242,9 +257,15 @@ class Overview:
         wanted = fusion.model or (self._model.id if self._model else "")
         ours = self._model is not None and self._model.id == wanted
         presence = fusion.radars.get(name)
-        state, problem = radar.state(name, presence.state if presence else None, wanted, ours, now)
+        judged = presence.state if presence else None
+        if presence and judged == State.OFFLINE and presence.boot != status.boot:
+            judged = None  # of an earlier run
+        unanswered = radar.clock.lag is None and now - radar.beaten > lifetime(None)
+        if not presence and unanswered and fusion.model == status.model != "":
+            judged = State.OFFLINE  # only the broker's store speaks of it
+        state, problem = radar.state(name, judged, wanted, ours, now)
         warnings = [status.warning, *(presence.warnings if presence else ()), *clashes]
-        timed = online and radar.offsets
+        lag = radar.clock.lag if online else None
         return {
             "name": name,
             "state": state.value,
@@ -255,10 +276,10 @@ class Overview:
             "level": status.level if online else None,
             "echo": status.echo if online else None,
             "gaps": status.gaps,
-            "votes": status.votes,
+            "votes": status.votes + radar.later_votes,
             "dropped": status.dropped,
             # Its clock has an arbitrary zero, so its promptest recent heartbeat stands for that.
-            "offset": _seconds(radar.offsets[-1] - min(radar.offsets)) if timed else None,
+            "offset": None if lag is None else _seconds(lag),
             "heard": _seconds(now - radar.heard) if radar.heard > -math.inf else None,
             "vote": self.last_vote(name, now),
             "preview": asdict(radar.preview) if radar.preview else None,

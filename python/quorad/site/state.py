@@ -2,29 +2,33 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from quorad.core.block import Ballot
-from quorad.listening.gathering import Cast, Decision, Gatherer
+from quorad.listening.gathering import PATIENCE, STALE_AFTER, Cast, Decision, Gatherer
 from quorad.listening.replay import Replay
 from quorad.listening.stamps import read_motion_stamp, unwrap
 from quorad.model import Model
 from quorad.protocol.states import state_of
 from quorad.protocol.statuses import (
-    HEARTBEAT,
+    QUICK_HEARTBEAT,
     FusionStatus,
     Presence,
     RadarStatus,
     State,
     Timing,
+    new_boot_id,
 )
 from quorad.protocol.topics import VOTE_KINDS, Message, Topics
+from quorad.site.calls import EVERYONE, Call, Calls
 from quorad.site.drift import Drift
 from quorad.site.liveness import Liveness
 
 SECONDS_AHEAD = 1.0  # how far past its radar's clock a stamp may lie
 TAKES_AHEAD = 64
-CLASH_SECONDS = 2 * HEARTBEAT
+CLASH_SECONDS = 2 * QUICK_HEARTBEAT
+SLOW_LINK = 0.5  # seconds
 
 
 @dataclass(slots=True)
@@ -32,7 +36,7 @@ class AgentRun(Liveness):
     """One run of one agent, as its messages show it."""
 
     state: State = State.OFFLINE
-    clock: float = 0.0
+    reached: float = 0.0  # of a recording, or in takes
     former_boot: str | None = None
     clash_until: float = -math.inf  # two agents use this name
 
@@ -40,12 +44,21 @@ class AgentRun(Liveness):
     def awaited(self) -> bool:
         return self.state in (State.WAITING, State.VOTING)
 
+    @property
+    def answers(self) -> bool:
+        """Whether it is live, and can be called."""
+        return self.status.call is not None and self.status.timing == Timing.LIVE
+
 
 class Site:
-    """`epoch` is the Unix time at which the caller's clock read zero; the caller keeps it true."""
+    """`epoch` is the Unix time at which the caller's clock read zero; the caller keeps it true.
+
+    After `receive` or `advance`, the caller sends the `calls`.
+    """
 
     def __init__(self, model: Model, topics: Topics) -> None:
         self.epoch = 0.0
+        self.boot = new_boot_id()
         self.radars: dict[str, AgentRun] = {}
         self.rejected = Counter[str]()
         self.decisions = 0
@@ -56,20 +69,43 @@ class Site:
         self._next_expiry = math.inf
         self._live = self._gatherer(Timing.LIVE)
         self._drift = Drift(model)
+        self._calls = Calls()
         self._replays: dict[Timing, Replay] = {}
         self._decided: list[Decision] = []
 
     @property
     def deadline(self) -> float:
         """When `advance` must next be called, if no message comes first."""
-        return min(self._live.deadline, self._next_expiry)
+        return min(self._live.deadline, self._next_expiry, self._calls.deadline)
+
+    @property
+    def can_decide(self) -> bool:
+        return any(radar.awaited for radar in list(self.radars.values()))
+
+    def roll_call(self, now: float) -> Call:
+        """For each new connection: it has missed whatever the radars said meanwhile."""
+        self._move_to(now)
+        return self._calls.make(EVERYONE, self._now)
+
+    def calls(self) -> list[Call]:
+        wanted = {}
+        for name, since in self._live.overdue().items():
+            clock, last = self.radars[name].clock, self._calls.last_to(name)
+            wanted[name] = since + clock.alignment.delay if last < since else last + clock.patience
+        calls = self._calls.due(self._now, wanted)
+        for name, _ in calls:
+            if (radar := self.radars.get(name)) and radar.answers and radar.online(self._now):
+                radar.answer_by = min(radar.answer_by, self._now + radar.clock.patience)
+                self._next_expiry = min(self._next_expiry, radar.expiry)
+        return calls
 
     def status(self, online: bool = True) -> FusionStatus:
         radars = {}
         for name, radar in self.radars.items():
-            warnings = self._drift.warnings(name, radar.status.echo) if radar.awaited else ()
+            warnings = self._warnings(name, radar) if radar.awaited else ()
             radars[name] = Presence(radar.status.boot, radar.state, tuple(warnings))
-        return FusionStatus(online, self._model.id, radars, self.decisions, dict(self.rejected))
+        counts = self.decisions, dict(self.rejected)
+        return FusionStatus(online, self._model.id, radars, *counts, boot=self.boot)
 
     def use(self, model: Model) -> None:
         """Take up another model. What the radars' heartbeats have shown still holds."""
@@ -78,10 +114,13 @@ class Site:
         for name in awake:
             self._set_state(name, State.OFFLINE)
         self._model, self._drift = model, Drift(model)
-        self._live = self._gatherer(Timing.LIVE)
+        heard_until, self._live = self._live.heard_until, self._gatherer(Timing.LIVE)
+        self._live.heard_until = heard_until
         self.radars = {name: radar for name, radar in self.radars.items() if name in model.radars}
         for name in self.radars.keys() & awake:
             self._set_state(name, self._state_of(name))
+        for name in model.radars.keys() - self.radars.keys():
+            self._calls.plan(name)
 
     def receive(self, message: Message) -> list[Decision]:
         self._move_to(message.arrived)
@@ -99,8 +138,12 @@ class Site:
         self._move_to(now)
         self._collect(Timing.LIVE, self._live.advance(self._now))
         decisions, self._decided = self._decided, []
-        self.decisions += len(decisions)
         return decisions
+
+    def _warnings(self, name: str, radar: AgentRun) -> Iterator[str]:
+        if (delay := radar.clock.alignment.delay) > SLOW_LINK:
+            yield f"its link takes about {delay:.1f} s, and decisions wait for it"
+        yield from self._drift.warnings(name, radar.status.echo)
 
     def _move_to(self, now: float) -> None:
         self._now = max(self._now, now)
@@ -129,18 +172,38 @@ class Site:
             if not radar.online(self._now):
                 self._set_state(name, State.OFFLINE)
             radar.clash_until, radar.former_boot = -math.inf, None
+            self._calls.plan(name)  # another run may still be there
         return None
 
     def _on_heartbeat(self, name: str, status: RadarStatus) -> None:
         radar = self.radars.get(name)
         if not radar or radar.is_another_run(status):
             radar = self._restart(name, status)
+        unmeasured = not (radar.answers and radar.online(self._now))
         radar.hear(status, self._now)
-        radar.clock = max(radar.clock, status.clock)
+        if status.timing == Timing.LIVE:
+            self._time(name, radar, unmeasured)
+        radar.reached = max(radar.reached, status.clock)
         self._next_expiry = min(self._next_expiry, radar.expiry)
         self._set_state(name, self._state_of(name))
         if radar.awaited and status.timing != Timing.LIVE:
-            self._collect(status.timing, self._replay(status.timing).reach(name, radar.clock))
+            self._collect(status.timing, self._replay(status.timing).reach(name, radar.reached))
+
+    def _time(self, name: str, radar: AgentRun, unmeasured: bool) -> None:
+        """Takes in what a live radar's status shows of its link."""
+        called, heard_until = self._calls.sent_at(radar.status.call), self._live.heard_until
+        radar.clock.hear(radar.status, self._now, called, self.epoch)
+        if radar.answers:
+            before = heard_until.get(name, -math.inf)
+            heard_until[name] = before if called is None else max(before, called)
+        else:
+            heard_until.pop(name, None)
+            uncalled = (r for r in self.radars.values() if not r.answers and r.online(self._now))
+            self._live.patience = PATIENCE + min(
+                max(r.clock.jitter for r in uncalled), STALE_AFTER / 2
+            )
+        if radar.answers and ((unmeasured and called is None) or self._now < radar.clash_until):
+            self._calls.plan(name)
 
     def _restart(self, name: str, status: RadarStatus) -> AgentRun:
         radar = AgentRun(status)
@@ -161,7 +224,8 @@ class Site:
 
     def _state_of(self, name: str) -> State:
         radar, has_bits = self.radars[name], bool(self._model.radars[name].bits)
-        return state_of(radar.status, self._model.id, has_bits, self._now < radar.clash_until)
+        clashing = self._now < radar.clash_until
+        return state_of(radar.status, self._model.id, has_bits, clashing, bool(self._live.awaited))
 
     def _set_state(self, name: str, state: State) -> None:
         radar = self.radars[name]
@@ -173,6 +237,9 @@ class Site:
         if timing == Timing.LIVE:
             others = self._live.awaited - {name}
             self._live.awaited = others | {name} if radar.awaited else others
+            for other, its in () if others else self.radars.items():
+                if its.status.timing != Timing.LIVE and its.state != State.OFFLINE:
+                    self._set_state(other, self._state_of(other))
         elif not radar.awaited and (replay := self._replays.get(timing)):
             self._collect(timing, replay.leave(name))
             if replay.finished:
@@ -186,6 +253,11 @@ class Site:
         radar = self.radars.get(name)
         if radar is None:
             return State.OFFLINE.value
+        if radar.answer_by < math.inf:  # its link was only held up
+            radar.answer_by = math.inf
+            if radar.online(self._now):
+                self._next_expiry = min(self._next_expiry, radar.expiry)
+                self._set_state(name, self._state_of(name))
         if not radar.awaited:
             return radar.state.value
         if kind != VOTE_KINDS[self._model.strategy]:
@@ -202,25 +274,27 @@ class Site:
 
     def _on_motion(self, name: str, radar: AgentRun, stamp: int, ballot: Ballot) -> str | None:
         live = radar.status.timing == Timing.LIVE
-        offset = min(radar.offsets, default=0.0)
-        clock = self._now - offset if live else radar.status.clock
+        alignment = radar.clock.alignment
+        clock = self._now - alignment.offset if live else radar.status.clock
         cast = Cast(name, *read_motion_stamp(stamp, clock), ballot)
         if cast.middle > clock + SECONDS_AHEAD:
             return "future"
         if live:
-            self._collect(Timing.LIVE, self._live.add(cast, self._now, offset))
+            late = self.rejected["late"] + self.rejected["stale"]
+            self._collect(Timing.LIVE, self._live.add(cast, self._now, alignment))
+            self._drift.note_arrival(name, self.rejected["late"] + self.rejected["stale"] > late)
         else:
             self._replay(Timing.REPLAY).add(cast, clock)
         return None
 
     def _on_take(self, name: str, radar: AgentRun, stamp: int, ballot: Ballot) -> str | None:
-        number = unwrap(stamp, int(radar.clock))
-        if number > radar.clock + TAKES_AHEAD:
+        number = unwrap(stamp, int(radar.reached))
+        if number > radar.reached + TAKES_AHEAD:
             return "future"
-        radar.clock, radar.voted = max(radar.clock, number + 1), self._now
+        radar.reached, radar.voted = max(radar.reached, number + 1), self._now
         replay = self._replay(Timing.TAKES)
         replay.add(Cast(name, number, False, ballot), number)
-        self._collect(Timing.TAKES, replay.reach(name, radar.clock))
+        self._collect(Timing.TAKES, replay.reach(name, radar.reached))
         return None
 
     def _replay(self, timing: Timing) -> Replay:
@@ -232,7 +306,7 @@ class Site:
         model = self._model
         if timing == Timing.TAKES:
             return Gatherer(model.fuse, tolerance=0, longest=0, rejected=self.rejected)
-        return Gatherer(model.fuse, model.tolerance, model.longest, rejected=self.rejected)
+        return Gatherer.of(model, rejected=self.rejected)
 
     def _collect(self, timing: Timing, decisions: list[Decision]) -> None:
         for decision in decisions:
@@ -241,4 +315,5 @@ class Site:
                 decision = replace(decision, time=self.epoch + decision.time)
             elif timing == Timing.TAKES:
                 decision = replace(decision, time=self.epoch + self._now, take=int(decision.time))
-            self._decided.append(decision)
+            self.decisions += 1
+            self._decided.append(replace(decision, id=f"{self.boot}-{self.decisions}"))

@@ -94,7 +94,7 @@ class Imitator:
     def _view(self, take: int, others: Sequence[Self]) -> Floats:
         """One who is left-handed, or faces another way, looks as they would to another radar."""
         if others and self._rng.random() < _BORROWED:
-            other = others[self._rng.integers(len(others))]
+            other = others[int(self._rng.integers(len(others)))]
             for same in np.flatnonzero(other._corpus.rows == self._corpus.rows[take]):
                 return other._echo(int(same))
         return self._echo(take)

@@ -102,7 +102,8 @@ class Device:
 
     def _send(self, port, packet):
         if port in self._hosts and not self.faults.mute:
-            self.sockets[port].sendto(packet, self._hosts[port])
+            with suppress(OSError):  # a test may take the route away
+                self.sockets[port].sendto(packet, self._hosts[port])
 
     def _read_back(self, index):
         high, low = divmod(self._ticks(), 1 << 32)

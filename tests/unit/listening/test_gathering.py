@@ -31,6 +31,7 @@ def test_the_last_vote_brings_the_decision(gatherer):
     assert vote(gatherer, "c", 1.3, 2.0, "wave") + vote(gatherer, "a", 1.0, 2.1) == []
     [decision] = vote(gatherer, "b", 1.1, 2.2)
     assert decision.fields() == {
+        "id": "",
         "label": "push",
         "confidence": 2 / 3,
         "time": 1.1,
@@ -65,6 +66,14 @@ def test_a_radar_that_sees_a_motion_in_two_pieces_causes_no_second_decision(gath
     assert [d.confidence for d in vote(gatherer, "bc", 1.0, 2.1)] == [1]
     assert vote(gatherer, "b", 1.4, 2.5) + gatherer.advance(math.inf) == []
     assert gatherer.rejected == {"fragment": 2}
+
+
+@pytest.mark.parametrize(("names_parts", "hearers"), [(True, "a a a"), (False, "abc a b abc")])
+def test_quick_equal_gestures_that_few_radars_hear_are_each_decided(names_parts, hearers):
+    gatherer = Gatherer(ToyModel().fuse, 0.5, 3.0, set("abc"), names_parts=names_parts)
+    groups = hearers.split()
+    decisions = [d for n, radars in enumerate(groups) for d in vote(gatherer, radars, n, n + 1.0)]
+    assert len(decisions + gatherer.advance(math.inf)) == len(groups)
 
 
 def test_unknown_waits_for_the_radars_that_are_still_watching(gatherer):
@@ -115,7 +124,7 @@ def test_each_motion_gives_one_decision_despite_loss_delay_and_duplicates(gather
 def test_old_motions_are_forgotten(gatherer):
     for n in range(2000):
         vote(gatherer, "ab", n, n + 1.0)
-    assert len(gatherer._groups) < 10
+    assert len(gatherer._groups) < 20
 
 
 def test_recordings_are_merged_by_the_time_of_their_votes():

@@ -85,11 +85,36 @@ def test_systemd_credentials_are_found_and_empty_ones_are_none(tmp_path, monkeyp
     assert (broker.password, broker.key_file) == ("secret", tmp_path / "key")
 
 
-def test_a_password_in_a_url_is_refused_only_where_the_process_list_shows_it(tmp_path):
-    assert run(tmp_path, 'broker = "mqtt://me:secret@hub"')["broker"].password == "secret"
-    with pytest.raises(InputError, match="--password-file") as error:
-        run(tmp_path, "", "--broker", "mqtt://me:secret@hub")
+@pytest.mark.parametrize(
+    ("mode", "text", "arguments", "remedy"),
+    [
+        (0o600, "", ["--broker", "mqtts://me:secret@hub"], "--password-file"),
+        (0o644, 'broker = "mqtts://me:secret@hub"', [], "chmod o-r"),
+        (0o600, 'broker = "mqtt://me:secret@hub"', [], "--allow-plain-password"),
+        (0o600, 'password = "secret"', [], "private file"),
+        (0o600, 'user = "me"\npassword-file = "secret"', [], "must name a file"),
+    ],
+)
+def test_a_password_that_would_leak_is_refused_and_not_shown(
+    tmp_path, mode, text, arguments, remedy
+):
+    (tmp_path / "edge.toml").touch(mode)
+    with pytest.raises(InputError, match=remedy) as error:
+        run(tmp_path, text, *arguments)
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'broker = "mqtts://me:secret@hub"',
+        'broker = "mqtt://me:secret@127.0.0.1"',
+        'broker = "mqtt://me:secret@hub"\nallow-plain-password = true',
+    ],
+)
+def test_a_private_config_may_hold_a_password(tmp_path, text):
+    (tmp_path / "edge.toml").touch(0o600)
+    assert run(tmp_path, text)["broker"].password == "secret"
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from quorad.model import load_model
 from quorad.model.rules import StackRule
 from quorad.protocol.fields import encode
 from quorad.protocol.statuses import (
-    OFFLINE_AFTER,
     FusionStatus,
     Presence,
     Preview,
     RadarStatus,
     State,
+    lifetime,
 )
 from quorad.protocol.topics import Message, Topics
 from quorad.site.overview import MAX_DECISIONS, MAX_LISTED, Overview, wire_bytes
@@ -63,8 +63,8 @@ def test_a_radar_of_the_model_that_was_never_heard_is_offline(model):
 def test_silence_is_offline_without_fusion(retained):
     overview = Overview(TOPICS, None)
     beat(overview, "a", 100, retained=retained)
-    assert radar(overview, "a", 99.9 + OFFLINE_AFTER)["state"] == "voting"
-    assert radar(overview, "a", 100 + OFFLINE_AFTER)["state"] == "offline"
+    assert radar(overview, "a", 99.9 + lifetime(None))["state"] == "voting"
+    assert radar(overview, "a", 100 + lifetime(None))["state"] == "offline"
 
 
 def test_only_the_will_of_this_run_ends_it():
@@ -89,8 +89,8 @@ def test_fusion_adds_what_a_radar_cannot_know_while_it_is_alive():
     assert [r["model_match"] for r in (a, b, c)] == [True, True, False]
     assert b["warnings"] == ["own", "x", *a["warnings"]] and not c["warnings"]
     assert "hear each other" in a["warnings"][0]
-    assert not overview.snapshot(OFFLINE_AFTER)["fusion"]["online"]
-    assert radar(overview, "a", OFFLINE_AFTER)["state"] == "voting"
+    assert not overview.snapshot(lifetime(None))["fusion"]["online"]
+    assert radar(overview, "a", lifetime(None))["state"] == "voting"
 
 
 def test_the_offset_is_how_late_the_last_heartbeat_was():
@@ -155,7 +155,7 @@ def test_the_link_counts_headers_and_raw_samples():
     send(overview, topic, bytes(5), 14, retained=True)
     beat(overview, "a", 16, raw=1000, fault="no samples")
     link = overview.snapshot(16)["link"]
-    assert (link["seconds"], link["votes"], link["raw_bytes"]) == (6, 3, 4000)
+    assert (link["seconds"], link["votes"], link["raw_bytes"]) == (6, 3, 6000)
     assert link["vote_bytes"] == 3 * wire_bytes(topic, 5) < link["heartbeat_bytes"]
     assert radar(overview, "a", 16)["vote"]["index"] == 0x201
 

@@ -97,6 +97,17 @@ def test_a_radar_that_cannot_vote_is_neither_awaited_nor_heard(wire, fields, rea
     assert wire.site.rejected == {reason: 1, "no bits": 1}
 
 
+def test_a_replaying_radar_is_ignored_while_others_are_live(wire):
+    wire.beat("c", 5, timing=Timing.REPLAY)
+    wire.beat("ab", 5)
+    wire.vote("cab", at(4))
+    wire.beat("c", 9, timing=Timing.REPLAY)
+    assert [d.radars for d in wire.decisions] == [["a", "b"]]
+    assert wire.site.rejected == {"not live": 1}
+    wire.beat("ab", 5, online=False)
+    assert wire.site.radars["c"].state == State.VOTING
+
+
 def test_a_retained_status_proves_nothing(wire):
     wire.beat("a", 5, retained=True)
     wire.vote("a", at(4))

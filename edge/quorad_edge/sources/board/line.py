@@ -1,10 +1,12 @@
 """The serial line to a board, which may be unplugged at any time."""
 
+import termios
 import time
 from contextlib import suppress
 
 import serial
 
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError
 from quorad_edge.sources.board.frames import Deframer, Frame
 from quorad_edge.sources.stream import SourceOptions
@@ -16,7 +18,8 @@ POLL = 0.25  # seconds
 class SerialLine:
     """`source` is serial:PORT or serial:PORT,baud=N."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, carrier: float | None = None) -> None:
+        self.acquisition = Acquisition(carrier=carrier)
         self.name, comma, option = source.removeprefix("serial:").partition(",")
         key, _, baud = option.partition("=") if comma else ("baud", "", str(BAUD))
         if not (self.name and key == "baud" and baud.isdecimal() and 0 < int(baud) < 1 << 31):
@@ -37,16 +40,30 @@ class SerialLine:
                 self._port.open()
                 self.trouble = ""
             return self._deframer.feed(self._port.read(max(1, self._port.in_waiting)))
-        except (OSError, ValueError) as error:  # ValueError: the port refuses the baud rate
+        except (OSError, ValueError, termios.error) as error:  # the last two: it refuses a setting
             self.trouble = f"cannot read {self.name}; check the cable and the permissions: {error}"
             self.close()
             time.sleep(POLL)
             return []
 
     def close(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError, termios.error):
             self._port.close()
 
 
-def open_source(address: str, _options: SourceOptions) -> SerialLine:
-    return SerialLine(address)
+def open_source(address: str, options: SourceOptions) -> SerialLine:
+    name = "a board, which sends only votes at its own pace,"
+    options.refuse(
+        name,
+        "rate",
+        "format",
+        "swap-iq",
+        "variable",
+        "channels",
+        "rx-gain",
+        "tx-gain",
+        "captures",
+        "previews",
+        "speed",
+    )
+    return SerialLine(address, options.described(name, Acquisition()).carrier)

@@ -3,16 +3,17 @@
 import math
 import time
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from quorad.core.native import IQ
+from quorad_edge.sources.driver import RadioError, Reception
 from quorad_edge.sources.settings import RadioSettings
 from quorad_edge.sources.stream import PACE
 from quorad_edge.sources.usrp import uhd
 from quorad_edge.sources.usrp.tuning import check_lock, tune
-from quorad_edge.sources.usrp.uhd import RadioError, ask, call, ffi
+from quorad_edge.sources.usrp.uhd import UhdError, ask, call, ffi
 
 TONE = 0.7  # of full scale, which keeps the DAC's filters from clipping
 TONE_SAMPLES = 1 << 15
@@ -23,12 +24,6 @@ SETTLE = 0.1  # seconds of echo to drop once the carrier is on
 LOCK_CHECK = 1.0  # seconds between
 DRIFT = 2e-4  # how much slower than the host's the radio's clock may run
 EARLY = 0.003  # seconds; waking before a block is complete shows when it really arrives
-
-
-class Reception(NamedTuple):
-    samples: IQ
-    end: int  # the number of the sample after these, on the radio's clock
-    taken: float
 
 
 def _streamer(owner: ExitStack, device: Any, way: str) -> tuple[Any, int]:
@@ -138,7 +133,7 @@ class Receiver:
             return round((seconds - self._origin) * self._rate)
         error = ask("int", "rx_metadata_error_code", metadata)
         if error == uhd.TIMEOUT:
-            raise RadioError("no samples", uhd.LINK_LOST)
+            raise UhdError("no samples", uhd.LINK_LOST)
         if error and not ask("bool", "rx_metadata_out_of_sequence", metadata):
             self.start()  # the radio has stopped, and UHD leaves it so
         return None
@@ -169,10 +164,9 @@ class Duplex:
         self._steady_from = self._lock_checked + SETTLE
 
     def read(self) -> Reception | None:
-        """About 50 ms of unbroken echo of an unbroken carrier, or else None."""
         try:
             return self._read()
-        except RadioError as error:
+        except UhdError as error:
             if error.code != uhd.LINK_LOST:
                 raise
             self._stopping.pop_all()  # the tone has run out, and each order would time out

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from quorad.errors import InputError
+from quorad_edge.sources.driver import RadioError
 from quorad_edge.sources.settings import RadioSettings
 from quorad_edge.sources.usrp import uhd
-from quorad_edge.sources.usrp.uhd import RadioError, ask, call, ffi
+from quorad_edge.sources.usrp.uhd import ask, call, ffi
 
 ANTENNAS = {"rx": "RX2", "tx": "TX/RX"}  # the only full-duplex pair
 LOCK_PATIENCE = 0.5  # seconds

@@ -4,13 +4,16 @@ import ctypes.util
 import functools
 import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import cffi
 
 from quorad.errors import RunError
+from quorad_edge.sources.driver import RadioError
 
 AUTOMATIC, MANUAL = 65, 77  # tuning policies
 START_STREAM, STOP_STREAM = 97, 111
@@ -69,22 +72,27 @@ _ENVIRONMENT = {
     "UHD_LOG_FASTPATH_DISABLE": "1",
     "UHD_LOG_CONSOLE_LEVEL": "warning",
 }
-_REMEDY = "install UHD, on Debian 12 with: sudo apt install libuhd4.3.0"
+OVERRIDE = "QUORAD_LIBUHD"
+_REMEDY = f"install UHD (sudo apt install uhd-host), or set {OVERRIDE} to its library's path"
 
 ffi: Any = cffi.FFI()
 
 
-class RadioError(Exception):
-    """The radio failed, and may work when opened again."""
-
-    def __init__(self, message: str, code: int = 0) -> None:
-        super().__init__(message)
+class UhdError(RadioError):
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(f"UHD: {message}")
         self.code = code
+
+
+def _library() -> str | None:
+    """In conda, Python's own search finds the folder lib/uhd."""
+    own = sorted(Path(sys.prefix, "lib").glob("libuhd.so*"))
+    return os.environ.get(OVERRIDE) or (str(own[0]) if own else ctypes.util.find_library("uhd"))
 
 
 @functools.cache
 def load() -> dict[str, Callable[..., int]]:
-    path = ctypes.util.find_library("uhd")
+    path = _library()
     if path is None:
         raise RunError(f"a USRP needs libuhd, which is missing; {_REMEDY}")
     for name, value in _ENVIRONMENT.items():
@@ -104,7 +112,7 @@ def call(name: str, *arguments: object) -> None:
     if code := load()[name](*arguments):
         message = ffi.new("char[512]")
         load()["get_last_error"](message, len(message) - 1)
-        raise RadioError(re.sub(r"\s+", " ", text(message)).strip(), code)
+        raise UhdError(re.sub(r"\s+", " ", text(message)).strip(), code)
 
 
 def ask(kind: str, name: str, *arguments: object) -> Any:

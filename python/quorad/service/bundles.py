@@ -1,0 +1,125 @@
+"""A bundle: all that one machine of a site needs, as facts from which its files are made."""
+
+import base64
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from quorad.errors import InputError
+from quorad.mqtt.broker import Broker
+from quorad.service import installing, mosquitto
+from quorad.service.installing import File
+
+FORMAT = 1
+HUB, OPERATOR = "fusion", "operator"  # any other name is a radar's
+MAX_BYTES = 1 << 30
+PIPE = "pipe:"  # a source that is a shell command
+MODEL = "site.quorad"
+
+Settings = dict[str, str | float | bool]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    settings: Settings  # of its config
+    password: str = field(repr=False)
+    certificate: str = ""  # the broker's, in PEM
+    model: str = field(default="", repr=False)  # in base64
+    # Of the site's own broker, for the hub.
+    broker_key: str = field(default="", repr=False)
+    broker_passwords: str = field(default="", repr=False)
+
+    def encode(self) -> bytes:
+        return json.dumps({"quorad_bundle": FORMAT} | asdict(self), indent=1).encode()
+
+    @classmethod
+    def decode(cls, content: bytes, source: str) -> Self:
+        try:
+            fields = json.loads(content)
+            version = fields.pop("quorad_bundle")
+            bundle = cls(**fields) if version == FORMAT else None
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{source} is not a whole bundle from quorad install site") from None
+        if bundle is None:
+            raise InputError(f"{source} is from a later Quorad; upgrade this machine's")
+        return bundle
+
+    @property
+    def stem(self) -> str:
+        """Its config, less .toml. The operator's lies in the working folder."""
+        if self.name == OPERATOR:
+            return OPERATOR
+        return "etc/quorad/" + (HUB if self.name == HUB else f"edge-{self.name}")
+
+    @property
+    def pipe(self) -> str | None:
+        source = str(self.settings.get("source"))
+        return source.removeprefix(PIPE) if source.startswith(PIPE) else None
+
+    def files(self, root: Path) -> list[File]:
+        """A config that is there keeps its other settings."""
+        site, stem = str(self.settings["site"]), Path(self.stem)
+        settings = self.settings | ({"source": "-"} if self.pipe else {})
+        files = self._units(site, root)
+        own = {f"{stem}.password": self.password + "\n"}
+        if self.certificate:
+            settings["ca-file"] = "broker.crt"
+            files.append(File(str(stem.with_name("broker.crt")), self.certificate, False))
+        if self.model:
+            settings["model"] = MODEL
+            files.append(File(str(stem.with_name(MODEL)), base64.b64decode(self.model), False))
+        if self.name == OPERATOR and self.password:
+            settings["password-file"] = f"{stem}.password"
+        if self.broker_key:
+            own |= {
+                "etc/quorad/broker.key": self.broker_key,
+                "etc/quorad/broker.passwords": self.broker_passwords,
+            }
+        files += [File(path, secret.lstrip("\n"), False, 0o600) for path, secret in own.items()]
+        config = root / f"{stem}.toml"
+        text = config.read_text("utf-8-sig") if config.exists() else ""
+        files.append(File(f"{stem}.toml", _with_settings(text, settings), False))
+        return list({file.path: file for file in files}.values())
+
+    def _units(self, site: str, root: Path) -> list[File]:
+        if self.name == OPERATOR:
+            return []
+        if self.name != HUB:
+            serial = str(self.settings["source"]).startswith("serial:")
+            return installing.edge_files(self.name, site, self.pipe, serial)
+        files = installing.fusion_files(site)
+        if self.broker_key:
+            port = Broker.parse(str(self.settings["broker"])).port
+            mosquitto.check_port_free(root, port)
+            files += [
+                replace(f, editable=f.path == installing.OWN_ACL)
+                for f in installing.own_broker_files(site, port)
+            ]
+        return files
+
+
+def _with_settings(config: str, settings: Mapping[str, object]) -> str:
+    def key_of(line: str) -> str:
+        return re.sub("[ _]", "-", line.partition("=")[0].strip().lower())
+
+    kept = [line for line in config.splitlines() if key_of(line) not in settings]
+    own = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
+    return "".join(f"{line}\n" for line in (*kept, *own))
+
+
+def parse_setting(text: str) -> tuple[str, str, str | float | bool]:
+    """NAME.KEY=VALUE"""
+    place, equals, value = text.partition("=")
+    name, _, key = place.strip().rpartition(".")
+    if not (equals and name and key):
+        raise InputError(f"--set {place}: write NAME.KEY=VALUE, as in left.rx-gain=20")
+    with suppress(ValueError):
+        if isinstance(parsed := tomllib.loads(f"value = {value}")["value"], str | int | float):
+            return name, key, parsed
+    return name, key, value.strip()
