@@ -26,18 +26,14 @@ MEMORY_TARGET = 40.0  # MB
 MOTION_EVERY = 4.0  # seconds
 
 
-def _family(pid: int) -> list[psutil.Process]:
-    """The agent, and the process that drives its radio."""
-    return [agent := psutil.Process(pid), *agent.children()]
-
-
 def private_megabytes(pid: int) -> float:
-    statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in _family(pid))
-    return sum(int(status.split("RssAnon:")[1].split()[0]) for status in statuses) * 1024 / 1e6
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) * 1024 / 1e6
 
 
 def cpu_seconds(pid: int) -> float:
-    return float(sum(sum(process.cpu_times()[:2]) for process in _family(pid)))
+    times = psutil.Process(pid).cpu_times()
+    return float(times.user + times.system)
 
 
 def trained_model(folder: Path) -> Path:

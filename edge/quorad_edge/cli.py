@@ -16,7 +16,7 @@ from quorad.service.options import (
     read_options,
 )
 from quorad_edge.job import Job
-from quorad_edge.sources import SCHEMES, open_source
+from quorad_edge.sources import SCHEMES, aborts, open_source
 from quorad_edge.sources.settings import RadioSettings, radio_options
 from quorad_edge.sources.stream import SourceOptions
 
@@ -63,6 +63,7 @@ def command(
       quorad-edge --radar left --source usrp:addr=192.168.10.2 --carrier 5.74e9 --captures
     """
     job = Job(**others)
+    aborts.respond(restart=not job.check)
     with until_stopped():
         job.run(open_source(source, SourceOptions(reading, radio, speed, given_options())), speed)
 

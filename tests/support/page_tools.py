@@ -26,7 +26,8 @@ def snapshot_of(names=("left", "right"), classes=("push", "pull", "wave")):
     decision = {"label": classes[0], "confidence": 0.9, "time": 3.5, "radars": list(names)}
     return {
         **{"site": "default", "model": "0123abcd", "classes": list(classes)},
-        "fusion": {"online": True, "model": "0123abcd", "decisions": 1, "rejected": {"stale": 3}},
+        "fusion": {"online": True, "model": "0123abcd", "decisions": 1, "rejected": {"stale": 3}}
+        | {"dropped": 0},
         "radars": [radar | {"name": name} for name in names],
         "decisions": [decision | {"number": 1, "votes": votes}],
         "labels": {classes[0]: 1},

@@ -26,6 +26,7 @@ from quorad.service.mosquitto import password_file
 from quorad.simulation import Room
 
 NAMES = {"left": "radar1", "right": "radar2", "back": "radar3"}
+CARRIERS = {"5.76e9": "5.75e9", "5.84e9": "5.85e9"}
 LEFT = ("--radar", "left", "usrp:addr=192.168.10.2", "5.76e9")
 # All machines are this one.
 SHELL = f"""set -eo pipefail; cd /run/t; PATH={Path(sys.executable).parent}:$PATH
@@ -53,6 +54,8 @@ def test_the_manual_s_commands_give_a_live_and_secured_site(tmp_path, room_model
         for command in commands:
             for index, (name, radar) in enumerate(NAMES.items()):
                 command = command.replace(name, radar).replace("192.168.10.2", address_of(index), 1)
+            for asked, trained in CARRIERS.items():
+                command = command.replace(asked, trained)
             if not re.match("quorad (record|train)", command):  # test_whole_site.py records
                 systemd.run(
                     "bash",

@@ -73,6 +73,7 @@ def test_unsafe_settings_are_refused_before_any_radio_is_sought(source, settings
 @pytest.mark.parametrize(("path", "cause"), [("/absent", "does not load"), ("libm.so.6", "C API")])
 def test_a_missing_library_has_a_remedy(monkeypatch, usrp, path, cause):
     monkeypatch.setenv("QUORAD_LIBUHD", path)
+    monkeypatch.setattr(uhd, "load", uhd.load.__wrapped__)
     with pytest.raises(RunError, match=f"{cause}.*apt install uhd-host"):
         next(usrp.chunks())
 
@@ -106,7 +107,9 @@ def test_the_agent_outlives_a_driver_that_aborts(site):
     site.await_fault(radio, "driver has crashed")
     subprocess.run([word.replace("add", "del") for word in route], check=True)
     site.await_health(radio)
-    assert agent.poll() is None
+    subprocess.run(route, check=True)
+    agent.terminate()
+    assert agent.wait(PATIENCE) == 0
 
 
 def test_nothing_is_sent_unless_every_setting_reads_back(radio):

@@ -14,16 +14,15 @@ from quorad.acquisition import Acquisition
 from quorad.errors import InputError, RunError
 from quorad.listening import Chunk
 from quorad.recordings.recording import to_iq
+from quorad_edge.sources import aborts
 from quorad_edge.sources.driver import Driver, RadioError, Reception, receptions
 from quorad_edge.sources.health import BROKEN, CLIPS, FULL, Health
-from quorad_edge.sources.isolated import isolated
 from quorad_edge.sources.stream import Diagnosis, Source, Start
 
 CHECK_SECONDS = 2.0
 RESTS = (2.0, 60.0)  # seconds off the air after the receiver has clipped: at first, and at most
 STEP = 0.25  # seconds of such a rest
 NOTHING = np.empty(0, np.complex64)
-CRASHED = "the radio's driver has crashed, as it does when the link or its route is gone"
 
 log = logging.getLogger(__name__)
 
@@ -57,16 +56,17 @@ class Radio(Source):
         return Start(live=True, can_wait=False)
 
     def chunks(self) -> Iterator[Chunk]:
+        if aborts.just_restarted():
+            self._report(aborts.CRASHED)
+            yield from _resting(RESTS[0] / 2)  # so that the site hears why, should it crash again
         rest = RESTS[0]
         while True:
             began = time.monotonic()
             with self._opened:
                 yield from self._stream()
             rest = RESTS[0] if time.monotonic() - began > RESTS[1] else rest
-            for _ in range(round(rest / STEP) if self._fault == CLIPS else 1):
-                yield Chunk(NOTHING, time.monotonic())
-                time.sleep(STEP)
-            rest = min(2 * rest, RESTS[1]) if self._fault == CLIPS else rest
+            yield from _resting(rest)
+            rest = min(2 * rest, RESTS[1])
 
     def fault(self) -> str:
         return self._fault
@@ -98,9 +98,9 @@ class Radio(Source):
             yield Diagnosis(True, f"the carrier is heard, {headroom:.0f} dB below full scale")
 
     def _stream(self, patient: bool = True) -> Generator[Chunk, None, None]:
-        """Ends if the driver dies, or if the receiver clips, which can damage it."""
+        """Ends if the receiver clips, which can damage it."""
         self._health, end = Health(), None
-        for block in self._opened.enter_context(closing(isolated(receptions, self._driver))):
+        for block in self._opened.enter_context(closing(receptions(self._driver))):
             now = time.monotonic()
             if isinstance(block, RadioError):
                 if not patient:
@@ -114,7 +114,6 @@ class Radio(Source):
             elif self._health.fault(now) == CLIPS:
                 return
             yield Chunk(NOTHING, now)
-        self._report(CRASHED)
 
     def _is_usable(self, block: Reception | None, now: float) -> bool:
         health = self._health
@@ -142,3 +141,9 @@ class Radio(Source):
         if fault != self._fault:
             self._fault = fault
             log.log(logging.WARNING if fault else logging.INFO, fault or "the radio is running")
+
+
+def _resting(seconds: float) -> Iterator[Chunk]:
+    for _ in range(round(seconds / STEP)):
+        yield Chunk(NOTHING, time.monotonic())
+        time.sleep(STEP)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 
@@ -37,12 +36,12 @@ root_option = click.option(
 @click.option(
     "--bundle",
     "file",
-    type=click.File("rb"),
+    type=click.Path(dir_okay=False, allow_dash=True),
     help="Install and check a bundle; - is standard input.",
 )
 @root_option
 @click.pass_context
-def command(context: click.Context, file: BinaryIO | None, root: Path) -> None:
+def command(context: click.Context, file: str | None, root: Path) -> None:
     """Set up a site, or one of its services. A config that exists keeps your settings.
 
     \b
@@ -53,9 +52,9 @@ def command(context: click.Context, file: BinaryIO | None, root: Path) -> None:
     if context.invoked_subcommand and given_options():
         raise InputError(f"give the options after {context.invoked_subcommand}, and --bundle alone")
     if file:
-        _install_bundle(
-            Bundle.decode(file.read(MAX_BYTES), getattr(file, "name", "the input")), root
-        )
+        with click.open_file(file, "rb") as opened:
+            content = opened.read(MAX_BYTES)
+        _install_bundle(Bundle.decode(content, "the input" if file == "-" else file), root)
     elif not context.invoked_subcommand:
         raise InputError("give --bundle FILE, or a command such as site")
 

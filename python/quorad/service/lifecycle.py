@@ -18,7 +18,9 @@ from quorad.model import Model, load_model
 PROD_AFTER = 0.2  # seconds
 
 log = logging.getLogger(__name__)
-_reload_asked: list[int] = []  # a signal handler may take no lock
+# Lists, since a signal handler may take no lock.
+_reload_asked: list[int] = []
+_stop_asked: list[int] = []
 
 
 class ModelFile:
@@ -65,12 +67,17 @@ def interrupt_on_signals(reloads: bool = False) -> None:
 
     def handle(number: int, _: object) -> None:
         if number != signal.SIGHUP or _terminal_ties() < terminal:
+            _stop_asked.append(number)
             raise KeyboardInterrupt
         _reload_asked.append(number)
 
     for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * reloads):
         signal.signal(number, handle)
     _prod_after_signals()
+
+
+def is_stopping() -> bool:
+    return bool(_stop_asked)
 
 
 def _terminal_ties() -> int:

@@ -13,6 +13,7 @@ from typing import Any
 import cffi
 
 from quorad.errors import RunError
+from quorad_edge.sources import aborts
 from quorad_edge.sources.driver import RadioError
 
 AUTOMATIC, MANUAL = 65, 77  # tuning policies
@@ -101,6 +102,7 @@ def load() -> dict[str, Callable[..., int]]:
     ffi.cdef(_TYPES + declarations, override=True)
     try:
         library = ffi.dlopen(path)
+        aborts.watch(path)
         return {name: getattr(library, f"uhd_{name}") for name in FUNCTIONS}
     except OSError as error:
         raise RunError(f"{path} does not load ({error}); {_REMEDY}") from None
