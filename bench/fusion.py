@@ -12,6 +12,7 @@ import click
 import numpy as np
 import psutil
 
+from bench.history import fill
 from bench.latency import start, start_mosquitto
 from bench.recognition import trained_in
 from quorad.model import Model
@@ -38,19 +39,29 @@ def _votes(model: Model, take: int, rng: np.random.Generator) -> list[tuple[str,
 @click.option("--rate", default=5000, help="Votes a second.")
 @click.option("--seconds", default=60)
 def main(rate: int, seconds: int) -> None:
-    """With the page on."""
+    """With the page on, and a million decisions in its history."""
     model, rng = trained_in(Room.spread_out(RADARS), 0), np.random.default_rng(0)
     takes, messages = round(rate * seconds / RADARS), list[Message]()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model.save(folder / "model")
+        fill(folder / "state", model, 1_000_000)
         url = start_mosquitto(stack, folder)
         link = Link(
             Broker.parse(url), {TOPICS.decision: 0, TOPICS.fusion_status: 0}, messages.append
         )
         link.open()
         stack.callback(link.close)
-        options = ["--model", folder / "model", "--broker", url, "--http", "0"]
+        options = [
+            "--model",
+            folder / "model",
+            "--broker",
+            url,
+            "--http",
+            "0",
+            "--state",
+            folder / "state",
+        ]
         fusion = psutil.Process(start(stack, sys.executable, "-m", "quorad_fusion", *options).pid)
         while not messages:
             time.sleep(0.1)

@@ -7,7 +7,7 @@ from quorad.datasets import load_dataset
 from quorad.simulation import Room, takes, write_takes
 from quorad.training import train
 
-pytest_plugins = ["brokers", "live_site", "n210.fixtures"]
+pytest_plugins = ["brokers", "browser", "learning_site", "live_site", "n210.fixtures"]
 
 
 def _made_once(path, make):

@@ -6,20 +6,23 @@ import base64
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quorad.core.block import Header
+from quorad.core.detector import DetectedMotion, Detector
 from quorad.core.extractor import Extractor
 from quorad.core.native import IQ
 from quorad.core.settings import FeatureKind, Recipe
 from quorad.listening import Chunk
 from quorad.listening.stamps import motion_stamp, take_stamp
-from quorad.model import Model, Motion, RadarModel
+from quorad.model import Motion, RadarModel
 from quorad.model.radar import Listener
+from quorad.model.share import Share
 from quorad.protocol.statuses import Preview, Timing
+from quorad_edge.keeper import Keeper
 from quorad_edge.sources.stream import Source, sleep_until
 from quorad_edge.uplink import Uplink
 
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+LONGEST_CHUNK = 20.0  # seconds of a recording at once, well within what a keeper can look back on
 WIDTH, HEIGHT = 64, 32
 RANGE = 35.0  # dB below the strongest cell
 
@@ -43,10 +47,12 @@ class StreamAgent:
         uplink: Uplink,
         taps: Sequence[Callable[[Chunk], None]],
         previews: bool,
+        keeper: Keeper | None = None,
     ) -> None:
         self._name, self._source, self._uplink, self._taps = name, source, uplink, taps
         self._rate = source.acquisition.rate
-        self._listener: Listener | None = None
+        self._keeper = keeper
+        self._finder: Listener | Detector | None = keeper.detector(self._rate) if keeper else None
         self._radar: RadarModel | None = None
         self._previews = previews
         self._live = True
@@ -58,29 +64,32 @@ class StreamAgent:
         )
         self._origin = 0.0  # what the radar's clock read at the first sample
 
-    def use(self, model: Model) -> None:
-        radar, acquisition = model.radar(self._name), self._source.acquisition
+    def use(self, model: Share) -> None:
+        radar, acquisition = model.radar, self._source.acquisition
         warnings = radar.differences(acquisition)
         if not radar.bits:
             warnings.append(f"the model gives {self._name} no bits, so it will not vote")
-        self._radar, self._listener = radar, radar.listen(self._rate)
+        self._radar, self._finder = radar, radar.listen(self._rate)
         if self._samples:
-            self._listener.skip(self._samples)
+            self._finder.skip(self._samples)
         self._uplink.use(model, "; ".join(warnings))
 
-    def run(self, wait: float, reloaded: Callable[[], Model | None]) -> None:
+    def run(self, wait: float, reloaded: Callable[[], Share | None]) -> None:
         if self._source.fault():
             self._uplink.begin(Timing.LIVE)  # so that the site can see why nothing comes
         self._live, can_wait = self._source.prepare()
         self._uplink.begin(Timing.LIVE if self._live else Timing.REPLAY, wait if can_wait else 0.0)
-        for chunk in self._source.chunks():
+        for chunk in _in_slices(self._source.chunks(), round(LONGEST_CHUNK * self._rate)):
             if model := reloaded():
                 self.use(model)
             self._hear(chunk)
             for tap in self._taps:
                 tap(chunk)
-        if self._listener:
-            self._send(self._listener.flush())
+            if self._keeper:
+                self._keeper.origin = self._origin
+                self._keeper.cut()
+        if self._finder:
+            self._send(self._finder.flush())
 
     def _hear(self, chunk: Chunk) -> None:
         if self._live and chunk.taken is None:
@@ -94,8 +103,8 @@ class StreamAgent:
             self._samples += chunk.gap
             self._gaps += 1
             self._uplink.note(gaps=self._gaps)
-            if self._listener:  # before the origin moves: these motions are from before the gap
-                self._send(self._listener.skip(chunk.gap, keep_floor=self._live))
+            if self._finder:  # before the origin moves: these motions are from before the gap
+                self._send(self._finder.skip(chunk.gap, keep_floor=self._live))
         if not len(chunk.samples):
             return
         self._samples += len(chunk.samples)
@@ -104,13 +113,17 @@ class StreamAgent:
             self._note_level(chunk.samples)
         if chunk.taken is not None:
             self._origin = self._uplink.clock_at(chunk.taken) - self._samples / self._rate
-        if self._listener:
-            self._send(self._listener.feed(chunk.samples))
+        if self._finder:
+            self._send(self._finder.feed(chunk.samples))
         if not self._live:
             self._uplink.reach(self._samples / self._rate)
 
-    def _send(self, motions: Iterable[Motion]) -> None:
+    def _send(self, motions: Iterable[DetectedMotion]) -> None:
         for motion in motions:
+            if self._keeper:
+                self._keeper.want(motion, isinstance(motion, Motion) and motion.vote.known)
+            if not isinstance(motion, Motion):
+                continue
             if not self._live:
                 self._uplink.reach(motion.emitted, at_once=True)
             stamp = motion_stamp(self._origin + motion.middle, motion.continues)
@@ -124,6 +137,15 @@ class StreamAgent:
         power = float(np.vdot(samples, samples).real) / len(samples)
         if math.isfinite(power):
             self._uplink.note(level=round(10 * math.log10(max(power, 1e-20)), 1))
+
+
+def _in_slices(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:
+    for chunk in chunks:
+        if chunk.taken is not None or len(chunk.samples) <= size:
+            yield chunk
+        else:
+            for first in range(0, len(chunk.samples), size):
+                yield Chunk(chunk.samples[first : first + size], gap=None if first else chunk.gap)
 
 
 def vote_on_takes(

@@ -6,7 +6,7 @@ import click
 
 from quorad.console.output import plain
 from quorad.errors import InputError, RunError
-from quorad.model import Model
+from quorad.model.share import Share
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import probe
 from quorad.protocol.topics import Topics
@@ -32,15 +32,13 @@ def _whatever_happens(findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
         yield Diagnosis(False, str(error))
 
 
-def diagnose_model(
-    name: str, source: Source, load: Callable[[], Model] | None
-) -> Iterator[Diagnosis]:
-    if load is None:
-        yield Diagnosis(True, "none; this agent only serves captures")
+def diagnose_model(source: Source, load: Callable[[], Share | None]) -> Iterator[Diagnosis]:
+    if (model := load()) is None:
+        yield Diagnosis(True, "none is given, so it votes only once one is deployed")
         return
-    model = load()
-    radar = model.radar(name)
-    yield Diagnosis(True, f"{model.id}, with {len(model.classes)} classes and {radar.bits} bits")
+    radar = model.radar
+    classes = radar.block.header.voting.classes
+    yield Diagnosis(True, f"{model.id}, with {classes} classes and {radar.bits} bits")
     for difference in radar.differences(source.acquisition):
         yield Diagnosis(False, difference)
 

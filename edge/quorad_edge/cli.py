@@ -14,6 +14,7 @@ from quorad.service.options import (
     heartbeat_option,
     model_option,
     read_options,
+    state_options,
 )
 from quorad_edge.job import Job
 from quorad_edge.sources import SCHEMES, aborts, open_source
@@ -48,6 +49,13 @@ from quorad_edge.sources.stream import SourceOptions
 @click.option("--previews", is_flag=True, help="Send a 3 kB picture of each motion, for the page.")
 @click.option("--check", is_flag=True, help="Test model, source and broker, and say what to fix.")
 @heartbeat_option
+@state_options
+@click.option(
+    "--keep-motions",
+    type=Amount(),
+    metavar="DAYS",
+    help="Keep each motion's samples under --state, for the operator to fetch.",
+)
 @radio_options
 @broker_options
 @read_options

@@ -10,14 +10,22 @@ from typing import TYPE_CHECKING
 
 from quorad.errors import InputError
 from quorad.listening import Chunk
-from quorad.model import Model
+from quorad.model import RadarModel
+from quorad.model.file import load_share
+from quorad.model.share import Share
 from quorad.mqtt.broker import Broker
 from quorad.names import check_topic_level
 from quorad.protocol.topics import Topics
-from quorad.service.lifecycle import ModelFile
+from quorad.service.follower import Follower
+from quorad.service.models import Models
+from quorad.service.options import check_state
 from quorad.service.systemd import Notifier
 from quorad_edge.agent import StreamAgent, vote_on_takes
+from quorad_edge.captures import CaptureServer
 from quorad_edge.checkup import diagnose_model, report
+from quorad_edge.keeper import Keeper
+from quorad_edge.kept import KeptMotions
+from quorad_edge.recent import Recent
 from quorad_edge.sources.stream import Source
 from quorad_edge.uplink import Uplink
 
@@ -40,13 +48,18 @@ class Job:
     capture_rate: float | None
     previews: bool
     check: bool
+    state: Path | None
+    deploy_key: Path | None
+    keep_motions: float | None
 
     def __post_init__(self) -> None:
         check_topic_level("radar", self.name)
-        if not (self.model_path or self.captures):
+        if not (self.model_path or self.captures or self.deploy_key or self.keep_motions):
             raise InputError("give --model FILE to vote, or --captures to serve record and scope")
-        if self.capture_rate is not None and not self.captures:
-            raise InputError("--capture-rate needs --captures")
+        if self.capture_rate is not None and not (self.captures or self.keep_motions):
+            raise InputError("--capture-rate needs --captures or --keep-motions")
+        if not self.check:
+            check_state(self.state, deploy_key=self.deploy_key, keep_motions=self.keep_motions)
 
     def run(self, source: Source | Dataset | SerialLine, speed: float | None) -> None:
         if isinstance(source, Source):
@@ -59,70 +72,94 @@ class Job:
         else:
             self._relay(source)
 
-    def _uplink(self, *troubles: Callable[[], str]) -> Uplink:
-        return Uplink(self.name, self.broker, self.topics, self.heartbeat, *troubles)
+    def _models(self, check: Callable[[RadarModel], object]) -> Models[Share]:
+        def read(path: Path) -> Share:
+            share = load_share(path, self.name)
+            check(share.radar)
+            return share
+
+        return Models(self.model_path, None if self.check else self.state, read)
+
+    def _uplink(
+        self, models: Models[Share], *troubles: Callable[[], str], note: str = ""
+    ) -> Uplink:
+        uplink = Uplink(self.name, self.broker, self.topics, self.heartbeat, *troubles)
+        if self.deploy_key:
+            uplink.take_deploys(Follower(self.name, models, self.deploy_key, self.topics, note))
+        return uplink
 
     def _listen(self, source: Source) -> None:
-        def check_model(model: Model) -> None:
-            model.radar(self.name).check_signal(source.name, source.acquisition)
-            model.radar(self.name).listen(source.acquisition.rate)
+        def check_model(radar: RadarModel) -> None:
+            radar.check_signal(source.name, source.acquisition)
+            radar.listen(source.acquisition.rate)
 
-        file = ModelFile(self.model_path, check_model)
+        models = self._models(check_model)
         if self.check:
-            model = diagnose_model(self.name, source, file.load if self.model_path else None)
+            model = diagnose_model(source, models.load)
             with closing(source):
                 report(self.name, self.broker, self.topics, model=model, source=source.check())
             return
-        notifier = Notifier()
+        notifier, share = Notifier(), models.load()
         taps: list[Callable[[Chunk], None]] = [lambda _: notifier.alive()]
-        uplink = self._uplink(source.fault, source.warning)
-        agent = StreamAgent(self.name, source, uplink, taps, self.previews)
-        if self.model_path:
-            agent.use(file.load())
+        uplink = self._uplink(models, source.fault, source.warning)
         with ExitStack() as stack:
-            if self.captures:
-                from quorad_edge.captures import CaptureServer
-
-                where = self.name, self.broker, self.topics
-                server = CaptureServer(
-                    source.acquisition, *where, self.capture_rate, self.heartbeat
-                )
-                taps.append(stack.enter_context(server).feed)
+            keeper = self._serve_samples(source, uplink, taps, stack)
+            agent = StreamAgent(self.name, source, uplink, taps, self.previews, keeper)
+            if share:
+                agent.use(share)
             # The source closes first, so that the carrier does not wait for a slow broker.
             with uplink, closing(source):
                 notifier.ready()
-                agent.run(self.wait, file.reloaded)
+                agent.run(self.wait, models.reloaded)
+
+    def _serve_samples(
+        self, source: Source, uplink: Uplink, taps: list[Callable[[Chunk], None]], stack: ExitStack
+    ) -> Keeper | None:
+        """Motions that an earlier run kept still expire, and can be erased."""
+        kept = KeptMotions(self.state, self.keep_motions or 0) if self.state else None
+        if not (self.captures or self.keep_motions):
+            return None
+        recent = Recent(source.acquisition, self.capture_rate)
+        taps.append(recent.feed)
+        where = self.name, self.broker, self.topics, self.heartbeat
+        stack.enter_context(CaptureServer(recent, *where, self.captures, kept))
+        if not (kept and self.keep_motions):
+            return None
+        keeper = stack.enter_context(Keeper(recent, kept, uplink.boot))
+        uplink.keep_motions(keeper.on_heard)
+        return keeper
 
     def _play_takes(self, dataset: Dataset, speed: float) -> None:
-        path = dataset.path
-        if self.check or self.captures:
-            raise InputError(f"{path} is a data set; --check and --captures need a stream")
-        model = ModelFile(self.model_path).load()
-        radar = model.radar(self.name)
+        path, models = dataset.path, self._models(lambda _: None)
+        if self.check or self.captures or self.keep_motions or self.deploy_key:
+            raise InputError(
+                f"{path} is a data set; --check, --captures, --keep-motions and --deploy-key "
+                "need a stream"
+            )
+        share = models.load()
+        assert share
         if self.name not in dataset.radars:
             raise InputError(
                 f"{path}: no takes by radar {self.name}, only by {', '.join(dataset.radars)}"
             )
         clips = [take.clips.get(self.name) for take in dataset.takes]
         for clip in filter(None, clips):
-            radar.check_signal(str(getattr(clip, "source", path)), clip.acquisition)
-        uplink = self._uplink()
-        uplink.use(model)
+            share.radar.check_signal(str(getattr(clip, "source", path)), clip.acquisition)
+        uplink = self._uplink(models)
+        uplink.use(share)
         with uplink:
-            vote_on_takes(radar, clips, speed, uplink, self.wait)
+            vote_on_takes(share.radar, clips, speed, uplink, self.wait)
 
     def _relay(self, line: SerialLine) -> None:
         from quorad_edge.relay import Relay
 
-        file = ModelFile(
-            self.model_path,
-            lambda model: model.radar(self.name).check_carrier(line.name, line.acquisition),
-        )
-        relay, notifier = Relay(self.name, line, file.load()), Notifier()
+        models = self._models(lambda radar: radar.check_carrier(line.name, line.acquisition))
+        relay, notifier = Relay(self.name, line, models.load()), Notifier()
         with closing(line):
             if self.check:
                 report(self.name, self.broker, self.topics, source=relay.check())
                 return
-            with self._uplink(relay.fault, relay.warning) as uplink:
+            note = f"its board votes only once flashed with quorad export --radar {self.name}"
+            with self._uplink(models, relay.fault, relay.warning, note=note) as uplink:
                 notifier.ready()
-                relay.run(uplink, self.wait, file.reloaded, notifier.alive)
+                relay.run(uplink, self.wait, models.reloaded, notifier.alive)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from quorad.errors import RunError
 from quorad.listening.stamps import motion_stamp
-from quorad.model import Model
+from quorad.model.share import Share
 from quorad.protocol.statuses import Timing
 from quorad_edge.sources.board.frames import MOTION, SHORTAGE, Frame, Kind
 from quorad_edge.sources.board.line import SerialLine
@@ -20,11 +20,13 @@ from quorad_edge.uplink import Uplink
 RECENT_FRAMES = 8  # two seconds of heartbeats
 STALLED = 1.0  # seconds of silence, in which the board's clock may have stood still
 
+NO_MODEL = "no model has been deployed"
+
 log = logging.getLogger(__name__)
 
 
 class Relay:
-    def __init__(self, name: str, line: SerialLine, model: Model) -> None:
+    def __init__(self, name: str, line: SerialLine, model: Share | None) -> None:
         self._name, self._line, self._model = name, line, model
         self._last: Frame | None = None
         self._waiting_since = math.inf  # time spent on the broker is no silence of the board
@@ -57,18 +59,22 @@ class Relay:
         while self._last is None and time.monotonic() < deadline:
             self._last = next(iter(self._line.read()), None)
         fault = self.fault()
+        if fault == NO_MODEL:
+            yield Diagnosis(True, f"a board answers on {self._line.name}")
+            return
         yield Diagnosis(not fault, fault or f"the board on {self._line.name} holds this model")
 
     def run(
         self,
         uplink: Uplink,
         wait: float,
-        reloaded: Callable[[], Model | None],
+        reloaded: Callable[[], Share | None],
         alive: Callable[[], None],
     ) -> None:
         """Returns only when the board has finished a recording."""
         uplink.note(carrier=self._line.acquisition.carrier or 0)
-        uplink.use(self._model)
+        if self._model:
+            uplink.use(self._model)
         frames = self._line.read()
         if not frames:
             uplink.begin(Timing.LIVE)  # so that the site can see why nothing comes
@@ -93,6 +99,8 @@ class Relay:
 
     def _objection(self, frame: Frame) -> str:
         again = f"run quorad export --radar {self._name} and flash it again"
+        if not self._model:
+            return NO_MODEL
         if frame.model != self._model.id:
             return f"the board holds model {frame.model}, not {self._model.id}; {again}"
         if frame.radar != zlib.crc32(self._name.encode()):

@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any, Self
 
 from quorad.core.block import Vote
-from quorad.model import Model
+from quorad.model.share import Share
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import FAREWELL, Link
 from quorad.protocol.states import two_agents
@@ -28,6 +28,7 @@ from quorad.protocol.statuses import (
     new_boot_id,
 )
 from quorad.protocol.topics import VOTE_KINDS, Message, Topics
+from quorad.service.follower import Follower
 from quorad.site.drift import FEWEST, RECENT
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
@@ -55,7 +56,7 @@ class Uplink:
         fault: Callable[[], str] = lambda: "",
         warning: Callable[[], str] = lambda: "",
     ) -> None:
-        self._model: Model | None = None
+        self._model: Share | None = None
         self._radar = radar
         self._topics = topics
         self._heartbeat, self._fault, self._warning = heartbeat, fault, warning
@@ -73,12 +74,28 @@ class Uplink:
         self._seen_waiting: set[str] = set()
         self._all_set = threading.Event()
         self._broker = broker
+        self._handlers: dict[str, Callable[[Message], None]] = {}
+        self._follower: Follower[Share] | None = None
+
+    @property
+    def boot(self) -> str:
+        return self._status.boot
+
+    def keep_motions(self, on_heard: Callable[[Message], None]) -> None:
+        """Before it is entered, as is `take_deploys`."""
+        self._handlers[self._topics.heard(self._radar)] = on_heard
+        self._update(keeps=True)
+
+    def take_deploys(self, follower: Follower[Share]) -> None:
+        self._follower = follower
+        self._handlers |= dict.fromkeys(follower.topics, follower.take)
+        self._update(deploys=True)
 
     def __enter__(self) -> Self:
         topics = self._topics
         # In this order, so that a retained call comes before the retained status.
         wanted = dict.fromkeys(
-            (topics.roll_call, topics.call(self._radar), topics.fusion_status), 0
+            (topics.roll_call, topics.call(self._radar), topics.fusion_status, *self._handlers), 0
         )
         self._link = Link(
             self._broker,
@@ -88,6 +105,8 @@ class Uplink:
             self._farewell(),
             heartbeat=self._heartbeat,
         )
+        if self._follower:
+            self._follower.start(self._link, self.boot)
         self._link.open()
         for work in (self._keep_beating, self._look_for_a_twin):
             threading.Thread(target=work, daemon=True).start()
@@ -99,7 +118,7 @@ class Uplink:
         self._link.close(self._farewell(), FAREWELL if error else DRAIN)
         log.info("votes sent: %d, dropped: %d", self._status.votes, self._status.dropped)
 
-    def use(self, model: Model, warning: str = "") -> None:
+    def use(self, model: Share, warning: str = "") -> None:
         with self._in_order:
             self._model, self._model_warning = model, warning
             self._beat(model=model.id)
@@ -141,17 +160,17 @@ class Uplink:
     def vote(self, stamp: int, vote: Vote) -> None:
         model = self._model
         if model and self._radar in model.voters:
-            self._cast(model, model.radar(self._radar).pack(model.tag, stamp, vote))
+            self._cast(model, model.radar.pack(model.tag, stamp, vote))
 
     def relay(self, stamp: int, message: bytes, peak: float) -> None:
         """A vote that a board has packed, all but its stamp."""
         if self._model:
             with suppress(ValueError):  # fusion counts what is malformed
-                if self._model.radar(self._radar).unpack(message)[2] is not None:
+                if self._model.radar.unpack(message)[2] is not None:
                     self.note_peak(peak)
             self._cast(self._model, message[:1] + stamp.to_bytes(2, "little") + message[3:])
 
-    def _cast(self, model: Model, payload: bytes) -> None:
+    def _cast(self, model: Share, payload: bytes) -> None:
         topic = self._topics.radar(self._radar, VOTE_KINDS[model.strategy])
         with self._in_order:
             if self._sent.fault:
@@ -170,7 +189,9 @@ class Uplink:
 
     def _on_message(self, message: Message) -> None:
         with suppress(ValueError):
-            if message.topic.startswith(self._topics.roll_call):
+            if handle := self._handlers.get(message.topic):
+                handle(message)
+            elif message.topic.startswith(self._topics.roll_call):
                 self._answer(decode_call(message.payload), message.retained)
             elif message.topic == self._topics.fusion_status:
                 self._on_fusion_status(FusionStatus.decode(message.payload))

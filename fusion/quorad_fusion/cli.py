@@ -2,25 +2,29 @@
 
 import logging
 from contextlib import ExitStack
-from pathlib import Path
+from typing import Any
 
 import click
 
 from quorad.console.output import json_option, print_json
 from quorad.errors import InputError
 from quorad.listening.gathering import Decision
-from quorad.mqtt.broker import Broker
-from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
-from quorad.service.lifecycle import ModelFile, run_service, until_stopped
-from quorad.service.options import heartbeat_option, model_option
-from quorad_fusion.service import Service
+from quorad.service.lifecycle import run_service, until_stopped
+from quorad.service.options import (
+    Amount,
+    control_options,
+    heartbeat_option,
+    model_option,
+    state_options,
+)
+from quorad_fusion.service import Options, Service
 
 log = logging.getLogger(__name__)
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@model_option()
+@model_option(required=False, help="The site's model file; read again on SIGHUP.")
 @broker_options
 @click.option(
     "--http",
@@ -29,19 +33,26 @@ log = logging.getLogger(__name__)
 )
 @click.option("--http-name", metavar="NAME", help="Another host name that the page answers to.")
 @heartbeat_option
+@state_options
+@click.option(
+    "--history-days",
+    type=Amount(),
+    default=30.0,
+    show_default=True,
+    help="How long --state keeps decisions; 0 keeps none.",
+)
+@click.option(
+    "--motion-minutes",
+    type=Amount(),
+    default=5.0,
+    show_default=True,
+    help="How long the status shows a motion.",
+)
+@control_options
 @click.option("--home-assistant", is_flag=True, help="Announce gestures and radars by discovery.")
 @json_option
 @click.version_option(package_name="quorad")
-def command(
-    model_path: Path,
-    broker: Broker,
-    topics: Topics,
-    http: str | None,
-    http_name: str | None,
-    heartbeat: float,
-    home_assistant: bool,
-    as_json: bool,
-) -> None:
+def command(http: str | None, http_name: str | None, as_json: bool, **options: Any) -> None:
     """Gather the radars' votes and publish one decision for each motion.
 
     \b
@@ -59,7 +70,7 @@ def command(
     if http_name and not http:
         raise InputError("--http-name names the page, so it needs --http")
     with until_stopped(), ExitStack() as stack:
-        service = Service(ModelFile(model_path), broker, topics, heartbeat, show, home_assistant)
+        service = Service(Options(**options), show)
         if http:
             from quorad_fusion.web.server import Web
 

@@ -14,7 +14,7 @@ from quorad.protocol.topics import Topics
 PREFIX = "homeassistant"
 
 
-def discovery(model: Model, topics: Topics) -> dict[str, bytes]:
+def discovery(model: Model, topics: Topics, minutes: float = 5) -> dict[str, bytes]:
     """Each entity's config, by topic."""
     node = _node(topics)
     shared = {
@@ -27,6 +27,7 @@ def discovery(model: Model, topics: Topics) -> dict[str, bytes]:
         "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
     }
     entities = {("event", "gesture"): _gesture(model, topics)}
+    entities["binary_sensor", "motion"] = available | _motion(topics, minutes)
     for name in model.radars:
         entities["sensor", f"state_{_identifier(name)}"] = available | _state(name, topics)
         entities["binary_sensor", f"problem_{_identifier(name)}"] = available | _problem(
@@ -63,6 +64,15 @@ def _gesture(model: Model, topics: Topics) -> dict[str, Any]:
         "state_topic": topics.decision,
         "event_types": [*model.classes, UNKNOWN],
         "value_template": f"{{{{ {fields} | tojson }}}}",
+    }
+
+
+def _motion(topics: Topics, minutes: float) -> dict[str, Any]:
+    return {
+        "name": f"Motion in the last {minutes:g} minutes",
+        "state_topic": topics.fusion_status,
+        "device_class": "motion",
+        "value_template": "{{ 'ON' if value_json.motion else 'OFF' }}",
     }
 
 

@@ -1,25 +1,40 @@
 """Connects a site's state to the broker and the clock."""
 
 import logging
+import math
 import queue
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NoReturn
 
 from quorad.acquisition import collisions
+from quorad.errors import InputError
+from quorad.limits import UNKNOWN
+from quorad.listening.controls import Controls
 from quorad.listening.gathering import Decision
+from quorad.model import load_model
+from quorad.model.model import NO_MODEL
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
+from quorad.protocol.captures import Heard
 from quorad.protocol.states import problem_of
 from quorad.protocol.statuses import QUICK_HEARTBEAT, FusionStatus, State, decode_call, encode_call
 from quorad.protocol.topics import Message, Topics
-from quorad.service.lifecycle import ModelFile
+from quorad.service.models import Models
+from quorad.service.options import check_state
 from quorad.service.systemd import Notifier
+from quorad.site.descriptions import reach_of
 from quorad.site.election import Election, Role
+from quorad.site.history import DAY
 from quorad.site.state import Site
+from quorad_fusion.archive import Archive
+from quorad_fusion.depot import Depot
+from quorad_fusion.desk import Desk
+from quorad_fusion.gate import Gate
 from quorad_fusion.home_assistant import discovery, discovery_filter
 from quorad_fusion.outbox import Outbox
 from quorad_fusion.web.shared_overview import SharedOverview
@@ -32,48 +47,79 @@ STUCK_AFTER = 7.0
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Options:
+    """What the command line asks of the service."""
+
+    model_path: Path | None
+    broker: Broker
+    topics: Topics
+    heartbeat: float
+    home_assistant: bool
+    state: Path | None
+    deploy_key: Path | None
+    history_days: float
+    motion_minutes: float
+    controls: Controls
+
+    def __post_init__(self) -> None:
+        if not (self.model_path or self.deploy_key):
+            raise InputError("give --model FILE, or --deploy-key FILE to wait for a deploy")
+        check_state(self.state, deploy_key=self.deploy_key)
+
+
 class Service:
-    def __init__(
-        self,
-        file: ModelFile,
-        broker: Broker,
-        topics: Topics,
-        heartbeat: float,
-        show: Callable[[Decision], None],
-        home_assistant: bool,
-    ) -> None:
-        self._file = file
-        self._model = file.load()
+    def __init__(self, options: Options, show: Callable[[Decision], None]) -> None:
+        self._options, self._show = options, show
+        topics = self._topics = options.topics
+        self._models = Models(options.model_path, options.state, load_model)
+        self._model = self._models.load() or NO_MODEL
         self._notifier = Notifier()
-        self._topics = topics
-        self._heartbeat = heartbeat
-        self._show = show
         self._site = Site(self._model, topics)
         self._election = Election(self._site.boot)
         self._role = Role.CANDIDATE
+        self._gate = Gate(options.controls, 60 * options.motion_minutes, self._site.rejected)
+        self._archive = None
+        if options.state and options.history_days:
+            self._archive = Archive(options.state, options.history_days)
+            self._gate.recall(self._archive.last_time)
+        self._desk = Desk(
+            options.broker, topics, lambda: self._model, self._archive, self._models.shelf
+        )
+        self._depot = options.deploy_key and Depot(
+            self._models, options.deploy_key, topics, self._leads
+        )
         self._overview: SharedOverview | None = None
-        self._home_assistant = home_assistant
         self._entities: set[str] = set()
         self._inbox = queue.Queue[Message | None](MAX_INBOX)  # None: connected afresh
-        wanted = [topics.fusion_status, topics.roll_call, topics.every_radar]
-        wanted += [discovery_filter(topics)] if home_assistant else []
+        wanted = [
+            topics.fusion_status,
+            topics.roll_call,
+            topics.every_radar,
+            topics.query,
+            topics.mute,
+        ]
+        wanted += [discovery_filter(topics)] if options.home_assistant else []
+        wanted += self._depot.topics if self._depot else []
         self._link = Link(
-            broker,
+            options.broker,
             dict.fromkeys(wanted, 0),
             self._inbox.put,
             on_connect=lambda: self._inbox.put(None),
             will=(topics.fusion_status, self._site.status(online=False).encode()),
-            heartbeat=heartbeat,
+            heartbeat=options.heartbeat,
         )
         self._outbox = Outbox(self._link, topics.decision)
-        self._announced: FusionStatus | None = None
+        self._announced = self._site.status(online=False)
         self._stepped_at = self._announced_at = self._reviewed_at = 0.0
-        self._reviewed_changes = 0
+        self._reviewed: object = None
         self._logged: set[str] = set()
 
     def share_overview(self) -> SharedOverview:
         """For the page. Call it before `run`."""
-        self._overview = SharedOverview(self._model, self._topics, self._outbox.published)
+        self._overview = SharedOverview(
+            self._model, self._topics, self._outbox.published, self._archive
+        )
         return self._overview
 
     def health(self) -> str:
@@ -82,10 +128,18 @@ class Service:
             return self._link.trouble or "waiting for the broker"
         if time.monotonic() - self._stepped_at > STUCK_AFTER:
             return "the service is stuck"
+        if not self._model.id:
+            return "no model has been deployed"
         return self._link.trouble or ("" if self._site.can_decide else "no radar can vote")
 
     def run(self) -> NoReturn:
-        log.info("model %s, awaiting %s", self._model.id, ", ".join(self._model.voters))
+        log.info(
+            "model %s, awaiting %s",
+            self._model.id or "none",
+            ", ".join(self._model.voters) or "a deploy",
+        )
+        if self._depot:
+            self._depot.start(self._link, self._site.boot)
         self._link.open()
         self._notifier.ready()
         try:
@@ -93,30 +147,56 @@ class Service:
                 self._step()
         finally:
             farewell = self._topics.fusion_status, self._status(online=False).encode()
-            self._link.close(farewell if self._role == Role.LEADER else None)
+            self._link.close(farewell if self._leads() else None)
+            if self._archive:
+                self._archive.close()
+
+    def _leads(self) -> bool:
+        return self._role == Role.LEADER
 
     def _step(self) -> None:
         self._notifier.alive()
-        if model := self._file.reloaded():
-            self._model = model
+        if model := self._models.reloaded():
             self._site.use(model)
+            self._dispatch(self._site.advance(-math.inf), time.monotonic())  # the old model's last
+            self._model = model
             if self._overview:
                 self._overview.use(model)
             self._introduce()
         decisions = self._next_decisions()
         now = self._stepped_at = time.monotonic()
         self._follow_election(now)
-        for decision in decisions:
-            if self._role != Role.STANDBY:
-                self._outbox.add(decision, now)
-                self._show(decision)
-            if self._overview:
-                self._overview.decided(decision)
-        self._outbox.flush(now, self._role == Role.LEADER)
+        self._dispatch(decisions, now)
+        self._outbox.flush(now, self._leads())
         for radar, number in self._site.calls():
             self._link.publish(self._topics.call(radar), encode_call(number))
         if now >= self._review_due():
             self._review(now)
+
+    def _dispatch(self, decisions: list[Decision], now: float) -> None:
+        for decision in filter(None, [self._gate.admit(made, now) for made in decisions]):
+            if self._overview:
+                self._overview.decided(decision)
+            if self._role == Role.STANDBY:
+                continue
+            self._outbox.add(decision, now)
+            self._outbox.flush(now, self._leads())
+            self._show(decision)
+            if self._archive:
+                wall = time.time()  # a replay's own time counts from its start
+                self._archive.add(
+                    self._model,
+                    decision,
+                    decision.time if abs(decision.time - wall) < DAY else wall,
+                )
+                self._tell_keepers(decision)
+
+    def _tell_keepers(self, decision: Decision) -> None:
+        named = decision.label != UNKNOWN
+        for name, (_, at) in decision.places.items():
+            if name not in decision.ballots or (named and decision.ballots[name] is None):
+                heard = Heard(at, reach_of(self._model), named)
+                self._link.publish(self._topics.heard(name), heard.encode())
 
     def _next_decisions(self) -> list[Decision]:
         wait = min(self._site.deadline, self._review_due()) - time.monotonic()
@@ -152,6 +232,15 @@ class Service:
         elif message.topic == self._topics.roll_call:
             if not message.retained:
                 self._election.hear_call(decode_call(message.payload))
+        elif message.topic == self._topics.mute:
+            if not message.retained:
+                self._gate.mute(message.arrived)
+        elif message.topic == self._topics.query:
+            if self._leads():
+                self._desk.take(message)
+        elif message.topic.startswith("quorad/"):
+            if self._depot:
+                self._depot.take(message)
         elif message.payload:
             self._entities.add(message.topic)  # perhaps an earlier model's
 
@@ -170,9 +259,12 @@ class Service:
 
     def _introduce(self) -> None:
         """On taking the lead and with every model: the broker may have forgotten all."""
-        if self._role != Role.LEADER:
+        if not self._leads():
             return
-        entities = discovery(self._model, self._topics) if self._home_assistant else {}
+        if self._depot:
+            self._depot.announce()
+        minutes, wanted = self._options.motion_minutes, self._options.home_assistant
+        entities = discovery(self._model, self._topics, minutes) if wanted else {}
         # An empty config removes an entity.
         for topic, config in (dict.fromkeys(self._entities, b"") | entities).items():
             self._link.publish(topic, config, retain=True)
@@ -181,35 +273,55 @@ class Service:
 
     def _review_due(self) -> float:
         """A radar's change of state goes out at once: agents that play recordings start on it."""
-        urgent = self._site.changes != self._reviewed_changes or self._election.must_announce
-        return self._reviewed_at + (STATUS_GAP if urgent else min(QUICK_HEARTBEAT, self._heartbeat))
+        urgent = self._gist() != self._reviewed or self._election.must_announce
+        return self._reviewed_at + (
+            STATUS_GAP if urgent else min(QUICK_HEARTBEAT, self._options.heartbeat)
+        )
+
+    def _gist(self) -> object:
+        return self._site.changes, self._gate.state(self._stepped_at)
 
     def _review(self, now: float) -> None:
         """Publishes the status if it holds news, or if the heartbeat would be late otherwise."""
         status = self._status()
         message = Message(self._topics.fusion_status, status.encode(), False, now)
-        due = now + QUICK_HEARTBEAT > self._announced_at + self._heartbeat
+        due = now + QUICK_HEARTBEAT > self._announced_at + self._options.heartbeat
         if due or status != self._announced or self._election.must_announce:
+            self._note_outages(status)
             self._announced, self._announced_at = status, now
-            if self._role == Role.LEADER:
+            if self._leads():
                 self._link.publish(message.topic, message.payload, retain=True)
             if self._overview:
                 self._overview.receive(message)
         self._election.must_announce = False
-        self._reviewed_at, self._reviewed_changes = now, self._site.changes
+        self._reviewed_at, self._reviewed = now, self._gist()
         news = {re.sub(r"[\d.]+(%| dB| s)", "", line): line for line in self._news(status)}
         for gist, line in news.items():
             if gist not in self._logged:
                 log.info("%s", line)
         self._logged = set(news)
 
+    def _note_outages(self, status: FusionStatus) -> None:
+        for name, radar in status.radars.items():
+            before = self._announced.radars.get(name)
+            if (
+                self._archive
+                and name in self._model.voters
+                and (not before or before.state != radar.state)
+            ):
+                self._archive.note_state(
+                    name, "" if self._site.radars[name].awaited else radar.state
+                )
+
     def _status(self, online: bool = True) -> FusionStatus:
-        dropped = self._outbox.dropped
+        dropped, (motion, muted) = self._outbox.dropped, self._gate.state(self._stepped_at)
         return replace(
             self._site.status(online),
             decisions=self._outbox.accepted - dropped,
             dropped=dropped,
-            next=self._heartbeat,
+            next=self._options.heartbeat,
+            motion=motion,
+            muted=muted,
         )
 
     def _news(self, status: FusionStatus) -> Iterator[str]:

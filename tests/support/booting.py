@@ -31,6 +31,7 @@ for path in "$@"; do mkdir -p "/run/keep$path"; mount --bind "$path" "/run/keep$
 for top in /run/keep/*; do mount --rbind "$top" "${top#/run/keep}"; done
 
 mount -t tmpfs tmpfs /var/tmp
+mount -t tmpfs -o mode=755 tmpfs /var/lib
 [ -e /run/keep/tmp ] || mount -t tmpfs tmpfs /tmp
 mount -t tmpfs -o mode=755 tmpfs /dev
 mknod -m 666 /dev/null c 1 3

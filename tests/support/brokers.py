@@ -89,7 +89,7 @@ def make_certificate(folder, name, *extensions):
 class SecureSite:
     """Mosquitto with the config and ACL of `quorad install broker`, moved to `root`."""
 
-    USERS = ("radar1", "radar2", "radar3", "fusion", "operator", "homeassistant")
+    USERS = ("radar1", "radar2", "radar3", "radar4", "fusion", "operator", "homeassistant")
 
     def __init__(self, server, root):
         for file in broker_files("default"):

@@ -15,6 +15,7 @@ from quorad.listening import Chunk
 from quorad.mqtt.broker import Broker
 from quorad.protocol.topics import Topics
 from quorad_edge.captures import CaptureServer
+from quorad_edge.recent import Recent
 
 RATE = 8000
 TOPICS = Topics("default")
@@ -28,7 +29,8 @@ class Radar:
         self._origin = time.monotonic() - past
         self._stop = threading.Event()
         signal = Acquisition(RATE, complex, **tuning)
-        self.server = CaptureServer(signal, name, Broker.parse(url), TOPICS, 2000)
+        self._recent = Recent(signal, 2000)
+        self.server = CaptureServer(self._recent, name, Broker.parse(url), TOPICS)
         self._thread = threading.Thread(target=self._run)
 
     def __enter__(self):
@@ -52,7 +54,7 @@ class Radar:
                 envelope = self._echo * np.sin(np.pi * t / 0.6) ** 2
                 iq += envelope * np.exp(2j * np.pi * (30 * t + 60 * t**2))
             samples = (iq if self._complex else iq.real).astype(np.complex64)
-            self.server.feed(Chunk(samples, self._origin + end / RATE))
+            self._recent.feed(Chunk(samples, self._origin + end / RATE))
             done = end
 
 

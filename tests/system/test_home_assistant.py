@@ -27,7 +27,7 @@ def test_the_templates_read_our_own_messages_whatever_the_names(room_model):
     configs = discovery(model, Topics("my lab"))
     assert all(re.fullmatch(r"homeassistant/\w+/[\w-]+/[\w-]+/config", t, re.A) for t in configs)
     gesture, *sensors = map(json.loads, configs.values())
-    assert len({config["unique_id"] for config in (gesture, *sensors)}) == 7
+    assert len({config["unique_id"] for config in (gesture, *sensors)}) == 8
 
     event = render(gesture["value_template"], json.dumps({"label": '"<손뼉', "confidence": 0.5}))
     assert json.loads(event) == {"event_type": '"<손뼉', "confidence": 0.5}
@@ -35,7 +35,7 @@ def test_the_templates_read_our_own_messages_whatever_the_names(room_model):
     radars = {NAMES[0]: Presence("1", State.VOTING), NAMES[2]: Presence("1", State.VOTING, ("x",))}
     status = FusionStatus(True, model.id, radars, 0, {}).encode()
     shown = [render(sensor["value_template"], status) for sensor in sensors]
-    assert shown == ["voting", "OFF", "offline", "ON", "voting", "ON"]
+    assert shown == ["OFF", "voting", "OFF", "offline", "ON", "voting", "ON"]
     assert render(sensors[0]["availability_template"], status) == "online"
     assert "availability_topic" not in gesture
 
@@ -50,9 +50,9 @@ def test_it_is_announced_on_every_connection_but_only_if_asked(mosquitto, spawn,
             Broker.parse(mosquitto.url), {"#": 0}, lambda m, h=heard: h.update({m.topic: m})
         )
         link.open()
-        wait_until(lambda h=heard: len(h) >= 11, "seven entities, two calls and two statuses")
+        wait_until(lambda h=heard: len(h) >= 12, "eight entities, two calls and two statuses")
         link.close()
-        assert sum(topic.startswith("homeassistant/") for topic in heard) == 7
+        assert sum(topic.startswith("homeassistant/") for topic in heard) == 8
         assert "homeassistant/event/quorad_default/gesture/config" in heard
         mosquitto.stop()
         mosquitto.start()

@@ -26,7 +26,6 @@ from quorad.service.mosquitto import password_file
 from quorad.simulation import Room
 
 NAMES = {"left": "radar1", "right": "radar2", "back": "radar3"}
-CARRIERS = {"5.76e9": "5.75e9", "5.84e9": "5.85e9"}
 LEFT = ("--radar", "left", "usrp:addr=192.168.10.2", "5.76e9")
 # All machines are this one.
 SHELL = f"""set -eo pipefail; cd /run/t; PATH={Path(sys.executable).parent}:$PATH
@@ -51,11 +50,9 @@ def test_the_manual_s_commands_give_a_live_and_secured_site(tmp_path, room_model
     (tmp_path / "etc/hosts").write_text("127.0.0.1 localhost hub.local\n")
     shutil.copy(room_model, tmp_path / "site.quorad")
     with Systemd(tmp_path) as systemd, Emulator() as emulator:
-        for command in commands:
+        for command in commands[:-1]:  # the last is the monitor
             for index, (name, radar) in enumerate(NAMES.items()):
                 command = command.replace(name, radar).replace("192.168.10.2", address_of(index), 1)
-            for asked, trained in CARRIERS.items():
-                command = command.replace(asked, trained)
             if not re.match("quorad (record|train)", command):  # test_whole_site.py records
                 systemd.run(
                     "bash",
@@ -155,8 +152,6 @@ def test_a_site_joins_a_broker_that_exists(idle_mosquitto, tmp_path, spawn, obse
         tmp_path / "site",
         *login,
         *radar,
-        "--model",
-        room_model,
         "--set=fusion.home-assistant=true",
     )
     observer = observe(Broker.parse(idle_mosquitto.url.replace("//", "//quorad:s3cret@")))
@@ -167,8 +162,14 @@ def test_a_site_joins_a_broker_that_exists(idle_mosquitto, tmp_path, spawn, obse
         ):
             assert not install("--bundle", tmp_path / f"site/{name}.bundle", "--root", tmp_path)
             own = tmp_path / "etc/quorad" / stem
-            options = f"--config={own}.toml", f"--password-file={own}.password"
+            options = f"--config={own}.toml", f"--password-file={own}.password", f"--state={own}"
             process = spawn(module, *options, *room.source * (name != "hub"), stdin=subprocess.PIPE)
         room.connect("radar1", process)
+        assert not install("--bundle", tmp_path / "site/operator.bundle", "--root", tmp_path)
+        wait_until(lambda: observer.latest("radar1/status").get("online"), "the agent")
+        assert (
+            spawn("quorad", "deploy", room_model, "--config", tmp_path / "operator.toml").wait()
+            == 0
+        )
         wait_until(lambda: observer.json("decision"), "a decision")
     assert not list(tmp_path.rglob("*broker*"))

@@ -22,7 +22,8 @@ from quorad.simulation import Room, takes
 from quorad.tools.capture.client import Capture, CaptureClient
 from quorad.tools.capture.folder import TakeFolder
 from quorad.training import train
-from quorad_edge.captures import CaptureServer, Ring
+from quorad_edge.captures import CaptureServer
+from quorad_edge.recent import Recent, Ring
 
 # ruff: noqa: F811
 QUICK = ("--person", "p1", "--day", "monday", "--seconds", 1.5, "--countdown", 0, "--repeats", 1)
@@ -166,11 +167,12 @@ def test_the_ring_wraps_and_forgets():
 
 def test_a_gap_keeps_its_place_and_a_flood_stops_nothing(mosquitto, observe):
     broker = Broker.parse(mosquitto.url)
-    server = CaptureServer(Acquisition(200_000, True, 5.8e9), "a", broker, TOPICS, None)
+    recent = Recent(Acquisition(200_000, True, 5.8e9), None)
+    server = CaptureServer(recent, "a", broker, TOPICS)
     second = np.full(200_000, 0.5, np.complex64)
     with server, CaptureClient(broker, TOPICS, 60) as client:
         for chunk in (Chunk(second), Chunk(second[:0], gap=100_000), Chunk(second)):
-            server.feed(chunk)
+            recent.feed(chunk)
         topics = TOPICS.capture_request, TOPICS.radar("a", REPLY)
         link, rng = observe(mosquitto.url).link, random.Random(0)
         for number in range(2000):
@@ -186,8 +188,9 @@ def test_a_gap_keeps_its_place_and_a_flood_stops_nothing(mosquitto, observe):
 
 def test_random_payloads_raise_nothing_and_keep_no_memory():
     broker, rng = Broker.parse("mqtt://127.0.0.1"), random.Random(0)  # never opened
-    server = CaptureServer(Acquisition(2000, True), "a", broker, TOPICS, None)
-    server.feed(Chunk(np.ones(100, np.complex64)))
+    recent = Recent(Acquisition(2000, True), None)
+    server = CaptureServer(recent, "a", broker, TOPICS)
+    recent.feed(Chunk(np.ones(100, np.complex64)))
     client = CaptureClient(broker, TOPICS, 1)
     valid = [Request("id", "a", 0, 5).encode(), capture().about.encode().partition(b"\n")[0]]
     odd = [None, True, -1, 0.5, 2**53, 10**400, float("nan"), "", "\ud800", [], {}]

@@ -5,6 +5,7 @@ import functools
 import struct
 import time
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +32,8 @@ _PALETTE = np.column_stack([np.interp(range(256), _STEPS, channel) for channel i
 
 def render(site: _Json, problem: str) -> bytes:
     verdict, tone = ("Not deciding", "bad") if problem else _verdict(site["radars"])
+    if site["fusion"].get("muted") and not problem:
+        verdict, tone = "Muted while takes are recorded", "idle"
     return _template().render(site=site, problem=problem, verdict=verdict, tone=tone).encode()
 
 
@@ -44,6 +47,8 @@ def _template() -> jinja2.Template:
         "span": _span,
         "ago": _ago,
         "when": _when,
+        "count_all": Counter.total,
+        "hour": lambda moment: time.strftime("%H:%M", time.localtime(moment)),
         "bytes": lambda size: decimal(round(size)),
         "anchor": lambda name: f"radar-{name.encode(errors='replace').hex()}",
         "data_url": data_url,

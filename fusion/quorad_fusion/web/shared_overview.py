@@ -9,16 +9,21 @@ from quorad.listening.gathering import Decision
 from quorad.model import Model
 from quorad.protocol.topics import Message, Topics
 from quorad.site.overview import Overview
+from quorad_fusion.archive import Archive
 
 FRESH = 0.2  # seconds; however many browsers ask, the service is held up no more often
 
 
 class SharedOverview:
     def __init__(
-        self, model: Model, topics: Topics, published: Callable[[], dict[str, int]]
+        self,
+        model: Model,
+        topics: Topics,
+        published: Callable[[], dict[str, int]],
+        archive: Archive | None,
     ) -> None:
         self._overview = Overview(topics, model)
-        self._published = published
+        self._published, self._archive = published, archive
         self._lock = threading.Lock()
         self._snapshot: dict[str, Any] = {}
         self._taken = -FRESH
@@ -36,8 +41,9 @@ class SharedOverview:
             self._overview.use(model)
 
     def snapshot(self) -> dict[str, Any]:
+        history = self._archive and self._archive.summary()  # outside the lock: it reads the disk
         with self._lock:
             if (now := time.monotonic()) - self._taken >= FRESH:
                 self._snapshot = self._overview.snapshot(now) | {"labels": self._published()}
                 self._taken = now
-            return self._snapshot
+            return self._snapshot | {"history": history}

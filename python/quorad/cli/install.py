@@ -7,16 +7,15 @@ from pathlib import Path
 
 import click
 
-from quorad.acquisition import Acquisition, collisions
+from quorad.acquisition import collisions
 from quorad.console.output import plain
 from quorad.errors import InputError
-from quorad.model import Model, load_model
 from quorad.mqtt.broker import Broker
 from quorad.service import activation, installing, mosquitto
 from quorad.service.broker_options import login_options
 from quorad.service.bundles import MAX_BYTES, OPERATOR, PIPE, Bundle, parse_setting
 from quorad.service.config import check_settings
-from quorad.service.options import given_options, model_option
+from quorad.service.options import given_options
 from quorad.service.site_plan import SitePlan
 
 THIS_MACHINE = Path("/")
@@ -82,7 +81,6 @@ def command(context: click.Context, file: str | None, root: Path) -> None:
     help="A setting of a radar, or of fusion.",
 )
 @click.option("--revoke", "revoked", multiple=True, metavar="NAME", help="Lock a radar out.")
-@model_option(required=False, help="A model to put in the bundles.")
 @site_option
 @login_options
 def whole_site(
@@ -91,7 +89,6 @@ def whole_site(
     radars: Sequence[tuple[str, str, float]],
     settings: Sequence[str],
     revoked: Sequence[str],
-    model_path: Path | None,
     site: str,
     broker: Broker,
 ) -> None:
@@ -111,8 +108,8 @@ def whole_site(
         plan.add(name, source, carrier)
     for setting in settings:
         plan.set(*parse_setting(setting))
-    _check_plan(plan, load_model(model_path) if model_path else None)
-    bundles = plan.save(folder, model_path.read_bytes() if model_path else None)
+    _check_plan(plan)
+    bundles = plan.save(folder)
     for path in bundles:
         click.echo(plain(f"wrote {path}"))
     installed = THIS_MACHINE / "etc/quorad/broker.key"
@@ -121,11 +118,16 @@ def whole_site(
     elif revoked:
         until = "hub.bundle is installed again" if plan.key else "you change the broker's password"
         click.echo(plain(f"{', '.join(revoked)} can still log in, until {until}."))
-    click.echo("They hold secrets. On each machine: sudo quorad install --bundle FILE")
+    for name, own in plan.radars.items():
+        if days := own.get("keep-motions"):
+            click.echo(
+                plain(f"{name} keeps the signal of each motion on its disk for {days} days.")
+            )
+    click.echo("The bundles hold secrets. On each machine: sudo quorad install --bundle FILE")
 
 
 def _plan_in(folder: Path, hub: str | None, site: str, broker: Broker) -> SitePlan:
-    given = given_options() - {"folder", "radar", "set", "revoke", "model"}
+    given = given_options() - {"folder", "radar", "set", "revoke"}
     if plan := SitePlan.load(folder):
         url = str(Broker.parse(f"mqtts://{hub}") if hub else broker)
         if (given & {"hub", "broker"} and url != plan.shared["broker"]) or (
@@ -135,10 +137,9 @@ def _plan_in(folder: Path, hub: str | None, site: str, broker: Broker) -> SitePl
                 f"{folder} holds a site with another broker or name; give a new folder"
             )
         if "broker" in given and not plan.key:  # its login may have changed
+            new = SitePlan.joining(str(plan.shared["site"]), broker)
             return replace(
-                SitePlan.joining(str(plan.shared["site"]), broker),
-                radars=plan.radars,
-                fusion=plan.fusion,
+                plan, shared=new.shared, passwords=new.passwords, certificate=new.certificate
             )
     if logins := given - {"hub", "site"}:
         if hub or plan or "broker" not in logins:
@@ -151,7 +152,7 @@ def _plan_in(folder: Path, hub: str | None, site: str, broker: Broker) -> SitePl
     return plan or SitePlan.with_own_broker(site, str(hub))
 
 
-def _check_plan(plan: SitePlan, model: Model | None) -> None:
+def _check_plan(plan: SitePlan) -> None:
     """By the services' own rules, so that a slip shows here and not on each machine."""
     from quorad_edge.cli import command as agent
     from quorad_edge.sources.settings import RadioSettings
@@ -165,8 +166,6 @@ def _check_plan(plan: SitePlan, model: Model | None) -> None:
         ).allowed_carrier()
         if str(own["source"]).startswith(PIPE) and not own.keys() >= {"rate", "format"}:
             raise InputError(f"a pipe needs --set {name}.rate=HZ and --set {name}.format=TYPE")
-        if model:
-            model.radar(name).check_carrier(name, Acquisition(carrier=float(own["carrier"])))
     for collision in collisions({name: float(own["carrier"]) for name, own in plan.radars.items()}):
         raise InputError(collision)
 

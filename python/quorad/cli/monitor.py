@@ -20,6 +20,7 @@ from quorad.service.lifecycle import interrupt_on_signals, until_stopped
 from quorad.service.options import model_option
 from quorad.site.overview import Overview
 from quorad.tools.monitor.events import Events
+from quorad.tools.monitor.following import ModelFollower
 from quorad.tools.monitor.screen import draw
 
 INTERVAL = 0.25  # seconds between looks at the site
@@ -27,20 +28,21 @@ MAX_INBOX = 10_000  # messages; beyond it the network thread waits
 
 
 @click.command()
-@model_option(False, "Decode the votes with this model.")
+@model_option(False, "Decode the votes with this model, until fusion gives its own.")
 @json_option
 @broker_options
 def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topics) -> None:
     """Watch a site: each radar's health and last vote, the decisions and the link's cost.
 
-    It only listens. Into a pipe, it prints one JSON event a line. Ctrl-C ends it.
+    It changes nothing. Into a pipe, it prints one JSON event a line. Ctrl-C ends it.
 
     \b
     Examples:
       quorad monitor --model room.quorad --broker mqtt://hub
       quorad monitor | jq 'select(.event == "radar")'
     """
-    overview = Overview(topics, load_model(model_path) if model_path else None)
+    model = load_model(model_path) if model_path else None
+    overview, follower = Overview(topics, model), ModelFollower(broker, topics, model)
     events = Events(overview, topics, time.monotonic())
     inbox = queue.Queue[Message](MAX_INBOX)
     wanted = (topics.decision, topics.fusion_status, topics.every_radar)
@@ -68,6 +70,8 @@ def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topi
                     print_json(event)
             if now < due:
                 continue
+            if model := follower.news(overview.running_model(now)):
+                overview.use(model)
             if live:
                 live.update(draw(console, overview.snapshot(now), link.trouble), refresh=True)
             else:

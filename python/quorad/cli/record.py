@@ -14,7 +14,7 @@ from quorad.names import fold
 from quorad.protocol.captures import RING_SECONDS
 from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
-from quorad.service.options import Seconds
+from quorad.service.options import Seconds, given_options
 from quorad.tools.capture.options import listed, patience_option, radars_option
 
 
@@ -32,6 +32,7 @@ from quorad.tools.capture.options import listed, patience_option, radars_option
     metavar="SECONDS",
     help="Instead of prompting, add a motion from the time just past.",
 )
+@click.option("--decision", metavar="ID", help="Instead of prompting, add that decision's motion.")
 @click.option("--motion", type=click.IntRange(1), help="With --last: which one; 1 is the latest.")
 @click.option(
     "--ask/--no-ask", default=None, show_default="on a terminal", help="Wait for answers."
@@ -49,6 +50,7 @@ def command(
     seconds: float,
     countdown: float,
     last: float | None,
+    decision: str | None,
     motion: int | None,
     ask: bool | None,
     radars: list[str],
@@ -60,28 +62,48 @@ def command(
     """Prompt for each motion and collect the take from every radar at once.
 
     The agents must run with --captures. Stop at any time: the same command resumes.
+    The site publishes no decision while it prompts.
 
     \b
     Examples:
       quorad record takes --labels push,pull,wave --person p1
       quorad record takes --last 30 --label push --person p1
+      quorad record takes --decision 9e1b07c4-3 --label push
     """
     called = time.monotonic()
     from quorad.tools.capture.client import CaptureClient
     from quorad.tools.capture.folder import TakeFolder, check_cell, check_class
+    from quorad.tools.capture.kept import fetch_motion, label_motion
     from quorad.tools.capture.recorder import Dialogue, Recorder
+    from quorad.tools.hub import Hub
 
     classes = list({fold(label): label for label in listed(labels)}.values())
     for label in classes or [""]:
         check_class(label)
-    if last and len(classes) > 1:
-        raise InputError("--last adds one motion; give one --label")
+    if (last or decision) and len(classes) > 1:
+        raise InputError("--last and --decision add one motion; give one --label")
+    if decision and (
+        others := given_options() & {"last", "day", "repeats", "seconds", "countdown"}
+    ):
+        raise InputError(f"--decision names the motion; leave out --{min(others)}")
     if motion and not last:
         raise InputError("--motion chooses among the motions of --last; give --last SECONDS")
     day = day or datetime.date.today().isoformat()
     check_cell("day", day)
     dialogue = Dialogue(as_json, sys.stdin.isatty() and not as_json if ask is None else ask)
     with TakeFolder(path) as folder, CaptureClient(broker, topics, patience) as client:
+        if decision:
+            check_cell("person", person or "")
+            with Hub(broker, topics, patience) as hub:
+                record, online = hub.decision(decision), hub.online()
+            client.connect()
+            fetched = fetch_motion(client, record, online.keys() & (radars or online))
+            for name, problem in fetched.problems.items() if fetched.captures else ():
+                dialogue.say("warning", f"Warning: {name} {problem}", warning=f"{name} {problem}")
+            take, added, _ = label_motion(folder, record, fetched, classes[0], person or "")
+            text = f"Saved as {take}." if added else f"It is already {take}, now {classes[0]}."
+            dialogue.say("saved" if added else "relabelled", text, take=take, label=classes[0])
+            return
         if person is None:
             person = dialogue.ask("Who moves", None) or ""
         if not person.strip() and any(row["person"] for row in folder.rows):
@@ -92,4 +114,5 @@ def command(
         if last:
             recorder.recover(classes[0], last, motion, called)
         else:
-            recorder.record(classes, repeats, seconds, countdown)
+            with client.muting():
+                recorder.record(classes, repeats, seconds, countdown)

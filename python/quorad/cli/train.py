@@ -1,6 +1,5 @@
 """`quorad train`: fit a site's model, and score it."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,6 +102,7 @@ def command(
     from quorad.tools.reports.forecast import Forecast
     from quorad.tools.reports.size_limit import budget_cost, describe_cost
     from quorad.training import Trainer
+    from quorad.training.folds import NEVER_LEFT_OUT
 
     check_output(output, MODEL_FILE)
     if report:
@@ -116,15 +116,14 @@ def command(
     with steps() as progress:
         trainer = Trainer(takes, settings, progress.begin)
         runs = 2 if settings.max_model_kb else 1
-        progress.expect(runs * (1 + len(set(trainer.folds))))
+        progress.expect(runs * (1 + len(set(trainer.folds) - {NEVER_LEFT_OUT})))
         model, outcomes = trainer.fit_and_validate()
         forecast = Forecast.of(Evidence(takes, model, outcomes, trainer.left_out))
         evidence = forecast.evidence
         scores = forecast.scores
         cost = budget_cost(trainer, model, scores) if settings.max_model_kb else None
         advice = advise(forecast)
-    learned = {"scores": scores, "takes": " ".join(take.fingerprint() for take in takes.takes)}
-    kept = save_model(replace(model, training={**model.training, **learned}), output)
+    kept = save_model(forecast.scored_model(), output)
     if report:
         with working("Drawing the report"):
             write_report(report, forecast, advice)

@@ -20,6 +20,8 @@ class Take:
     person: str | None
     day: str | None
     clips: Mapping[str, Clip]
+    decision: str = ""  # the id of the one that it was fetched for
+    model_labelled: bool = False  # so it is never scored on
 
     def fingerprint(self) -> str:
         """The same for the same values, wherever they are stored."""
@@ -58,6 +60,10 @@ class Dataset:
         """What that radar's maps cover, if they state it."""
         clips = (take.clips.get(radar) for take in self.takes)
         return next((clip.span for clip in clips if isinstance(clip, Map)), None)
+
+    def scorable(self) -> Self:
+        """Without the takes that a model labelled."""
+        return self.subset(n for n, take in enumerate(self.takes) if not take.model_labelled)
 
     def subset(self, indices: Iterable[SupportsIndex]) -> Self:
         """Those takes, and only the sessions that hold no others, so that none leaks in."""

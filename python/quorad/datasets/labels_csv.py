@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from quorad.datasets.dataset import Dataset
 from quorad.datasets.rows import Row, assemble
-from quorad.datasets.sheet import Sheet
+from quorad.datasets.sheet import DECISION, MARK, MODEL_LABELLED, RETIRED, Sheet
 from quorad.errors import InputError, located
 from quorad.limits import UNKNOWN
 from quorad.names import fold
@@ -35,12 +35,25 @@ def load_labels(path: Path, labels: Path, options: ReadOptions) -> Dataset:
     rows = []
     for number, cells in sheet.lines.items():
         where = f"{labels} line {number}"
+        if (mark := fold(cells[MARK])) == RETIRED:
+            continue
+        if mark not in ("", MODEL_LABELLED):
+            raise InputError(f"{where}: the mark must be {MODEL_LABELLED}, {RETIRED} or empty")
         with located(where):
             recording = _open(finder.find(cells["file"]), sheet, cells, options, opened)
             recording.check_readable()
             span = _span(sheet, cells, recording)
         names = {key: cells[key] for key in ("label", "radar", "take", "person", "day")}
-        rows.append(Row(f"{where} ({cells['file']})", recording, span=span, **names))
+        rows.append(
+            Row(
+                f"{where} ({cells['file']})",
+                recording,
+                span=span,
+                decision=cells[DECISION],
+                model_labelled=bool(mark),
+                **names,
+            )
+        )
     if len({fold(row.radar) for row in rows if row.radar}) > 1 and not any(r.take for r in rows):
         raise InputError(
             f"{labels}: there are several radars; add a 'take' column that has one value "

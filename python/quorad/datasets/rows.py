@@ -26,6 +26,8 @@ class Row:
     person: str = ""
     day: str = ""
     span: tuple[int, int] | None = None  # samples, for a motion inside a long recording
+    decision: str = ""
+    model_labelled: bool = False
 
 
 def assemble(
@@ -127,4 +129,12 @@ def _take(rows: Sequence[Row], clips: Sequence[Samples]) -> Take:
                 f"{by_radar[radar].source}; each motion needs a take name of its own"
             )
         by_radar[radar] = clip
-    return Take(rows[0].where, str(label), person, day, by_radar)
+    return Take(
+        rows[0].where,
+        str(label),
+        person,
+        day,
+        by_radar,
+        rows[0].decision,
+        any(row.model_labelled for row in rows),
+    )

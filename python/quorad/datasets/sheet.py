@@ -15,6 +15,10 @@ from quorad.names import fold
 
 TAKE_COLUMNS = ("file", "label", "radar", "take", "person", "day")
 COLUMNS = (*TAKE_COLUMNS, "start", "stop", "rate")
+# Quorad's own, named so that no user's column is taken for them.
+DECISION, MARK = "quorad decision", "quorad mark"
+MODEL_LABELLED, RETIRED = "model-labelled", "retired"  # the marks
+_KNOWN = (*COLUMNS, DECISION, MARK)
 
 _ALIASES = {"date": "day", "start s": "start", "stop s": "stop", "rate hz": "rate"}
 _MAX_TITLE_LINES = 50
@@ -27,13 +31,14 @@ class Sheet:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        text = _read_text(path)
+        text = self.text = _read_text(path)
         skipped, self.delimiter = self._find_header(text)
         records = self._records(text, skipped)
-        header = next(records)[1]
+        self.records = dict(records)  # by the number of each one's first line
+        header = self.records[skipped + 1]
         self.columns = self._columns(header, skipped + 1)
         self.lines: dict[int, dict[str, str]] = {}
-        for number, cells in records:
+        for number, cells in self.records.items():
             if any(cells[len(header) :]):
                 raise InputError(
                     f"{path} line {number}: more cells than the header has columns; "
@@ -41,7 +46,7 @@ class Sheet:
                 )
             named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
             if any(named.values()) and cells != header:
-                self.lines[number] = dict.fromkeys(COLUMNS, "") | named
+                self.lines[number] = dict.fromkeys(_KNOWN, "") | named
         times = "".join(line["start"] + line["stop"] for line in self.lines.values())
         self._decimal_mark = "," if "," in times and self.delimiter != "," else "."
 
@@ -87,7 +92,7 @@ class Sheet:
         names = [_heading(cell) for cell in header]
         absent = [column for column in COLUMNS if column not in names]
         for name, cell in zip(names, header, strict=True):
-            if name in COLUMNS:
+            if name in _KNOWN:
                 if names.count(name) > 1:
                     raise InputError(f"{self.path} line {number}: two columns are {name!r}")
             elif meant := (
@@ -98,7 +103,7 @@ class Sheet:
                     f"{self.path} line {number}: is the column {cell!r} meant to be "
                     f"{meant[0]!r}? Rename it to that, or to something unlike it"
                 )
-        return [name if name in COLUMNS else None for name in names]
+        return [name if name in _KNOWN else None for name in names]
 
 
 def _has_open_quote(text: list[str], first: int, last: int) -> bool:

@@ -27,7 +27,7 @@ def judge_takes(model: Model, dataset: Dataset) -> list[Outcome]:
             f"{dataset.path} has the classes {', '.join(dataset.classes)}, "
             f"but the model knows {', '.join(model.classes)}"
         )
-    return Trial.of(model, dataset.takes).outcomes()
+    return Trial.of(model, dataset.scorable().takes).outcomes()
 
 
 def score_sessions(model: Model, dataset: Dataset) -> dict[str, Any] | None:

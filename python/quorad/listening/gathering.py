@@ -49,6 +49,8 @@ class Decision:
     ballots: Mapping[str, Ballot] = field(compare=False, repr=False)
     take: int | None = None
     id: str = field(default="", compare=False)
+    # For each radar that keeps motions: its run, and the middle on that run's clock.
+    places: Mapping[str, tuple[str, float]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def radars(self) -> list[str]:

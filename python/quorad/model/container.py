@@ -38,10 +38,16 @@ def write_container(
     path: Path, fields: Mapping[str, Any], arrays: Arrays, version: int = 1
 ) -> None:
     """In the oldest format that can hold the content, which older releases can then read."""
-    content = serialise(fields, arrays, version)
-    if len(content) + _DIGEST_SIZE > MAX_MODEL_BYTES:
+    content = sealed(fields, arrays, version)
+    if len(content) > MAX_MODEL_BYTES:
         raise InputError(f"{path}: the model would pass the limit of {MAX_MODEL_BYTES >> 20} MiB")
-    write_atomically(path, [content, hashlib.sha256(content).digest()])
+    write_atomically(path, [content])
+
+
+def sealed(fields: Mapping[str, Any], arrays: Arrays, version: int) -> bytes:
+    """A whole file's content."""
+    content = serialise(fields, arrays, version)
+    return content + hashlib.sha256(content).digest()
 
 
 def read_container(path: Path) -> tuple[dict[str, Any], Arrays]:
@@ -49,7 +55,12 @@ def read_container(path: Path) -> tuple[dict[str, Any], Arrays]:
         raise InputError(f"{path}: not a Quorad model; `quorad train` makes one")
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_MODEL_BYTES >> 20} MiB")
-    stored = memoryview(path.read_bytes())
+    return unsealed(path.read_bytes(), path)
+
+
+def unsealed(whole: bytes, path: object) -> tuple[dict[str, Any], Arrays]:
+    """`path` names it in errors."""
+    stored = memoryview(whole)
     content, digest = stored[:-_DIGEST_SIZE], stored[-_DIGEST_SIZE:]
     if len(content) < _PREFIX.size or hashlib.sha256(content).digest() != digest:
         raise InputError(f"{path}: the checksum fails, so the file is cut short or damaged")

@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +13,53 @@ from quorad.acquisition import Acquisition, Span
 from quorad.core.block import Block
 from quorad.errors import InputError
 from quorad.limits import MAX_RADARS, UNKNOWN
-from quorad.model.container import Arrays, read_container
+from quorad.model.container import Arrays, read_container, unsealed
 from quorad.model.model import Model
 from quorad.model.radar import RadarModel
 from quorad.model.rules import ProductRule, Rule, StackRule, rule_from_parts, rule_parts
+from quorad.model.share import SHARE, Share
 from quorad.names import check_label, check_topic_level, fold
 
 WALL_NETWORK = "wall network"  # the other kind of model that the container holds
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    fields, arrays = read_container(Path(path))
+    return _model_of(*read_container(Path(path)), path)
+
+
+def decode_model(content: bytes, source: str) -> Model:
+    return _model_of(*unsealed(content, source), source)
+
+
+def load_share(path: Path, name: str) -> Share:
+    """From a whole model, or from the share that a deploy left."""
+    fields, arrays = read_container(path)
+    if not (isinstance(fields, dict) and fields.get("kind") == SHARE):
+        return _model_of(fields, arrays, path).share(name)
+    with _usable(path):
+        share = Share(
+            fields["id"], tuple(fields["voters"]), _radar(fields, arrays, **fields["radar"])
+        )
+        _need(share.radar.name == name, f"it is the share of {share.radar.name}")
+        return share
+
+
+def _model_of(fields: dict[str, Any], arrays: Arrays, path: object) -> Model:
     if isinstance(fields, dict) and fields.get("kind") == WALL_NETWORK:
         raise InputError(
             f"{path}: a network for `quorad wall evaluate` and `classify`, which casts no votes; "
             "for a site, train with `quorad wall train --method quorad`"
         )
-    try:
+    with _usable(path):
         model = _assemble(fields, arrays)
         check_model(model)
         return model
+
+
+@contextmanager
+def _usable(path: object) -> Iterator[None]:
+    try:
+        yield
     except KeyError as error:
         raise InputError(f"{path}: not a usable model of a site: it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
@@ -43,24 +72,25 @@ def _assemble(fields: dict[str, Any], arrays: Arrays) -> Model:
         own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
         return rule_from_parts(fields[name] | own)
 
-    def radar(name: str, **stated: Any) -> RadarModel:
-        span = Span.read(arrays[f"span/{name}"]) if f"span/{name}" in arrays else None
-        block, vectors = Block(arrays[f"block/{name}"].tobytes()), fields["strategy"] == "vectors"
-        if "channels" in stated:
-            stated["channels"] = tuple(map(int, stated["channels"]))
-        return RadarModel(name, block, vectors, Acquisition(**stated, span=span))
-
     if not 1 <= len(fields["radars"]) <= MAX_RADARS:
         raise ValueError(f"{len(fields['radars'])} radars; it must have 1 to {MAX_RADARS}")
     return Model(
         classes=tuple(fields["classes"]),
         strategy=fields["strategy"],
-        radars={stated["name"]: radar(**stated) for stated in fields["radars"]},
+        radars={stated["name"]: _radar(fields, arrays, **stated) for stated in fields["radars"]},
         rule=rule("rule"),
         unquantised_rule=rule("unquantised_rule"),
         tolerance=fields["tolerance"],
         training=fields["training"],
     )
+
+
+def _radar(fields: dict[str, Any], arrays: Arrays, /, name: str, **stated: Any) -> RadarModel:
+    span = Span.read(arrays[f"span/{name}"]) if f"span/{name}" in arrays else None
+    block, vectors = Block(arrays[f"block/{name}"].tobytes()), fields["strategy"] == "vectors"
+    if "channels" in stated:
+        stated["channels"] = tuple(map(int, stated["channels"]))
+    return RadarModel(name, block, vectors, Acquisition(**stated, span=span))
 
 
 def check_model(model: Model) -> None:

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from quorad.core.block import Ballot
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
-from quorad.model.container import Arrays, serialise, write_container
+from quorad.model.container import Arrays, sealed, serialise, write_container
 from quorad.model.radar import RadarModel
-from quorad.model.rules import NO_CLASS, Polls, Rule, rule_parts
+from quorad.model.rules import NO_CLASS, Polls, Rule, SumRule, rule_parts
+from quorad.model.share import Share
 
 _RULES = ("rule", "unquantised_rule")
 
@@ -39,6 +40,8 @@ class Model:
     @cached_property
     def id(self) -> str:
         """Depends only on what decides, so the same training gives the same id."""
+        if not self.radars:
+            return ""
         return hashlib.sha256(serialise(*self._parts(), self.format)).hexdigest()[:16]
 
     @property
@@ -57,7 +60,11 @@ class Model:
     @property
     def longest(self) -> float:
         """Seconds in one piece of a continuing motion."""
-        return max(radar.block.header.detection.longest for radar in self.radars.values())
+        return (
+            max(radar.block.header.detection.longest for radar in self.radars.values())
+            if self.radars
+            else 0
+        )
 
     @property
     def spots(self) -> bool:
@@ -94,6 +101,14 @@ class Model:
         fields, arrays = self._parts()
         write_container(Path(path), fields | {"training": self.training}, arrays, self.format)
 
+    def encode(self) -> bytes:
+        """Its file's content."""
+        fields, arrays = self._parts()
+        return sealed(fields | {"training": self.training}, arrays, self.format)
+
+    def share(self, name: str) -> Share:
+        return Share(self.id, self.voters, self.radar(name))
+
     def _parts(self) -> tuple[dict[str, Any], Arrays]:
         radars = self.radars.values()
         fields: dict[str, Any] = {
@@ -101,26 +116,21 @@ class Model:
             "classes": self.classes,
             "strategy": self.strategy,
             "tolerance": self.tolerance,
-            "radars": [
-                {
-                    "name": radar.name,
-                    "complex": radar.acquisition.complex,
-                    **radar.acquisition.tuning,
-                    **radar.acquisition.reading,
-                }
-                for radar in radars
-            ],
+            "radars": [radar.fields() for radar in radars],
         }
-        arrays: dict[str, NDArray[Any]] = {
-            f"block/{radar.name}": np.frombuffer(radar.block.data, np.uint8) for radar in radars
-        }
-        arrays |= {
-            f"span/{radar.name}": np.array(span)
-            for radar in radars
-            if (span := radar.acquisition.span)
-        }
+        # All blocks come before the spans, as the id depends on the order.
+        stored = sorted(
+            (part for radar in radars for part in radar.arrays().items()),
+            key=lambda part: part[0].startswith("span/"),
+        )
+        arrays = dict(stored)
         for name in _RULES:
             parts = rule_parts(getattr(self, name)).items()
             fields[name] = {key: part for key, part in parts if not isinstance(part, np.ndarray)}
             arrays |= {f"{name}/{key}": part for key, part in parts if key not in fields[name]}
         return fields, arrays
+
+
+_NO_RULE = SumRule(weights=np.zeros(0))
+NO_MODEL = Model((), "votes", {}, _NO_RULE, _NO_RULE, 0)
+"""Of a site that waits for its first deploy."""

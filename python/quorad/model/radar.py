@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition, check_span, megahertz
@@ -55,6 +56,17 @@ class RadarModel:
     def codebook_of(self, bits: int) -> Codebook | None:
         voting, refinements = self.block.header.voting, self.block.header.refinements
         return codebook_for(voting.classes, bits, voting.spare, refinements.keeps_winner)
+
+    def fields(self) -> dict[str, Any]:
+        """With `arrays`, what a file holds of it."""
+        taken = self.acquisition
+        return {"name": self.name, "complex": taken.complex, **taken.tuning, **taken.reading}
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        span = (
+            {f"span/{self.name}": np.array(self.acquisition.span)} if self.acquisition.span else {}
+        )
+        return {f"block/{self.name}": np.frombuffer(self.block.data, np.uint8)} | span
 
     def check_signal(self, source: str, given: Acquisition) -> None:
         """Refuse samples or maps that would give wrong votes."""

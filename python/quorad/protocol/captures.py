@@ -7,7 +7,7 @@ import numpy as np
 
 from quorad.acquisition import Acquisition
 from quorad.core.native import IQ
-from quorad.protocol.fields import Fields, encode
+from quorad.protocol.fields import MAX_AMOUNT, Fields, encode
 
 REPLY = "capture/reply"
 RING_SECONDS = 120
@@ -19,12 +19,45 @@ _MAX_ID = 32
 
 @dataclass(frozen=True)
 class Request:
-    """With no radar it is a roll call, which every agent answers with no samples."""
+    """With no radar it is a roll call, which every agent answers with no samples.
+
+    With a `boot` it is about the motion kept from `reach` seconds around `at` on that run's clock.
+    """
 
     id: str
     radar: str = ""
     start: int = 0
     count: int = 0
+    boot: str = ""
+    at: float = 0.0
+    reach: float = 0.0
+    erase: bool = False  # all kept motions
+
+    def encode(self) -> bytes:
+        return encode({key: value for key, value in asdict(self).items() if value or key == "id"})
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        """Raises ValueError if malformed."""
+        fields = Fields.decode(payload, _MAX_HEADER_BYTES)
+        radar = fields.text("radar", "")
+        count = fields.whole("count", 0, MAX_REPLY_SAMPLES if radar else 0)
+        kept = (
+            fields.text("boot", "", _MAX_ID),
+            fields.number("at", 0.0, -MAX_AMOUNT),
+            fields.number("reach", 0.0),
+        )
+        key, start = fields.text("id", longest=_MAX_ID), fields.whole("start", 0)
+        return cls(key, radar, start, count, *kept, fields.flag("erase", False))
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Fusion's word to a radar that keeps motions, of one that it did not know or hear itself."""
+
+    at: float  # its middle, on that radar's clock
+    reach: float  # seconds to each side
+    named: bool
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -33,9 +66,8 @@ class Request:
     def decode(cls, payload: bytes) -> Self:
         """Raises ValueError if malformed."""
         fields = Fields.decode(payload, _MAX_HEADER_BYTES)
-        radar = fields.text("radar", "")
-        count = fields.whole("count", 0, MAX_REPLY_SAMPLES if radar else 0)
-        return cls(fields.text("id", longest=_MAX_ID), radar, fields.whole("start", 0), count)
+        reach = fields.number("reach", most=RING_SECONDS)
+        return cls(fields.number("at", least=-MAX_AMOUNT), reach, fields.flag("named"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +91,7 @@ class Reply:
         return encode(fields) + b"\n" + values.tobytes()
 
     @classmethod
-    def decode(cls, payload: bytes) -> Self:
+    def decode(cls, payload: bytes, most: int = MAX_REPLY_SAMPLES) -> Self:
         """Raises ValueError if malformed."""
         header, _, body = payload.partition(b"\n")
         fields = Fields.decode(header, _MAX_HEADER_BYTES)
@@ -71,7 +103,7 @@ class Reply:
             fields.number_or_none("tx_gain", -1e3, 1e3),
         )
         values = np.frombuffer(body, "<c8" if acquisition.complex else "<f4")
-        if len(values) > MAX_REPLY_SAMPLES:
+        if len(values) > most:
             raise ValueError("too many samples")
         end = fields.whole("end")
         with np.errstate(invalid="ignore"):  # a signalling NaN

@@ -63,6 +63,8 @@ class RadarStatus:
     next: float | None = None  # seconds until the next status, at most
     time: float | None = None  # Unix time, as its machine believes
     call: int | None = None  # the one that this answers, or 0; None if it cannot be called
+    keeps: bool = False  # motions
+    deploys: bool = False  # it takes them
 
     def encode(self) -> bytes:
         """Heartbeats are most of what a radar sends, so defaults are left out."""
@@ -93,6 +95,8 @@ class RadarStatus:
             fields.number_or_none("next", 0, LONGEST_HEARTBEAT),
             fields.number_or_none("time"),
             None if fields.values.get("call") is None else fields.whole("call"),
+            fields.flag("keeps", False),
+            fields.flag("deploys", False),
         )
 
 
@@ -145,6 +149,8 @@ class FusionStatus:
     dropped: int = 0  # decisions that did not reach the broker
     boot: str = ""
     next: float | None = None
+    motion: bool = False  # in the last minutes
+    muted: bool = False
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -163,6 +169,8 @@ class FusionStatus:
             fields.whole("dropped", 0),
             fields.text("boot", ""),
             fields.number_or_none("next", 0, LONGEST_HEARTBEAT),
+            fields.flag("motion", False),
+            fields.flag("muted", False),
         )
 
 

@@ -21,6 +21,10 @@ class Topics:
         self.roll_call = f"quorad/{site}/fusion/call"
         self.decision = f"quorad/{site}/decision"
         self.capture_request = f"quorad/{site}/capture/request"
+        self.mute = f"quorad/{site}/mute"
+        self.query, self.answer = f"quorad/{site}/query/request", f"quorad/{site}/query/reply"
+        self.deploy_request = f"quorad/{site}/deploy/request"
+        self.deploy_order = f"quorad/{site}/deploy/order"
 
     def radar(self, name: str, kind: str) -> str:
         return f"{self._radars}{name}/{kind}"
@@ -28,6 +32,15 @@ class Topics:
     def call(self, radar: str) -> str:
         """Where fusion asks one radar for its status, or with no name, all."""
         return f"{self.roll_call}/{radar}" if radar else self.roll_call
+
+    def heard(self, radar: str) -> str:
+        return f"quorad/{self.site}/fusion/heard/{radar}"
+
+    def deploy_report(self, service: str) -> str:
+        return f"quorad/{self.site}/deploy/report/{service}"
+
+    def deploy_part(self, service: str) -> str:
+        return f"quorad/{self.site}/deploy/part/{service}"
 
     def split(self, topic: str) -> tuple[str, str]:
         """The radar's name and the kind of message, both empty for any other topic."""

@@ -44,8 +44,7 @@ def _activate_hub(bundle: Bundle, root: Path) -> Iterator[str]:
                 "the hub needs Mosquitto; run sudo apt install mosquitto, then this again"
             )
         yield _started("quorad-broker")
-    if bundle.model:
-        yield _started("quorad-fusion")
+    yield _started("quorad-fusion")
     yield _logged_in(bundle, root, BROKER_START)
 
 

@@ -1,6 +1,5 @@
 """A bundle: all that one machine of a site needs, as facts from which its files are made."""
 
-import base64
 import json
 import re
 import tomllib
@@ -17,9 +16,8 @@ from quorad.service.installing import File
 
 FORMAT = 1
 HUB, OPERATOR = "fusion", "operator"  # any other name is a radar's
-MAX_BYTES = 1 << 30
+MAX_BYTES = 1 << 20
 PIPE = "pipe:"  # a source that is a shell command
-MODEL = "site.quorad"
 
 Settings = dict[str, str | float | bool]
 
@@ -30,7 +28,7 @@ class Bundle:
     settings: Settings  # of its config
     password: str = field(repr=False)
     certificate: str = ""  # the broker's, in PEM
-    model: str = field(default="", repr=False)  # in base64
+    deploy_key: str = field(default="", repr=False)  # in PEM; private only for the operator
     # Of the site's own broker, for the hub.
     broker_key: str = field(default="", repr=False)
     broker_passwords: str = field(default="", repr=False)
@@ -71,9 +69,11 @@ class Bundle:
         if self.certificate:
             settings["ca-file"] = "broker.crt"
             files.append(File(str(stem.with_name("broker.crt")), self.certificate, False))
-        if self.model:
-            settings["model"] = MODEL
-            files.append(File(str(stem.with_name(MODEL)), base64.b64decode(self.model), False))
+        if self.name == OPERATOR:
+            settings["signing-key"], own["deploy.key"] = "deploy.key", self.deploy_key
+        else:
+            settings["deploy-key"] = "deploy.pub"
+            files.append(File(str(stem.with_name("deploy.pub")), self.deploy_key, False))
         if self.name == OPERATOR and self.password:
             settings["password-file"] = f"{stem}.password"
         if self.broker_key:

@@ -15,6 +15,7 @@ from quorad.names import fold
 
 MAX_CONFIG_BYTES = 1 << 20
 _LONGEST_LINE = 500
+_OPERATORS = ("signing-key",)  # one file serves all of the operator's commands
 CONFIG = "quorad.config"  # the file's path, in the context's meta
 
 
@@ -61,6 +62,8 @@ def _values(
     values = {}
     for written, value in settings.items():
         key = re.sub("[ _]", "-", fold(written))
+        if key in _OPERATORS and key not in options:
+            continue
         try:
             if key not in options:
                 raise InputError(f"there is no such setting; {_hint(key, list(options))}")

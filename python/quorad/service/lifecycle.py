@@ -5,51 +5,25 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
 from quorad.console.output import plain, run
-from quorad.errors import InputError
-from quorad.model import Model, load_model
 
 PROD_AFTER = 0.2  # seconds
 
-log = logging.getLogger(__name__)
 # Lists, since a signal handler may take no lock.
 _reload_asked: list[int] = []
 _stop_asked: list[int] = []
 
 
-class ModelFile:
-    """`check` raises InputError for a model that this service cannot use."""
-
-    def __init__(
-        self, path: Path | None, check: Callable[[Model], object] = lambda _: None
-    ) -> None:
-        self._path, self._check = path, check
-
-    def load(self) -> Model:
-        if self._path is None:
-            raise InputError("no --model was given")
-        model = load_model(self._path)
-        self._check(model)
-        return model
-
-    def reloaded(self) -> Model | None:
-        """The new model, if one was asked for and it is sound."""
-        if not _reload_asked:
-            return None
+def take_reload_request() -> bool:
+    """Whether SIGHUP has asked for the model again, since the last call."""
+    asked = bool(_reload_asked)
+    if asked:
         _reload_asked.clear()
-        try:
-            model = self.load()
-        except (InputError, OSError) as error:
-            log.error("not reloaded, so nothing changes: %s", error)
-            return None
-        log.info("reloaded %s: model %s", self._path, model.id)
-        return model
+    return asked
 
 
 class _PlainFormatter(logging.Formatter):

@@ -9,6 +9,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from quorad.errors import InputError
+from quorad.listening.controls import Controls
 from quorad.protocol.statuses import HEARTBEAT, LONGEST_HEARTBEAT
 from quorad.ranging.options import AXES, KINDS, RangeOptions
 from quorad.recordings import ReadOptions
@@ -75,6 +77,50 @@ def model_option(required: bool = True, help: str = "The site's model file.") ->
     return click.option("--model", "model_path", type=FILE, required=required, help=help)
 
 
+def check_state(state: Path | None, **needing: object) -> None:
+    """Makes the folder, or refuses the options that are set and need it."""
+    if state:
+        state.mkdir(0o700, parents=True, exist_ok=True)
+    elif unfit := [name for name, value in needing.items() if value]:
+        raise InputError(
+            f"--{unfit[0].replace('_', '-')} needs --state DIR, a folder to keep things in"
+        )
+
+
+control_options = option_group(
+    "controls",
+    Controls,
+    click.option(
+        "--min-confidence",
+        type=Seconds(0, 1),
+        metavar="SHARE",
+        default=0.0,
+        help="Below it, a decision is unknown.",
+    ),
+    click.option(
+        "--cooldown",
+        type=Amount(),
+        metavar="SECONDS",
+        default=0.0,
+        help="Before the same class may fire again.",
+    ),
+)
+state_options = stacked(
+    click.option(
+        "--state",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="DIR",
+        help="Where it keeps history, motions and models. The units set it.",
+    ),
+    click.option(
+        "--deploy-key",
+        type=FILE,
+        help="Take the deploys that this Ed25519 public key's owner signs.",
+    ),
+)
+signing_key_option = click.option(
+    "--signing-key", type=FILE, help="The private half of the services' --deploy-key."
+)
 heartbeat_option = click.option(
     "--heartbeat",
     type=Seconds(1, LONGEST_HEARTBEAT),

@@ -1,6 +1,5 @@
 """A whole site as `quorad install site` keeps it: its machines, its secrets and their bundles."""
 
-import base64
 import datetime
 import ipaddress
 import json
@@ -14,11 +13,12 @@ from quorad.errors import InputError
 from quorad.files import prepare_new_folder
 from quorad.mqtt.broker import Broker
 from quorad.service import mosquitto
-from quorad.service.bundles import HUB, MODEL, OPERATOR, Bundle, Settings
+from quorad.service.bundles import HUB, OPERATOR, Bundle, Settings
 from quorad.service.installing import NOT_RADARS, File, check_name, check_radar_name
 
 FORMAT = 1
 PLAN = "site.json"
+KEEP_DAYS = 7
 VALID_YEARS = 30
 # A Pi with no network time starts in the past.
 VALID_FROM = datetime.datetime(1970, 1, 2, tzinfo=datetime.UTC)
@@ -32,6 +32,7 @@ class SitePlan:
     passwords: dict[str, str] = field(default_factory=dict, repr=False)  # by user
     certificate: str = ""
     key: str = field(default="", repr=False)  # empty if the broker is not the site's own
+    deploy_keys: list[str] = field(default_factory=lambda: _key_pair(), repr=False)
 
     @classmethod
     def with_own_broker(cls, site: str, hub: str) -> Self:
@@ -73,14 +74,17 @@ class SitePlan:
         if name == "hub":
             raise InputError("hub names the hub's bundle; give the radar a different name")
         # A board has no samples to serve.
-        own = self.radars.setdefault(name, {"captures": not source.startswith("serial:")})
+        usual: Settings = (
+            {} if source.startswith("serial:") else {"captures": True, "keep-motions": KEEP_DAYS}
+        )
+        own = self.radars.setdefault(name, usual)
         own |= {"source": source, "carrier": carrier}
 
     def set(self, name: str, key: str, value: str | float | bool) -> None:
         own = self.fusion if name == HUB else self.radars.get(name)
         if own is None:
             raise InputError(f"--set {name}.{key}: name {', '.join(self.radars)} or {HUB}")
-        if key in (*self.shared, "radar", "user", "model", "ca-file"):
+        if key in (*self.shared, "radar", "user", "deploy-key", "ca-file"):
             raise InputError(f"--set {name}.{key}: the bundle itself sets {key}")
         own[key] = value
 
@@ -91,22 +95,18 @@ class SitePlan:
         if self.key:
             del self.passwords[name]
 
-    def save(self, folder: Path, model: bytes | None) -> dict[Path, Bundle]:
-        """With every bundle, and a `model` for them if there is a new one."""
+    def save(self, folder: Path) -> dict[Path, Bundle]:
+        """With every bundle."""
         if not (folder / PLAN).exists():
             prepare_new_folder(folder)
             folder.chmod(0o700)
         for user in (*NOT_RADARS, *self.radars) if self.key else ():
             self.passwords.setdefault(user, secrets.token_urlsafe(24))
-        if model is None and (folder / MODEL).exists():
-            model = (folder / MODEL).read_bytes()
         bundles = {
-            folder / _file_name(name): self._bundle(name, model or b"")
-            for name in (HUB, OPERATOR, *self.radars)
+            folder / _file_name(name): self._bundle(name) for name in (HUB, OPERATOR, *self.radars)
         }
         contents = {PLAN: json.dumps({"quorad_site": FORMAT} | asdict(self), indent=1).encode()}
         contents |= {path.name: bundle.encode() for path, bundle in bundles.items()}
-        contents |= {MODEL: model} if model else {}
         if self.key:
             contents["homeassistant.password"] = self.passwords["homeassistant"].encode() + b"\n"
         for name, content in contents.items():
@@ -118,12 +118,13 @@ class SitePlan:
                 os.chown(path, int(owner), -1, follow_symlinks=False)
         return bundles
 
-    def _bundle(self, name: str, model: bytes) -> Bundle:
+    def _bundle(self, name: str) -> Bundle:
         settings = ({"user": name} if self.key else {}) | self.shared
         password = self.passwords.get(str(settings.get("user")), "")
+        private, public = self.deploy_keys
         if name == OPERATOR:
-            return Bundle(name, settings, password, self.certificate)
-        parts = password, self.certificate, base64.b64encode(model).decode()
+            return Bundle(name, settings, password, self.certificate, private)
+        parts = password, self.certificate, public
         if name != HUB:
             return Bundle(name, {"radar": name} | self.radars[name] | settings, *parts)
         if not self.key:
@@ -136,6 +137,18 @@ class SitePlan:
 
 def _file_name(name: str) -> str:
     return f"{'hub' if name == HUB else name}.bundle"
+
+
+def _key_pair() -> list[str]:
+    """For deploys, in PEM: the private key, then the public one."""
+    from cryptography.hazmat.primitives import serialization as forms
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    key, pem = Ed25519PrivateKey.generate(), forms.Encoding.PEM
+    return [
+        key.private_bytes(pem, forms.PrivateFormat.PKCS8, forms.NoEncryption()).decode(),
+        key.public_key().public_bytes(pem, forms.PublicFormat.SubjectPublicKeyInfo).decode(),
+    ]
 
 
 def _self_signed(host: str) -> tuple[str, str]:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from quorad.core.block import Ballot
+from quorad.limits import UNKNOWN
 from quorad.listening.gathering import Decision
 from quorad.model import Model
+from quorad.model.radar import REST_MARGIN
 from quorad.model.rules import Polls
 from quorad.protocol.fields import MAX_AMOUNT, Fields
 
@@ -20,7 +20,7 @@ def probabilities(model: Model, radar: str, ballot: Ballot) -> list[float] | Non
         return None
     if model.radars[radar].sends_vectors:
         (ballot,) = model.rule.probabilities(Polls.of(model.radars, {radar: ballot}))
-    return [round(float(p), 4) for p in np.nan_to_num(ballot)]
+    return [round(p, 4) if p == p else 0.0 for p in ballot.tolist()]
 
 
 def describe_vote(model: Model | None, radar: str, kind: str, payload: bytes) -> dict[str, Any]:
@@ -61,6 +61,23 @@ def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]
     fields = decision.fields() | {"votes": votes}
     fields.pop("take", None)
     return fields
+
+
+def record_of(model: Model, decision: Decision, at: float) -> dict[str, Any]:
+    """A decision as history keeps it. `at` is Unix time, which a replay's own `time` is not."""
+    record = decision.fields() | describe_decision(model, decision)
+    for vote in record["votes"]:
+        shares, ballot = vote["probabilities"], decision.ballots[vote["radar"]]
+        vote["label"] = UNKNOWN if shares is None else model.classes[shares.index(max(shares))]
+        if ballot is not None and model.strategy == "vectors":
+            vote["vector"] = ballot.tolist()
+    kept = {"kept": decision.places, "reach": reach_of(model)} if decision.places else {}
+    return record | {"at": round(at, 3), "model": model.id} | kept
+
+
+def reach_of(model: Model) -> float:
+    """Seconds to each side of its middle that hold any trained motion."""
+    return round(model.longest / 2 + REST_MARGIN / 3, 2)
 
 
 def read_decision(payload: bytes) -> dict[str, Any]:

@@ -12,7 +12,7 @@ RECENT = 30  # motions
 FEWEST = 10
 ECHO_DRIFT = 8.0  # dB; people differ by less
 SHARE_DRIFT = 0.3
-_MOVED = ", against {1:.0%} in training; was it moved?"
+_MOVED = ", against {1:.0%} in training; was it moved? Then quorad teach can train it again"
 # How each is worded, and by how much its share must pass training's.
 _HABITS = {
     "missed": ("it missed {0:.0%} of the motions that the others named" + _MOVED, SHARE_DRIFT),
@@ -23,7 +23,7 @@ _HABITS = {
     "disagreed": ("it disagreed with {0:.0%} of the decisions" + _MOVED, SHARE_DRIFT),
     "spoiled": (
         "{0:.0%} of the motions ended as unknown though another radar knew them; "
-        "was it moved, or does it have another radar's name?",
+        "does it have another radar's name, or was it moved? See quorad teach",
         0.45,  # a radar alone mistakes some strangers for gestures
     ),
     # Passers-by and pets are unknown too, so this takes nearly all of a full count.

@@ -142,19 +142,23 @@ class Overview:
         raw = traffic.raw_bytes + sum(radar.raw_bytes(now) for radar in self._radars.values())
         return {
             "site": self._topics.site,
-            "model": self._model.id if self._model else None,
+            "model": (self._model and self._model.id) or None,
             "classes": list(self._classes),
             "fusion": {
                 "online": self._fusion_online(now),
                 "model": fusion.model,
                 "decisions": fusion.decisions,
                 "dropped": fusion.dropped,
+                "muted": fusion.muted,
                 "rejected": dict(fusion.rejected),
             },
             "radars": self._describe_radars(now),
             "decisions": [dict(describe()) for describe in self._decisions],
             "link": replace(traffic, raw_bytes=raw).fields(max(now - self._began, 0)),
         }
+
+    def running_model(self, now: float) -> str:
+        return self._fusion.model if self._fusion_online(now) else ""
 
     def last_decision(self) -> dict[str, Any] | None:
         return dict(self._decisions[0]()) if self._decisions else None

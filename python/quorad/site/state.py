@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from quorad.core.block import Ballot
+from quorad.limits import MAX_RADARS
 from quorad.listening.gathering import PATIENCE, STALE_AFTER, Cast, Decision, Gatherer
 from quorad.listening.replay import Replay
 from quorad.listening.stamps import read_motion_stamp, unwrap
@@ -116,7 +117,9 @@ class Site:
         self._model, self._drift = model, Drift(model)
         heard_until, self._live = self._live.heard_until, self._gatherer(Timing.LIVE)
         self._live.heard_until = heard_until
-        self.radars = {name: radar for name, radar in self.radars.items() if name in model.radars}
+        self.radars = {
+            name: radar for name, radar in self.radars.items() if self._follows(name, radar.status)
+        }
         for name in self.radars.keys() & awake:
             self._set_state(name, self._state_of(name))
         for name in model.radars.keys() - self.radars.keys():
@@ -158,13 +161,15 @@ class Site:
 
     def _on_status(self, name: str, message: Message) -> str | None:
         # A retained status may be of any age, so it proves neither liveness nor an offset.
-        if message.retained or name not in self._model.radars:
+        if message.retained:
             return None
         try:
             status = RadarStatus.decode(message.payload)
         except ValueError:
-            return "malformed status"
+            return "malformed status" if name in self._model.radars else None
         radar = self.radars.get(name)
+        if not (radar or self._follows(name, status)):
+            return None
         if status.online:
             self._on_heartbeat(name, status)
         elif radar:
@@ -174,6 +179,11 @@ class Site:
             radar.clash_until, radar.former_boot = -math.inf, None
             self._calls.plan(name)  # another run may still be there
         return None
+
+    def _follows(self, name: str, status: RadarStatus) -> bool:
+        """A radar that is not in the model may be about to be taught, or deployed to."""
+        is_guest = (status.keeps or status.deploys) and len(self.radars) < 2 * MAX_RADARS
+        return name in self._model.radars or is_guest
 
     def _on_heartbeat(self, name: str, status: RadarStatus) -> None:
         radar = self.radars.get(name)
@@ -223,7 +233,7 @@ class Site:
         return radar
 
     def _state_of(self, name: str) -> State:
-        radar, has_bits = self.radars[name], bool(self._model.radars[name].bits)
+        radar, has_bits = self.radars[name], name in self._model.voters
         clashing = self._now < radar.clash_until
         return state_of(radar.status, self._model.id, has_bits, clashing, bool(self._live.awaited))
 
@@ -308,8 +318,19 @@ class Site:
             return Gatherer(model.fuse, tolerance=0, longest=0, rejected=self.rejected)
         return Gatherer.of(model, rejected=self.rejected)
 
+    def _places(self, timing: Timing, time: float) -> dict[str, tuple[str, float]]:
+        return {
+            name: (radar.status.boot, round(time - radar.clock.alignment.offset, 2))
+            for name, radar in self.radars.items()
+            if radar.status.keeps
+            and radar.status.timing == timing
+            and (radar.state != State.OFFLINE or timing == Timing.REPLAY)
+        }
+
     def _collect(self, timing: Timing, decisions: list[Decision]) -> None:
         for decision in decisions:
+            if timing != Timing.TAKES:
+                decision = replace(decision, places=self._places(timing, decision.time))
             if timing == Timing.LIVE:
                 self._drift.add(decision, self._live.awaited)
                 decision = replace(decision, time=self.epoch + decision.time)

@@ -10,6 +10,7 @@ from quorad.datasets import Take
 from quorad.model.rules import Flags, Labels
 
 MAX_FOLDS = 8
+NEVER_LEFT_OUT = MAX_FOLDS  # the fold of takes that a model labelled
 PLAIN_FOLDS = 5
 _FOLDS_FOR_AN_OUTLIER = 4
 

@@ -20,7 +20,7 @@ from quorad.training.budget import Budget
 from quorad.training.checks import check_trainable
 from quorad.training.corpus import Corpus
 from quorad.training.detection import DetectorFit, fit_detectors
-from quorad.training.folds import learnable, person_weights, take_folds
+from quorad.training.folds import NEVER_LEFT_OUT, learnable, person_weights, take_folds
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion, with_quorums
 from quorad.training.long_recordings import excerpts
@@ -54,7 +54,11 @@ class Trainer:
         self._progress = progress or (lambda step: None)
         self._cache: dict[Any, Any] = {}
         self._labels = label_numbers(dataset.takes, (*dataset.classes, UNKNOWN))
-        self.folds, self.left_out = take_folds(dataset.takes, self._labels)
+        scorable = np.array([not take.model_labelled for take in dataset.takes])
+        self.folds = np.full(len(scorable), NEVER_LEFT_OUT)
+        self.folds[scorable], self.left_out = take_folds(
+            dataset.scorable().takes, self._labels[scorable]
+        )
         whole = split_of(dataset, np.ones(len(self.folds), bool), settings.spare)
         assert whole
         self._whole = whole
@@ -76,10 +80,11 @@ class Trainer:
         classes to teach is not scored, nor is any if no class occurs in two folds.
         """
         dataset, labels = self.dataset, self._labels
-        scorable = learnable(self.folds, labels)[labels < len(dataset.classes)].any()
+        tried = (labels < len(dataset.classes)) & (self.folds != NEVER_LEFT_OUT)
+        scorable = learnable(self.folds, labels)[tried].any()
         splits = {
             fold: split
-            for fold in (np.unique(self.folds) if scorable else ())
+            for fold in (np.setdiff1d(self.folds, NEVER_LEFT_OUT) if scorable else ())
             if (split := split_of(dataset, self.folds != fold, self.settings.spare))
         }
         models = self._models([self._whole, *splits.values()])
@@ -177,6 +182,7 @@ class Trainer:
         usual = dict(zip(radars, panel.habits(), strict=True))
         for name in radars.keys() & detectors.echoes:
             usual[name]["echo"] = detectors.echoes[name]
+        takes = self.dataset.scorable().takes
         return Model(
             classes=split.classes,
             strategy=settings.strategy,
@@ -188,6 +194,7 @@ class Trainer:
                 "settings": asdict(settings),
                 "separability": dict(zip(radars, panel.separability.tolist(), strict=True)),
                 "usual": usual,
+                "taught": [name for name in radars if not any(name in t.clips for t in takes)],
                 "ridge": {name: fit.lda.ridge for name, fit in zip(radars, fits, strict=True)},
             },
         )

@@ -26,7 +26,7 @@ from quorad.service import lifecycle
 lifecycle.interrupt_on_signals(reloads=True)
 with lifecycle.until_stopped():
     print("ready", flush=True)
-    while not lifecycle._reload_asked:
+    while not lifecycle.take_reload_request():
         time.sleep(0.01)
     print("reloaded", flush=True)
     time.sleep(60)

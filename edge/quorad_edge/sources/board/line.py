@@ -63,6 +63,7 @@ def open_source(address: str, options: SourceOptions) -> SerialLine:
         "rx-gain",
         "tx-gain",
         "captures",
+        "keep-motions",
         "previews",
         "speed",
     )

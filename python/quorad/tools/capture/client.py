@@ -26,6 +26,7 @@ from quorad.protocol.captures import (
     Reply,
     Request,
 )
+from quorad.protocol.queries import MUTE_FOR
 from quorad.protocol.topics import Message, Topics
 
 ROLL_CALL = 1.0  # seconds to listen on for further radars
@@ -91,10 +92,30 @@ class CaptureClient:
     def __exit__(self, *_: object) -> None:
         self._link.close()
 
-    def find(self, expected: Collection[str] = ()) -> dict[str, Mark]:
-        """The expected radars, or else all that answer; RunError if any is missing."""
+    @contextmanager
+    def muting(self) -> Iterator[None]:
+        """Fusion publishes no decision meanwhile. Each word of it lapses soon, should we die."""
+        over = threading.Event()
+
+        def repeat() -> None:
+            while not over.wait(MUTE_FOR / 4):
+                self._link.publish(self._topics.mute, b"")
+
+        self._link.publish(self._topics.mute, b"")
+        threading.Thread(target=repeat, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+            self._link.publish(self._topics.mute, b"")  # the last take's decision is still to come
+
+    def connect(self) -> None:
         if not self._connected.wait(self._patience):
             raise RunError(f"no connection to {self._broker}; check --broker")
+
+    def find(self, expected: Collection[str] = ()) -> dict[str, Mark]:
+        """The expected radars, or else all that answer; RunError if any is missing."""
+        self.connect()
         marks = self.roll_call(expected, self._patience, ROLL_CALL)
         if expected:
             marks = {name: mark for name, mark in marks.items() if name in expected}
@@ -159,7 +180,7 @@ class CaptureClient:
         deadline = time.monotonic() + self._patience
         while at < stop:
             count = min(stop - at, MAX_REPLY_SAMPLES)
-            reply = self._ask(radar, at, count, deadline)
+            reply = self._ask(Request("", radar, at, count), deadline)
             if reply.boot != about.boot:
                 raise Unavailable("restarted")
             got = reply.samples[:count]
@@ -173,16 +194,32 @@ class CaptureClient:
                     raise Unavailable("gets no samples from its source")
         return Capture(about, samples, peak)
 
-    def _ask(self, radar: str, start: int, count: int, deadline: float) -> Reply:
+    def fetch_kept(self, radar: str, boot: str, at: float, reach: float) -> Capture:
+        """A motion from the radar's disk."""
+        pieces: list[IQ] = []
+        while True:
+            have = sum(map(len, pieces))
+            request = Request("", radar, have, MAX_REPLY_SAMPLES, boot, at, reach)
+            reply = self._ask(request, time.monotonic() + self._patience)
+            if reply.boot != boot or not len(reply.samples) or reply.end > MAX_RING_SAMPLES:
+                raise Unavailable("has not kept it")
+            pieces.append(reply.samples)
+            if have + len(reply.samples) >= reply.end:
+                return Capture(reply, np.concatenate(pieces), reply.peak)
+
+    def erase_kept(self, radar: str) -> None:
+        self._ask(Request("", radar, erase=True), time.monotonic() + self._patience)
+
+    def _ask(self, request: Request, deadline: float) -> Reply:
         wait = _RESEND
         with self._inbox() as (key, inbox):
             while not self._closed and (left := deadline - time.monotonic()) > 0:
-                self._send(Request(key, radar, start, count))
+                self._send(replace(request, id=key))
                 with suppress(Empty):
                     until = time.monotonic() + min(wait, left)
                     while (left := until - time.monotonic()) > 0:
                         answer = inbox.get(timeout=left)
-                        if answer.radar == radar:
+                        if answer.radar == request.radar:
                             return answer.reply
                 wait *= 2
         raise Unavailable("stopped answering")

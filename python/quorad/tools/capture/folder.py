@@ -1,23 +1,37 @@
 """The data set that `quorad record` adds to. A take counts once labels.csv names it."""
 
+import codecs
 import fcntl
 import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Self
 
 from quorad.datasets.labels_csv import LABELS_FILE
-from quorad.datasets.sheet import TAKE_COLUMNS, Sheet, format_rows, write_sheet
+from quorad.datasets.sheet import (
+    DECISION,
+    MARK,
+    RETIRED,
+    TAKE_COLUMNS,
+    Sheet,
+    format_rows,
+    write_sheet,
+)
 from quorad.errors import InputError
 from quorad.files import write_atomically
 from quorad.names import check_label, fold
 from quorad.recordings import Recording, open_recording
+from quorad.recordings.sigmf_file import DATA
 from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.tools.capture.client import Capture
 
+Row = Mapping[str, str]
+_SNIPPET = 16  # samples, which no two motions share
 _TAKE = re.compile(r"take-(\d{1,9})", re.IGNORECASE)
 
 
@@ -35,19 +49,39 @@ def check_class(label: str) -> None:
 
 
 class _Labels(Sheet):
-    """A sheet that can be added to in whatever layout a spreadsheet left it."""
+    """A sheet that can be changed in whatever layout a spreadsheet left it."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        if missing := [name for name in TAKE_COLUMNS if name not in self.columns]:
+        if missing := [name for name in ("radar", "take") if name not in self.columns]:
             raise InputError(f"{path}: to record here, add the columns {', '.join(missing)}")
 
-    def add(self, rows: list[dict[str, str]]) -> None:
-        old = self.path.read_bytes()
+    def save(self, changed: Mapping[int, Row | None], added: Sequence[Row] = ()) -> None:
+        """`changed` has new cells by line, or None to drop it. Other lines stay as they are."""
+        rows = [*filter(None, changed.values()), *added]
+        wanted = dict.fromkeys(name for row in rows for name, cell in row.items() if cell)
+        extra = [name for name in wanted if name not in self.columns]
+        columns, old = [*self.columns, *extra], self.path.read_bytes()
         ending = "\r\n" if b"\r\n" in old else "\n"
-        cells = ([row.get(name or "", "") for name in self.columns] for row in rows)
-        whole = old if old.endswith(b"\n") else old + ending.encode()
-        write_atomically(self.path, [whole, format_rows(cells, self.delimiter, ending)])
+
+        def written(cells: Sequence[str], row: Row) -> str:
+            pairs = zip_longest(columns, cells[: len(columns)], fillvalue="")
+            line = [row.get(name or "", cell) for name, cell in pairs]
+            return format_rows([line], self.delimiter).decode()
+
+        starts = list(self.records)
+        parts = self.text[: starts[0] - 1]
+        for start, stop in pairwise([*starts, len(self.text) + 1]):
+            text = "".join(self.text[start - 1 : stop - 1]).removesuffix("\n")
+            if start == starts[0]:
+                parts.append(self.delimiter.join([text, *extra]) + "\n")
+            elif start not in changed:
+                parts.append(text + "\n")
+            elif row := changed[start]:
+                parts.append(written(self.records[start], row))
+        text = "".join([*parts, *(written([], row) for row in added)]).replace("\n", ending)
+        encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
+        write_atomically(self.path, [text.encode(encoding)])
 
 
 class TakeFolder:
@@ -61,7 +95,7 @@ class TakeFolder:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(self._lock)
-            raise InputError(f"{self.path}: another quorad record is writing here") from None
+            raise InputError(f"{self.path}: another quorad command is writing here") from None
         entries = [entry for entry in self.path.iterdir() if not entry.name.startswith(".")]
         sheets = [entry for entry in entries if entry.name.lower() == LABELS_FILE]
         self._labels = max(sheets, default=self.path / LABELS_FILE)
@@ -85,16 +119,59 @@ class TakeFolder:
 
     def radars(self) -> list[str]:
         """Those of the latest take."""
-        return [r["radar"] for r in self.rows if r["radar"] and r["take"] == self.rows[-1]["take"]]
+        rows = [row for row in self.rows if not (row[DECISION] or row[MARK])]
+        return [r["radar"] for r in rows if r["radar"] and r["take"] == rows[-1]["take"]]
 
     def latest(self, radar: str) -> Recording | None:
         for row in reversed(self.rows):
             path = self.path / row["file"]
-            if fold(row["radar"]) == fold(radar) and path.suffix == ".sigmf-meta" and path.exists():
+            if (
+                row[MARK] != RETIRED
+                and fold(row["radar"]) == fold(radar)
+                and path.suffix == ".sigmf-meta"
+                and path.exists()
+            ):
                 return open_recording(path)
         return None
 
-    def add(self, captures: Mapping[str, Capture], label: str, person: str, day: str) -> str:
+    def holding(self, captures: Mapping[str, Capture]) -> str | None:
+        """The take that already has this motion, however it was cut."""
+        for radar, capture in captures.items():
+            samples = capture.samples[len(capture.samples) // 2 :][:_SNIPPET]
+            snippet = (samples if capture.about.acquisition.complex else samples.real).tobytes()
+            own = (
+                row
+                for row in self.rows
+                if fold(row["radar"]) == fold(radar) and _TAKE.fullmatch(row["take"])
+            )
+            for row in own if len(set(samples.tolist())) == _SNIPPET else ():
+                with suppress(OSError):
+                    if snippet in (self.path / row["file"]).with_suffix(DATA).read_bytes():
+                        return row["take"]
+        return None
+
+    def change(self, chosen: Callable[[Row], bool], cells: Row | None) -> int:
+        """Sets those cells in some rows, or with None drops the rows. Tells how many."""
+        sheet = _Labels(self._labels)
+        lines = [number for number, row in sheet.lines.items() if chosen(row)]
+        if lines:
+            sheet.save(dict.fromkeys(lines, cells))
+        self.rows = list(_Labels(self._labels).lines.values())
+        return len(lines)
+
+    def remove(self, take: str) -> None:
+        """One that `add` made."""
+        self.change(lambda row: row["take"] == take, None)
+        shutil.rmtree(self.path / take)
+
+    def add(
+        self,
+        captures: Mapping[str, Capture],
+        label: str,
+        person: str,
+        day: str,
+        marks: Mapping[str, str] = {},
+    ) -> str:
         """Files are numbered: a radar's name comes from the network, and is never in a path."""
         sheet = _Labels(self._labels)  # afresh, since it may have been edited meanwhile
         used = [line["take"] for line in sheet.lines.values()]
@@ -104,6 +181,7 @@ class TakeFolder:
         files = [f"{take}/{number}.sigmf-meta" for number in range(1, len(captures) + 1)]
         rows = [
             dict(zip(TAKE_COLUMNS, (file, label, radar, take, person, day), strict=True))
+            | {DECISION: "", MARK: "", **marks}
             for file, radar in zip(files, captures, strict=True)
         ]
         (self.path / take).mkdir()
@@ -113,7 +191,7 @@ class TakeFolder:
                 with SigmfWriter(self.path / file, *about) as writer:
                     writer.write(capture.samples)
                     writer.sync()
-            sheet.add(rows)
+            sheet.save({}, rows)
         except OSError as error:
             shutil.rmtree(self.path / take, ignore_errors=True)
             raise OSError(error.errno, error.strerror, str(self.path / take)) from None

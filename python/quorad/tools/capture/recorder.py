@@ -108,6 +108,10 @@ class Recorder:
         )
         if flaw := self._show(views, label):
             raise RunError(f"the motion was not added: {flaw}")
+        if take := self.folder.holding(
+            {n: view.capture for n, view in views.items() if view.capture}
+        ):
+            raise InputError(f"that motion is already in {self.folder.path}, as {take}")
         self._save(views, label)
 
     def _choose(self, stretch: Stretch, latest_first: list[Segment], choice: int | None) -> int:
@@ -143,7 +147,9 @@ class Recorder:
         return stretch
 
     def _check(self, marks: Mapping[str, Mark]) -> None:
-        for warning in check_radars(marks, self.folder):
+        for warning in check_radars(
+            {n: mark.reply.acquisition for n, mark in marks.items()}, self.folder
+        ):
             if warning not in self._warned:
                 self._warned.add(warning)
                 self.dialogue.say("warning", f"Warning: {warning}", warning=warning)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from quorad.acquisition import collisions
+from quorad.acquisition import Acquisition, collisions
 from quorad.errors import InputError
 from quorad.names import fold
-from quorad.tools.capture.client import Capture, CaptureClient, Mark
+from quorad.tools.capture.client import Capture, CaptureClient
 from quorad.tools.capture.folder import TakeFolder, check_cell
 from quorad.tools.capture.levels import CLIPPING
 from quorad.tools.capture.motions import is_whole, motions_in
@@ -76,11 +76,10 @@ class Stretch:
         return View(capture, "", round(max(peaks), 1) if peaks else None, capture.peak >= CLIPPING)
 
 
-def check_radars(marks: Mapping[str, Mark], folder: TakeFolder) -> list[str]:
+def check_radars(tunings: Mapping[str, Acquisition], folder: TakeFolder) -> list[str]:
     """Refuses what would spoil the data set for training, and returns what may harm it."""
-    if len(set(map(fold, marks))) < len(marks):
-        raise InputError(f"two of {', '.join(marks)} differ only in case or spaces; rename one")
-    tunings = {name: mark.reply.acquisition for name, mark in marks.items()}
+    if len(set(map(fold, tunings))) < len(tunings):
+        raise InputError(f"two of {', '.join(tunings)} differ only in case or spaces; rename one")
     warnings = collisions({name: t.carrier for name, t in tunings.items() if t.carrier})
     for name, now in tunings.items():
         check_cell("radar", name)

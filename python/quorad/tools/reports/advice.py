@@ -51,7 +51,7 @@ def _failing(evidence: Evidence) -> Iterator[str]:
 
 
 def _people(evidence: Evidence) -> Iterator[str]:
-    people = {take.person for take in evidence.dataset.takes} - {None}
+    people = {take.person for take in evidence.dataset.scorable().takes} - {None}
     flatters = "so the score flatters: a new person will get less"
     if not people:
         yield f"No take names its person, {flatters}. Add a 'person' column to labels.csv."

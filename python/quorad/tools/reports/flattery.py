@@ -24,7 +24,7 @@ def some(names: Sequence[str]) -> str:
 def flatteries(dataset: Dataset) -> list[str]:
     """A sentence for each, with its remedy."""
     checks = _people_as_radars, _some_people_unnamed, _classes_as_groups, _shared_samples
-    return [text for check in checks for text in check(dataset)]
+    return [text for check in checks for text in check(dataset.scorable())]
 
 
 def _people_as_radars(dataset: Dataset) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from quorad.matching import StreamScore
+from quorad.model import Model
 from quorad.tools.reports.evidence import Evidence
 from quorad.tools.reports.flattery import flatteries, some
 from quorad.training.rehearsal import rehearse
@@ -30,6 +31,12 @@ class Forecast:
         classes, tried = evidence.model.classes, {outcome.truth for outcome in evidence.gestures}
         unscored = [name for name in classes if name not in evidence.taught]
         return cls(evidence if tried >= set(classes) else replace(evidence, outcomes=[]), unscored)
+
+    def scored_model(self) -> Model:
+        """With its scores, and what tells the takes that it has seen."""
+        model, takes = self.evidence.model, self.evidence.dataset.takes
+        learned = {"scores": self.scores, "takes": " ".join(take.fingerprint() for take in takes)}
+        return replace(model, training={**model.training, **learned})
 
     @cached_property
     def flatteries(self) -> list[str]:
@@ -73,7 +80,10 @@ class Forecast:
             return None
         right, motions = np.transpose(self._tallies)
         share, cautious = right.sum() / motions.sum(), (right.sum() + 1) / (motions.sum() + 2)
-        between = np.var(right / motions) / max(len(right) - 1, 1)
+        # Each fold counts by its size: a few corrected takes may be a fold of their own.
+        between = np.mean(np.square((right - share * motions) / motions.mean())) / max(
+            len(right) - 1, 1
+        )
         error = math.sqrt(max(between, cautious * (1 - cautious) / motions.sum()))
         low = share - _UNREHEARSED - _BELOW * error
         return [float(max(low, 0)), float(min(share + _ABOVE * error, 1))]

@@ -1,0 +1,91 @@
+"""Cuts the motions that the radar or the site has heard out of the recent samples, to keep them."""
+
+import math
+import queue
+import threading
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+from quorad.core.detector import DetectedMotion, Detector
+from quorad.core.settings import BRIDGE_JUMPS, Detection, Framing
+from quorad.limits import MAX_WINDOW
+from quorad.protocol.captures import Heard, Reply
+from quorad.protocol.topics import Message
+from quorad_edge.kept import KeptMotions
+from quorad_edge.recent import Recent
+
+MARGIN = 0.35  # seconds of rest to each side of a motion
+SWEEP_EVERY = 600.0  # seconds
+_MOST_WANTED = 256
+_COVERED = 0.6  # of a notice's reach: a motion that was kept with so much needs no second copy
+# Any activity, for a radar that has no model to find motions with.
+_ANY_MOTION = Detection(threshold=13, memory=8, split=0.45, shortest=0.25, longest=4)
+_WINDOW_SECONDS = 0.1
+
+
+class _Span(NamedTuple):
+    start: float  # seconds of the stream
+    stop: float
+    named: bool
+
+
+class Keeper:
+    """The agent keeps `origin` true: what the radar's clock read at the first sample."""
+
+    def __init__(self, recent: Recent, kept: KeptMotions, boot: str) -> None:
+        self.origin = 0.0
+        self._recent, self._kept, self._boot = recent, kept, boot
+        self._wanted = deque[_Span](maxlen=_MOST_WANTED)
+        self._own = deque[_Span](maxlen=_MOST_WANTED)
+        self._cuts = queue.SimpleQueue[tuple[Reply, float, bool] | None]()
+        self._writer = threading.Thread(target=self._write, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._writer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cut(ending=True)
+        self._cuts.put(None)
+        self._writer.join()
+
+    def detector(self, rate: float) -> Detector:
+        working_rate = self._recent.acquisition.rate
+        window = min(2 ** round(math.log2(_WINDOW_SECONDS * working_rate)), MAX_WINDOW)
+        framing = Framing(window, window // 4, -(window // 3), 2 * (window // 3), detrend=True)
+        return Detector(framing, _ANY_MOTION, working_rate, rate, BRIDGE_JUMPS)
+
+    def want(self, motion: DetectedMotion, named: bool) -> None:
+        span = _Span(motion.start - MARGIN, motion.stop + MARGIN, named)
+        self._own.append(span)
+        self._wanted.append(span)
+
+    def on_heard(self, message: Message) -> None:
+        """Raises ValueError for a malformed message."""
+        heard = Heard.decode(message.payload)
+        at, least = heard.at - self.origin, _COVERED * heard.reach
+        covered = any(own.start < at - least and at + least < own.stop for own in list(self._own))
+        if not (message.retained or (covered and self._kept.find(self._boot, heard.at, 0))):
+            self._wanted.append(_Span(at - heard.reach, at + heard.reach, heard.named))
+
+    def cut(self, ending: bool = False) -> None:
+        """Those whose samples have all come."""
+        rate = self._recent.acquisition.rate
+        for span in [self._wanted.popleft() for _ in range(len(self._wanted))]:
+            held = self._recent.read(0, 0)
+            first, end = max(round(span.start * rate), held.first), round(span.stop * rate)
+            if end > held.end and not ending:
+                self._wanted.append(span)
+            elif first < min(end, held.end):
+                motion = replace(self._recent.read(first, end - first), boot=self._boot)
+                self._cuts.put((motion, self.origin + first / rate, span.named))
+
+    def _write(self) -> None:
+        while True:
+            try:
+                if (cut := self._cuts.get(timeout=SWEEP_EVERY)) is None:
+                    return
+                self._kept.add(*cut)
+            except queue.Empty:
+                self._kept.sweep()

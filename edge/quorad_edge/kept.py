@@ -1,0 +1,116 @@
+"""The motions that an agent keeps on its disk, one file each. Any thread may use them."""
+
+import logging
+import re
+import shutil
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from quorad.files import write_atomically
+from quorad.protocol.captures import MAX_RING_SAMPLES, Reply
+
+DAY = 86_400
+MAX_BYTES = 512 << 20
+# For an SD card. Motions that nobody named get half, so that a pet cannot crowd out the gestures.
+MAX_BYTES_A_DAY = 64 << 20
+_NAME = re.compile(r"(\w+)_(-?[\d.]+)_(-?[\d.]+)_until_(\d+)\.motion")
+
+log = logging.getLogger(__name__)
+
+
+class _File(NamedTuple):
+    path: Path
+    boot: str
+    start: float  # on that run's clock
+    stop: float
+    until: float  # Unix time
+    written: float
+    size: int
+
+
+class KeptMotions:
+    def __init__(self, state: Path, days: float) -> None:
+        self._folder, self._days = state / "motions", days
+        self._lock = threading.Lock()
+        self._files = sorted(
+            filter(None, map(_listed, self._folder.glob("*.motion"))), key=lambda file: file.written
+        )
+        self._trouble = ""
+        for draft in self._folder.glob(".draft*"):  # left by a kill
+            shutil.rmtree(draft)
+        self.sweep()
+
+    def add(self, motion: Reply, start: float, named: bool) -> None:
+        """`start` is on the clock of the run that `motion.boot` names."""
+        content, now = motion.encode(), time.time()
+        stop = start + len(motion.samples) / motion.acquisition.rate
+        name = f"{motion.boot}_{start:.3f}_{stop:.3f}_until_{now + self._days * DAY:.0f}.motion"
+        with self._lock:
+            today = sum(file.size for file in self._files if abs(now - file.written) < DAY)
+            if today + len(content) > MAX_BYTES_A_DAY * (1 if named else 0.5):
+                self._report("today's share of the disk is spent")
+                return
+            try:
+                self._folder.mkdir(0o700, exist_ok=True)
+                write_atomically(self._folder / name, [content])
+                self._files += filter(None, [_listed(self._folder / name)])
+            except OSError as error:
+                self._report(str(error.strerror))
+        self.sweep()
+
+    def find(self, boot: str, at: float, reach: float) -> Reply | None:
+        """The one that best surrounds that moment, cut to `reach` on each side of it."""
+
+        def merit(file: _File) -> tuple[float, float]:
+            return min(at - file.start, file.stop - at, 0.7 * reach), file.start - file.stop
+
+        with self._lock:
+            around = [f for f in self._files if f.boot == boot and f.start < at < f.stop]
+        with suppress(OSError, ValueError):  # none, or swept meanwhile
+            file = max(around, key=merit)
+            motion = Reply.decode(file.path.read_bytes(), MAX_RING_SAMPLES)
+            first, end = (
+                round(max(at + side - file.start, 0) * motion.acquisition.rate)
+                for side in (-reach, reach)
+            )
+            samples = motion.samples[first:end]
+            return replace(motion, first=0, end=len(samples), samples=samples)
+        return None
+
+    def sweep(self) -> None:
+        """Deletes what has expired, and the oldest of what is too much."""
+        now, room, kept = time.time(), MAX_BYTES, []
+        with self._lock:
+            for file in reversed(self._files):
+                room -= file.size
+                until = (
+                    min(file.until, file.written + self._days * DAY) if self._days else file.until
+                )
+                if room >= 0 and now < until:
+                    kept.append(file)
+                else:
+                    with suppress(OSError):
+                        file.path.unlink()
+            self._files = kept[::-1]
+
+    def erase(self) -> None:
+        with self._lock:
+            for file in self._files:
+                file.path.unlink(missing_ok=True)
+            self._files.clear()
+
+    def _report(self, trouble: str) -> None:
+        if trouble != self._trouble:
+            log.warning("some motions are not being kept: %s", trouble)
+        self._trouble = trouble
+
+
+def _listed(path: Path) -> _File | None:
+    if not (parts := _NAME.fullmatch(path.name)):
+        return None
+    start, stop, until = map(float, parts.groups()[1:])
+    return _File(path, parts[1], start, stop, until, (stat := path.stat()).st_mtime, stat.st_size)

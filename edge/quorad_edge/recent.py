@@ -1,0 +1,118 @@
+"""A radar's last two minutes of samples, decimated."""
+
+import math
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from quorad.acquisition import Acquisition
+from quorad.core.native import IQ, as_iq, lib
+from quorad.core.rates import Decimator
+from quorad.errors import InputError
+from quorad.listening import Chunk
+from quorad.protocol.captures import (
+    MAX_RING_SAMPLES,
+    RING_SECONDS,
+    Reply,
+)
+from quorad.protocol.statuses import new_boot_id
+
+LOWEST_RATE = 100.0
+_LOWEST_DEFAULT_RATE = 2000.0
+_FASTEST = 10.0  # m/s, which the default rate holds
+_USUAL_CARRIER = 24.125e9  # where none is stated: the higher of the common Doppler modules
+_FLAT_BAND = 0.3  # of the decimator's output rate, to each side
+_LIGHT = 299_792_458
+_SETTLING = 9  # outputs in which a new decimator rises to the leakage, like a motion
+_LOUDEST = float(np.finfo(np.float16).max)
+
+
+def default_rate(carrier: float | None) -> float:
+    doppler = 2 * _FASTEST * (carrier or _USUAL_CARRIER) / _LIGHT
+    return max(doppler / _FLAT_BAND, _LOWEST_DEFAULT_RATE)
+
+
+class Ring:
+    """The last `size` samples, each with the peak of the chunk it came from."""
+
+    def __init__(self, size: int) -> None:
+        self._samples = np.zeros(size, np.complex64)
+        self._peaks = np.zeros(size, np.float16)
+        self._size = size
+        self.end = 0
+
+    @property
+    def first(self) -> int:
+        return max(self.end - self._size, 0)
+
+    def add(self, samples: IQ, peak: float) -> None:
+        self.end += max(len(samples) - self._size, 0)
+        samples = samples[-self._size :]
+        while len(samples):
+            at = self.end % self._size
+            count = min(len(samples), self._size - at)
+            self._samples[at : at + count] = samples[:count]
+            self._peaks[at : at + count] = peak
+            self.end += count
+            samples = samples[count:]
+
+    def lose(self, count: int) -> None:
+        self.add(np.broadcast_to(np.complex64(np.nan), count), 0)
+
+    def read(self, start: int, count: int) -> tuple[IQ, float]:
+        """As many as have come; none if `start` has left the ring."""
+        stop = min(start + count, self.end) if start >= self.first else start
+        places = np.arange(start, stop) % self._size
+        return self._samples[places], float(self._peaks[places].max(initial=0))
+
+
+class Recent:
+    """`rate` is the least that is kept. Any thread may read."""
+
+    def __init__(self, acquisition: Acquisition, rate: float | None) -> None:
+        if rate is not None and not rate >= LOWEST_RATE:
+            raise InputError(f"--capture-rate must be at least {LOWEST_RATE:g} Hz, not {rate:g}")
+        factor = int(acquisition.rate / (rate or default_rate(acquisition.carrier)))
+        self._factor = min(max(factor, 1), lib.QUORAD_MAX_FACTOR)
+        self.acquisition = replace(acquisition, rate=acquisition.rate / self._factor)
+        self._input_rate = acquisition.rate
+        self._boot = new_boot_id()
+        self._ring = Ring(min(math.ceil(RING_SECONDS * self.acquisition.rate), MAX_RING_SAMPLES))
+        self._lock = threading.Lock()
+        self._taken = time.monotonic()
+        self._peak = 0.0
+        self._unsettled = 0
+        self._start_afresh()
+
+    def feed(self, chunk: Chunk) -> None:
+        if chunk.gap is not None:
+            self._start_afresh()
+            with self._lock:
+                self._ring.lose(round(chunk.gap / self._factor))
+        if not len(chunk.samples):
+            return
+        values = as_iq(chunk.samples).view(np.float32)
+        peak = max(float(values.max()), -float(values.min()))
+        self._peak = min(max(self._peak, peak), _LOUDEST)  # a NaN leaves it as it was
+        kept = self._decimate(chunk.samples)
+        if not len(kept):
+            return
+        kept[: self._unsettled] = np.nan
+        self._unsettled = max(self._unsettled - len(kept), 0)
+        with self._lock:
+            self._ring.add(kept, self._peak)
+            self._taken = time.monotonic() if chunk.taken is None else chunk.taken
+        self._peak = 0.0
+
+    def _start_afresh(self) -> None:
+        self._decimate = Decimator(self._input_rate, self._factor)
+        self._unsettled = _SETTLING
+
+    def read(self, start: int, count: int) -> Reply:
+        ring = self._ring
+        with self._lock:
+            samples, peak = ring.read(start, count)
+            held = ring.first, ring.end, max(time.monotonic() - self._taken, 0.0)
+        return Reply("", self._boot, self.acquisition, *held, peak, samples)

@@ -1,0 +1,83 @@
+"""Answers the operator's queries, on a thread and a connection of its own: no decision waits behind
+an answer. That connection is open only while somebody asks."""
+
+import functools
+import queue
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from quorad.model import Model
+from quorad.mqtt.broker import Broker
+from quorad.mqtt.link import Link
+from quorad.protocol.fields import encode
+from quorad.protocol.queries import PAGE_BYTES, Ask, Page, Query
+from quorad.protocol.topics import Message, Topics
+from quorad.service.shelf import Shelf
+from quorad_fusion.archive import Archive
+
+MAX_INBOX = 16  # queries; the asker repeats one that is dropped
+LINGER = 15.0  # seconds
+NO_HISTORY = "the fusion service keeps no history; give it --state DIR"
+
+
+class Desk:
+    def __init__(
+        self,
+        broker: Broker,
+        topics: Topics,
+        model: Callable[[], Model],
+        archive: Archive | None,
+        shelf: Shelf | None,
+    ) -> None:
+        self._broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-answers")
+        self._topic, self._model, self._archive, self._shelf = topics.answer, model, archive, shelf
+        self._inbox = queue.Queue[Query](MAX_INBOX)
+        self._encoded = functools.lru_cache(1)(Model.encode)
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def take(self, message: Message) -> None:
+        if not message.retained:
+            with suppress(queue.Full):
+                self._inbox.put_nowait(Query.decode(message.payload))
+
+    def _serve(self) -> None:
+        while True:
+            query, link = self._inbox.get(), Link(self._broker, {}, lambda _: None, quiet=True)
+            link.open()
+            with suppress(queue.Empty):
+                while True:
+                    try:
+                        page = self._answer(query)
+                    except (sqlite3.Error, ValueError) as error:
+                        page = Page(query.id, problem=f"history cannot be read: {error}")
+                    link.wait_for_room(LINGER)
+                    link.publish(self._topic, page.encode())
+                    query = self._inbox.get(timeout=LINGER)
+            link.close()
+            self._encoded.cache_clear()
+
+    def _answer(self, query: Query) -> Page:
+        if query.ask == Ask.MODEL:
+            model, end = self._model(), query.after + PAGE_BYTES
+            content = self._encoded(model) if model.id else b""
+            return Page(query.id, content[query.after : end], end * (end < len(content)))
+        if query.ask == Ask.MODELS:
+            if not self._shelf:
+                return Page(
+                    query.id, problem="the fusion service keeps no models; give it --state DIR"
+                )
+            return Page(query.id, encode(asdict(self._shelf.index)))
+        if not self._archive:
+            return Page(query.id, problem=NO_HISTORY)
+        with self._archive.current() as history:
+            if query.ask == Ask.DECISIONS:
+                return Page(query.id, *history.decisions(query))
+            if query.ask == Ask.OUTAGES:
+                return Page(
+                    query.id, b"".join(encode(o) + b"\n" for o in history.outages(query.since))
+                )
+            history.erase()
+            return Page(query.id)

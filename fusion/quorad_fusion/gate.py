@@ -1,0 +1,36 @@
+"""What stands between a site's decisions and their publication: muting, and the user's controls."""
+
+import math
+import time
+from collections import Counter
+
+from quorad.listening.controls import Controls
+from quorad.listening.gathering import Decision
+from quorad.protocol.queries import MUTE_FOR
+
+
+class Gate:
+    """It counts what it holds back in `rejected`, and remembers when anything last moved."""
+
+    def __init__(self, controls: Controls, motion_lasts: float, rejected: Counter[str]) -> None:
+        self._controls, self._motion_lasts, self._rejected = controls, motion_lasts, rejected
+        self._muted_at = self._moved_at = -math.inf
+
+    def state(self, now: float) -> tuple[bool, bool]:
+        """Whether something has moved lately, and whether decisions are muted."""
+        return now - self._moved_at < self._motion_lasts, now - self._muted_at < MUTE_FOR
+
+    def recall(self, moved: float) -> None:
+        """The Unix time of the last motion before the service started."""
+        self._moved_at = time.monotonic() - abs(time.time() - moved)
+
+    def mute(self, now: float) -> None:
+        self._muted_at = now
+
+    def admit(self, decision: Decision, now: float) -> Decision | None:
+        self._moved_at = now
+        muted = self.state(now)[1]
+        admitted = None if muted else self._controls.apply(decision)
+        if admitted is None:
+            self._rejected["muted" if muted else "cooldown"] += len(decision.ballots)
+        return admitted

@@ -1,0 +1,84 @@
+"""The last few models of a service, under --state, and which of them runs."""
+
+import json
+import shutil
+import time
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from quorad.errors import InputError
+from quorad.files import write_atomically
+
+FORMAT = 1
+KEPT = 5
+
+
+@dataclass
+class Entry:
+    id: str
+    since: float  # Unix time at which it last began to run
+    before: str  # the model that a rollback leads to
+    order: str = ""  # signed, with its parts, if a deploy brought it
+    about: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Index:
+    current: str = ""
+    file: str = ""  # the id of --model, when that was last read
+    serial: int = 0  # of the last order that was carried out
+    order: str = ""  # that one, signed, while its model runs
+    entries: list[Entry] = field(default_factory=list)  # the last to have run comes last
+
+
+class Shelf:
+    """A model's file is whole before the index names it, and the index is replaced in one step."""
+
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "models"
+        self._path = self._folder / "index.json"
+        self.index = self._read() if self._path.exists() else Index()
+
+    def path(self, model: str) -> Path:
+        return self._folder / f"{model}.quorad"
+
+    def put(self, model: str, content: bytes) -> None:
+        """Beside those that have run, in place of any other that has not."""
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._sweep()
+        write_atomically(self.path(model), [content])
+
+    def run(self, entry: Entry, rollback: bool = False, **changes: Any) -> None:
+        """Makes a model that was put here the current one. `changes` are to the index."""
+        others = [known for known in self.index.entries if known.id != entry.id]
+        for known in self.index.entries:
+            if known.id == entry.id:
+                entry.order = entry.order or known.order
+                if rollback or entry.id == self.index.current:
+                    entry.before = known.before
+        entries = [*others, entry][-KEPT:]
+        index = replace(self.index, current=entry.id, entries=entries, **changes)
+        write_atomically(self._path, [json.dumps({"format": FORMAT} | asdict(index)).encode()])
+        self.index = index
+        self._sweep()
+
+    def entry_for(self, model: str, order: str, about: dict[str, Any]) -> Entry:
+        return Entry(model, time.time(), self.index.current, order, about)
+
+    def _sweep(self) -> None:
+        for path in {*self._folder.glob("*.quorad")} - {
+            self.path(e.id) for e in self.index.entries
+        }:
+            path.unlink()
+        for draft in self._folder.glob(".draft*"):  # left by a kill
+            shutil.rmtree(draft)
+
+    def _read(self) -> Index:
+        try:
+            fields = json.loads(self._path.read_bytes())
+            if fields.pop("format") == FORMAT:
+                return Index(**fields | {"entries": [Entry(**own) for own in fields["entries"]]})
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{self._path} is damaged; delete it, and deploy again") from None
+        raise InputError(f"{self._path} is from a later Quorad; upgrade, or give another --state")

@@ -1,0 +1,1 @@
+"""`quorad review`: the operator's page for correcting decisions, training and deploying."""
