@@ -68,7 +68,7 @@ def main(decisions: int) -> None:
 
         def listed(*arguments: str) -> str:
             command = [sys.executable, "-m", "quorad", "history", broker, *arguments]
-            return f"{subprocess.run(command, capture_output=True, check=True).stdout.count(10):,} lines"
+            return f"{len(subprocess.check_output(command).splitlines()):,} lines"
 
         for name, work in {
             "quorad history --since 1d --json": lambda: listed("--since=1d", "--json"),

@@ -8,14 +8,8 @@ from quorad.recordings import ReadOptions
 from quorad.service.broker_options import broker_options
 from quorad.service.config import PathOrAddress
 from quorad.service.lifecycle import run_service, until_stopped
-from quorad.service.options import (
-    Amount,
-    given_options,
-    heartbeat_option,
-    model_option,
-    read_options,
-    state_options,
-)
+from quorad.service.option_types import Amount, given_options
+from quorad.service.options import heartbeat_option, model_option, read_options, state_options
 from quorad_edge.job import Job
 from quorad_edge.sources import SCHEMES, aborts, open_source
 from quorad_edge.sources.settings import RadioSettings, radio_options

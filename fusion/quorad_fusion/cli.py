@@ -11,13 +11,8 @@ from quorad.errors import InputError
 from quorad.listening.gathering import Decision
 from quorad.service.broker_options import broker_options
 from quorad.service.lifecycle import run_service, until_stopped
-from quorad.service.options import (
-    Amount,
-    control_options,
-    heartbeat_option,
-    model_option,
-    state_options,
-)
+from quorad.service.option_types import Amount
+from quorad.service.options import control_options, heartbeat_option, model_option, state_options
 from quorad_fusion.service import Options, Service
 
 log = logging.getLogger(__name__)

@@ -2,14 +2,17 @@ import dataclasses
 import json
 import re
 
+import yaml
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from brokers import PATIENCE, wait_until
+from places import ROOT
 from quorad import load_model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
 from quorad.protocol.statuses import FusionStatus, Presence, State
 from quorad.protocol.topics import Topics
+from quorad.simulation import GESTURES
 from quorad_fusion.home_assistant import discovery
 
 NAMES = ["손뼉", "박수", "it's {{ 7*7 }}\\ 🙂"]
@@ -67,3 +70,17 @@ def test_a_radar_of_an_earlier_model_is_removed(mosquitto, spawn, room_model):
     spawn("quorad_fusion", "--model", room_model, "--broker", mosquitto.url, "--home-assistant")
     wait_until(lambda: heard[old] == b"", "its removal")
     link.close()
+
+
+def test_the_manual_s_automation_fires_on_a_clap_alone(live_site):
+    text = (ROOT / "docs/monitoring.md").read_text()
+    [trigger] = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])["triggers"]
+    live_site.start_all("--cooldown", 1, "--min-confidence", 0.5)
+    wait_until(lambda: len(live_site.observer.payloads("/decision")) > len(GESTURES), "a round")
+    messages = [m for m in live_site.observer.messages if m.topic == trigger["topic"]][
+        -len(GESTURES) :
+    ]
+    fired = [
+        m for m in messages if render(trigger["value_template"], m.payload) == trigger["payload"]
+    ]
+    assert [json.loads(m.payload)["label"] for m in fired] == ["clap"]

@@ -126,7 +126,7 @@ def test_the_others_teach_a_radar_about_as_well_as_true_labels(
         sum((score_scene(model, scene, [pupil.name]) for scene in scenes), StreamScore()).figures()[
             "right"
         ]
-        for model in (load_model(tmp_path / "new.quorad"), trained_in(room, 0))
+        for model in (load_model(tmp_path / "new.quorad"), trained_in(room, 0, people=5, repeats=3))
     )
     print(f"taught {ours:.1%}, true labels {true:.1%}")
     assert ours >= true - 0.05

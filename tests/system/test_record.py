@@ -206,3 +206,12 @@ def test_random_payloads_raise_nothing_and_keep_no_memory():
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < 200_000
+
+
+def test_the_same_motion_is_not_added_twice(rig, tmp_path):
+    rig.radar("a")
+    rig.motions.append(time.monotonic() + 1)
+    time.sleep(3)
+    last = "record", tmp_path / "takes", "--last", 30, "--label", "push", "--person", "p1"
+    assert rig.run(*last)[0] == 0
+    assert "already in" in rig.run(*last)[2]

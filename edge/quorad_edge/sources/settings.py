@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from quorad.errors import InputError
-from quorad.service.options import option_group
+from quorad.service.option_types import option_group
 
 RADIO_OPTIONS = ("carrier", "rx-gain", "tx-gain", "lo-offset", "cabled-or-licensed")
 DEFAULT_RATE = 200_000.0

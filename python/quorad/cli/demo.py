@@ -18,7 +18,8 @@ from quorad.files import refuse_to_overwrite
 from quorad.model import Model
 from quorad.recordings import ReadOptions
 from quorad.service.lifecycle import interrupt_on_signals
-from quorad.service.options import Amount, read_options
+from quorad.service.option_types import Amount
+from quorad.service.options import read_options
 
 if TYPE_CHECKING:
     from quorad.training import TrainSettings

@@ -14,7 +14,8 @@ from quorad.mqtt.broker import Broker
 from quorad.protocol.deploys import read_private_key
 from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
-from quorad.service.options import FILE, signing_key_option
+from quorad.service.option_types import FILE
+from quorad.service.options import signing_key_option
 from quorad.tools.capture.options import patience_option
 from quorad.tools.deploying import Deployer
 

@@ -64,7 +64,7 @@ def _list_decisions(hub: Hub, since: float, label: str) -> None:
     lines = (
         plain(f"{_when(r['at'])}  {r['id']:14}  {r['label']:14} {r['confidence']:.2f}  ")
         + plain(", ".join(r["radars"]))
-        for r in hub.records(since=since, label=label)
+        for r in hub.records(since=since, label=label, brief=True)
     )
     listed = False
     while batch := list(islice(lines, 1000)):

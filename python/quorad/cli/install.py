@@ -15,7 +15,7 @@ from quorad.service import activation, installing, mosquitto
 from quorad.service.broker_options import login_options
 from quorad.service.bundles import MAX_BYTES, OPERATOR, PIPE, Bundle, parse_setting
 from quorad.service.config import check_settings
-from quorad.service.options import given_options
+from quorad.service.option_types import given_options
 from quorad.service.site_plan import SitePlan
 
 THIS_MACHINE = Path("/")

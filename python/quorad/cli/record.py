@@ -14,7 +14,7 @@ from quorad.names import fold
 from quorad.protocol.captures import RING_SECONDS
 from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
-from quorad.service.options import Seconds, given_options
+from quorad.service.option_types import Seconds, given_options
 from quorad.tools.capture.options import listed, patience_option, radars_option
 
 

@@ -13,7 +13,7 @@ from quorad.console.output import json_option, plain, print_json
 from quorad.console.pictures import drawn_by, rendered
 from quorad.errors import InputError
 from quorad.files import check_output, write_atomically
-from quorad.service.options import Decorator, stacked
+from quorad.service.option_types import Decorator, stacked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

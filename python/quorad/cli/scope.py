@@ -13,7 +13,8 @@ from quorad.mqtt.broker import Broker
 from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
 from quorad.service.lifecycle import interrupt_on_signals, until_stopped
-from quorad.service.options import Amount, Seconds, model_option
+from quorad.service.option_types import Amount, Seconds
+from quorad.service.options import model_option
 from quorad.tools.capture.options import patience_option, radars_option
 
 LIVE_INTERVAL = 0.25  # seconds between readings on a terminal

@@ -15,7 +15,8 @@ from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.model import Model
 from quorad.model.container import MODEL_FILE
 from quorad.recordings import ReadOptions
-from quorad.service.options import option_group, read_options
+from quorad.service.option_types import option_group
+from quorad.service.options import read_options
 
 if TYPE_CHECKING:
     from quorad.training import TrainSettings

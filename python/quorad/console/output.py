@@ -16,7 +16,9 @@ json_option = click.option(
 
 def plain(text: object) -> str:
     """Spell out control characters, so that a name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in whole)
 
 
 def print_json(fields: Mapping[str, Any]) -> None:

@@ -28,6 +28,7 @@ class Query:
     label: str = ""
     decision: str = ""  # one, by its id
     after: int = 0  # the last answer's `more`
+    brief: bool = False  # decisions without their votes
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -42,6 +43,7 @@ class Query:
             Ask(fields.text("ask")),
             *filters,
             fields.whole("after", 0),
+            fields.flag("brief", False),
         )
 
 

@@ -13,7 +13,7 @@ from quorad.mqtt.broker import Broker
 from quorad.names import check_topic_level
 from quorad.protocol.topics import Topics
 from quorad.service.config import CONFIG, config_option
-from quorad.service.options import FILE, option_group, stacked
+from quorad.service.option_types import FILE, option_group, stacked
 from quorad.service.systemd import credential
 
 MAX_PASSWORD = 4096  # characters

@@ -65,14 +65,15 @@ def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]
 
 def record_of(model: Model, decision: Decision, at: float) -> dict[str, Any]:
     """A decision as history keeps it. `at` is Unix time, which a replay's own `time` is not."""
-    record = decision.fields() | describe_decision(model, decision)
+    record = decision.fields() | {"at": round(at, 3), "model": model.id}
+    record |= describe_decision(model, decision)
     for vote in record["votes"]:
         shares, ballot = vote["probabilities"], decision.ballots[vote["radar"]]
         vote["label"] = UNKNOWN if shares is None else model.classes[shares.index(max(shares))]
         if ballot is not None and model.strategy == "vectors":
             vote["vector"] = ballot.tolist()
     kept = {"kept": decision.places, "reach": reach_of(model)} if decision.places else {}
-    return record | {"at": round(at, 3), "model": model.id} | kept
+    return record | kept
 
 
 def reach_of(model: Model) -> float:

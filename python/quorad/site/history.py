@@ -19,11 +19,13 @@ MAX_BYTES = 1 << 30
 MEMORY = ":memory:"  # as a path
 DAY, QUARTER = 86_400, 900  # seconds; every time zone begins its day on a quarter of an hour
 _PRUNED_AT_ONCE = 5000
+_DETAILS = ("votes", "kept", "reach")  # most of a record's bytes, which a listing does not need
 _LAST_OUTAGES = 10_000
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE decisions (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, at REAL, label TEXT, record BLOB
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, at REAL, label TEXT,
+    outline BLOB, details BLOB
 );
 CREATE INDEX by_time ON decisions (at);
 CREATE TABLE counts (
@@ -55,10 +57,10 @@ class History:
         self._db.close()
 
     def add(self, records: Sequence[Mapping[str, Any]]) -> None:
-        rows = [(r["id"], r["at"], fold(r["label"]), encode(r)) for r in records]
+        rows = [(r["id"], r["at"], fold(r["label"]), *_halves(r)) for r in records]
         counts = Counter((int(r["at"] // QUARTER), r["label"]) for r in records)
         with self._db as db:
-            db.executemany("INSERT OR IGNORE INTO decisions VALUES (NULL, ?, ?, ?, ?)", rows)
+            db.executemany("INSERT OR IGNORE INTO decisions VALUES (NULL, ?, ?, ?, ?, ?)", rows)
             db.executemany(
                 "INSERT INTO counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + ?3",
                 [(*key, count) for key, count in counts.items()],
@@ -105,24 +107,25 @@ class History:
 
     def decisions(self, query: Query) -> tuple[bytes, int]:
         """A page of JSON lines in the order that they came, and where the next begins, or 0."""
+        columns = "number, outline, " + ("NULL" if query.brief else "details")
         if query.decision:
             rows = self._db.execute(
-                "SELECT number, record FROM decisions WHERE id = ?", (query.decision,)
+                f"SELECT {columns} FROM decisions WHERE id = ?", (query.decision,)
             )
         else:
             earliest = "SELECT min(number) FROM decisions INDEXED BY by_time WHERE at >= ?"
             first = query.after or (self._value(earliest, query.since) if query.since else 0)
             rows = self._db.execute(
-                "SELECT number, record FROM decisions NOT INDEXED "
+                f"SELECT {columns} FROM decisions NOT INDEXED "
                 "WHERE number >= ? AND at >= ? AND ?3 IN ('', label)",
                 (first, query.since, fold(query.label)),
             )
         page = bytearray()
         with closing(rows):
-            for number, record in rows:
+            for number, outline, details in rows:
                 if len(page) >= PAGE_BYTES:
                     return bytes(page), number
-                page += record + b"\n"
+                page += b"%s,%s\n" % (outline[:-1], details[1:]) if details else outline + b"\n"
         return bytes(page), 0
 
     def outages(self, since: float) -> list[dict[str, Any]]:
@@ -148,3 +151,9 @@ class History:
 
     def _value(self, statement: str, *values: object) -> Any:
         return self._db.execute(statement, values).fetchone()[0]
+
+
+def _halves(record: Mapping[str, Any]) -> tuple[bytes, bytes | None]:
+    details = {key: record[key] for key in _DETAILS if key in record}
+    outline = {key: value for key, value in record.items() if key not in details}
+    return encode(outline), encode(details) if details else None

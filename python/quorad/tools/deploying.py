@@ -99,7 +99,7 @@ class Deployer(Hub):
     def _await(
         self, order: Order, key: Ed25519PrivateKey, present: Callable[[], set[str]], goal: Progress
     ) -> None:
-        """Until every service that is online has reported that. Any progress renews the patience."""
+        """Until every service that is online reports that. Any progress renews the patience."""
         signed, sent = order.signed(key), -math.inf
         with self._changed:
             self._order, self._moved = order, time.monotonic()

@@ -1,5 +1,7 @@
 """The operator's line to the fusion service: queries, and the statuses of the site."""
 
+from __future__ import annotations
+
 import json
 import queue
 import secrets
@@ -7,18 +9,19 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from paho.mqtt.client import topic_matches_sub
 
 from quorad.errors import InputError, RunError
-from quorad.model import Model
-from quorad.model.file import decode_model
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
 from quorad.protocol.queries import Ask, Page, Query
 from quorad.protocol.statuses import FusionStatus, RadarStatus, State
 from quorad.protocol.topics import Message, Topics
+
+if TYPE_CHECKING:
+    from quorad.model import Model
 
 RESEND = 1.0  # seconds before a query is first sent again
 
@@ -83,6 +86,8 @@ class Hub:
 
     def model(self) -> Model:
         """The one that runs."""
+        from quorad.model.file import decode_model
+
         if not (content := b"".join(self.pages(Ask.MODEL))):
             raise RunError("the site has no model yet")
         return decode_model(content, "the fusion service's model")

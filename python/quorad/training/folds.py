@@ -33,9 +33,14 @@ def stratified_folds(labels: Labels) -> Labels:
 
 
 def take_folds(takes: Sequence[Take], labels: Labels) -> tuple[Labels, str]:
-    """Folds by person, else by day, else by take, and which of the three it is."""
+    """Folds by person, else by day, else by take, and which of the three it is.
+
+    Nobody knows who made the takes that a model labelled, so those go in consecutive runs.
+    """
+    taught = [row for row, take in enumerate(takes) if take.model_labelled]
+    runs = {row: number * PLAIN_FOLDS // len(taught) for number, row in enumerate(taught)}
     for unit in ("person", "day"):
-        groups = [getattr(take, unit) for take in takes]
+        groups = [runs.get(row, getattr(take, unit)) for row, take in enumerate(takes)]
         if len(set(groups)) > 1:
             return group_folds(groups), unit
     return stratified_folds(labels), "take"

@@ -6,6 +6,7 @@ motion only from the class. Its distance from the class's centre in the LDA adds
 """
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ _TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so it is estimated fr
 _TAIL, _A_STRANGER, _SPOTTED = 2, 1.6, 0.7
 _LEAST_SPREAD = 0.1
 _TINY = float(np.finfo(np.float32).tiny)
+
+
+class FoldsShow(Enum):
+    """What the takes that are left out stand for."""
+
+    NEW_PEOPLE = auto()
+    THE_SAME_PEOPLE = auto()
+    CLEAR_MOTIONS = auto()  # of anybody, chosen because other radars were sure of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +70,7 @@ def fit_novelty(
     most_axes: int,
     shared: dict[Any, Reals],
     takes: int,
-    by_person: bool,
+    folds_show: FoldsShow,
 ) -> Novelty:
     """`features` are the lesson's: so many takes, then any imitations. `shared` keeps the axes that
     other lessons will need too."""
@@ -112,7 +121,7 @@ def fit_novelty(
         usual,
         shapes,
         overall,
-        *_limits(held_out[right], lda.folds[right], by_person),
+        *_limits(held_out[right], lda.folds[right], folds_show),
         margin_weight,
         held_out[:takes],
     )
@@ -145,7 +154,7 @@ def _explained(mixes: Reals, gram: Reals, products: Reals) -> Doubles:
     return np.asarray(2 * products.mean(1) - means.mean() + np.square(along).sum(1))
 
 
-def _limits(novelties: Doubles, folds: Labels, by_person: bool) -> tuple[float, float, float]:
+def _limits(novelties: Doubles, folds: Labels, folds_show: FoldsShow) -> tuple[float, float, float]:
     """Where doubt begins, where a motion is unknown, and how well one must be known to be picked
     out of other activity; all from the takes that were named rightly."""
     if not len(novelties):
@@ -158,7 +167,7 @@ def _limits(novelties: Doubles, folds: Labels, by_person: bool) -> tuple[float, 
     limit += np.std(people) / np.sqrt(len(people))
     spread = max(novelties.std(), _LEAST_SPREAD)
     spot_limit = middle + _SPOTTED * spread
-    if len(novelties) < _TAKES_FOR_A_TAIL:
-        stranger = 0 if by_person else _A_STRANGER * spread
+    if len(novelties) < _TAKES_FOR_A_TAIL or folds_show == FoldsShow.CLEAR_MOTIONS:
+        stranger = 0 if folds_show == FoldsShow.NEW_PEOPLE else _A_STRANGER * spread
         doubt_from, limit = doubt_from + stranger, middle + stranger + _TAIL * spread
     return float(doubt_from), float(limit), float(spot_limit)

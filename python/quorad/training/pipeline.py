@@ -24,6 +24,7 @@ from quorad.training.folds import NEVER_LEFT_OUT, learnable, person_weights, tak
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion, with_quorums
 from quorad.training.long_recordings import excerpts
+from quorad.training.novelty import FoldsShow
 from quorad.training.panel import Panel
 from quorad.training.radar_fit import RadarFit, RadarTrainer
 from quorad.training.settings import TrainSettings
@@ -140,7 +141,7 @@ class Trainer:
                 whole.labels[rows],
                 weights,
                 self.folds[rows],
-                self.left_out == "person",
+                self._folds_show(name),
                 heard[name],
                 budget,
                 seed,
@@ -156,6 +157,12 @@ class Trainer:
             fits = threads(delayed(fit)(*job) for job in enumerate(corpora))
         detectors = fit_detectors(self._corpora(len(whole.classes)), fronts, settings.paper, heard)
         return dict(zip(corpora, fits, strict=True)), detectors
+
+    def _folds_show(self, radar: str) -> FoldsShow:
+        own = [take.model_labelled for take in self.dataset.takes if radar in take.clips]
+        if all(own):
+            return FoldsShow.CLEAR_MOTIONS
+        return FoldsShow.NEW_PEOPLE if self.left_out == "person" else FoldsShow.THE_SAME_PEOPLE
 
     def _fit_site(self, split: Split, fits: list[RadarFit], detectors: DetectorFit) -> Model:
         settings, classes = self.settings, len(split.classes)
@@ -182,7 +189,6 @@ class Trainer:
         usual = dict(zip(radars, panel.habits(), strict=True))
         for name in radars.keys() & detectors.echoes:
             usual[name]["echo"] = detectors.echoes[name]
-        takes = self.dataset.scorable().takes
         return Model(
             classes=split.classes,
             strategy=settings.strategy,
@@ -194,7 +200,9 @@ class Trainer:
                 "settings": asdict(settings),
                 "separability": dict(zip(radars, panel.separability.tolist(), strict=True)),
                 "usual": usual,
-                "taught": [name for name in radars if not any(name in t.clips for t in takes)],
+                "taught": [
+                    name for name in radars if self._folds_show(name) == FoldsShow.CLEAR_MOTIONS
+                ],
                 "ridge": {name: fit.lda.ridge for name, fit in zip(radars, fits, strict=True)},
             },
         )

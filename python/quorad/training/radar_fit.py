@@ -24,6 +24,7 @@ from quorad.training.novelty import (
     DISTANCE_WEIGHT,
     MOST_DOUBT,
     OVERALL_WEIGHT,
+    FoldsShow,
     Novelty,
     fit_novelty,
 )
@@ -91,7 +92,7 @@ class RadarTrainer:
     labels: Labels  # of the corpus's takes, in the whole data set's numbering
     weights: Doubles  # how much each of them counts
     folds: Labels
-    by_person: bool  # whether the folds are people
+    folds_show: FoldsShow
     heard: Sequence[Excerpt]  # of its long recordings
     budget: Budget
     seed: int
@@ -130,7 +131,13 @@ class RadarTrainer:
         for own, lesson, lda in zip(lessons, taught, ldas, strict=True):
             count = len(own.rows)
             novelty = fit_novelty(
-                described[lesson.rows], lda, lesson, self.budget.axes, shared, count, self.by_person
+                described[lesson.rows],
+                lda,
+                lesson,
+                self.budget.axes,
+                shared,
+                count,
+                self.folds_show,
             )
             fits.append(
                 RadarFit(self.corpus.rows[own.rows], features, lda.of_first(count), novelty)
@@ -143,7 +150,11 @@ class RadarTrainer:
         own = self.corpus.clips[0].acquisition
         return [
             corpus
-            for corpus in (self.neighbours[:_MOST_LENDERS] if self.by_person else ())
+            for corpus in (
+                self.neighbours[:_MOST_LENDERS]
+                if self.folds_show != FoldsShow.THE_SAME_PEOPLE
+                else ()
+            )
             if (its := corpus.clips[0].acquisition).complex == own.complex
             and not its.retuned_from(own)
         ]
@@ -187,4 +198,4 @@ def _fit_blurred(
             break
         features, lda = smoother, trial
     lda = replace(lda, weights=features.blurred(lda.weights))
-    return lda, fit_novelty(values, lda, lesson, MOST_AXES, {}, len(values), True)
+    return lda, fit_novelty(values, lda, lesson, MOST_AXES, {}, len(values), FoldsShow.NEW_PEOPLE)

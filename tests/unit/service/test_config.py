@@ -4,7 +4,7 @@ import pytest
 from brokers import make_certificate
 from quorad.errors import InputError
 from quorad.service.broker_options import broker_options
-from quorad.service.options import FILE, Amount
+from quorad.service.option_types import FILE, Amount
 
 
 @click.command()

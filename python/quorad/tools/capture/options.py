@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import click
 
 from quorad.names import check_topic_level
-from quorad.service.options import Decorator, Seconds
+from quorad.service.option_types import Decorator, Seconds
 
 
 def listed(text: str | None) -> list[str]:

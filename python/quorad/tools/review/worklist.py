@@ -25,8 +25,13 @@ class Worklist:
         """The disputed first, then the least sure; or the `latest` first."""
         records = [r for r in reversed(self.records.values()) if label in ("", r["label"])]
         if not latest:
-            records.sort(key=lambda r: (not is_disputed(r), round(r["confidence"], 2)))
+            records.sort(key=lambda r: (_standing(r), round(r["confidence"], 2)))
         return records
+
+
+def _standing(record: Record) -> int:
+    """A wrong name does more harm than none, and strangers are many."""
+    return int(record["label"] == UNKNOWN) if is_disputed(record) else 2
 
 
 def is_disputed(record: Record) -> bool:
