@@ -68,7 +68,7 @@ def main(decisions: int) -> None:
 
         def listed(*arguments: str) -> str:
             command = [sys.executable, "-m", "quorad", "history", broker, *arguments]
-            return f"{len(subprocess.check_output(command).splitlines()):,} lines"
+            return f"{subprocess.check_output(command).count(10):,} lines"
 
         for name, work in {
             "quorad history --since 1d --json": lambda: listed("--since=1d", "--json"),

@@ -72,13 +72,14 @@ def _measure(model: Path, case: Case, seconds: float) -> float:
             )
 
         room = stack.enter_context(LiveRoom(Room.spread_out(), [], pause=60))
-        fusion = service("quorad_fusion", "fusion")
+        fusion = service("quorad_fusion", "fusion", f"--state={folder}/fusion")
+        keeping = ["--captures", "--keep-motions=7", f"--state={folder}/radar"] * case.installed
         agent = service(
             "quorad_edge",
             "radar1",
             "--radar=radar1",
             *room.source,
-            *["--captures"] * case.installed,
+            *keeping,
         )
         room.connect("radar1", agent)
         time.sleep(SETTLING)

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 import time
 from dataclasses import replace
 from itertools import takewhile
@@ -47,9 +48,11 @@ def test_a_deploy_and_a_rollback_each_lose_at_most_one_gesture(learning_site, ro
     monitor, old = site.begin("monitor", "--json"), load_model(site.model).id
     wait_until(lambda: site.observer.json("/decision")[1:], "decisions")
     for command, model in ((path, new), ("--rollback", old)):
-        began = time.time()
+        seen = len(site.observer.messages)
         [done] = site.run("deploy", command)
-        assert time.time() - began < 10
+        times = [m.arrived for m in site.observer.messages[seen:] if "/deploy/" in m.topic]
+        assert times[-1] - times[0] < 10
+        began = time.time() - (time.monotonic() - times[0])
         assert (done["model"], done["switched"], done["away"]) == (model, ["fusion", *RADARS], [])
         await_model(site, model)
         until = time.time() + 6
@@ -161,6 +164,21 @@ def test_nothing_changes_unless_all_who_are_online_can_follow(learning_site, var
         assert re.search(f"nothing was changed: {cause}", site.refusal("deploy", path))
     assert site.models() == {load_model(room_model).id, ""}
     assert "Ed25519 private key" in site.refusal("deploy", path, "--signing-key", public)
+
+
+def test_a_fusion_service_that_stands_by_follows_too(learning_site, variant, spawn):
+    site, (path, new) = learning_site, variant(1)
+    site.start_all()
+    own = "--state", site.folder / "second", "--deploy-key", site.public_key, "--model", site.model
+    second = spawn(
+        "quorad_fusion", *own, *site.hub.options("fusion"), stderr=subprocess.PIPE, text=True
+    )
+    next(line for line in second.stderr if "standing by" in line)
+    site.run("deploy", path)
+    next(line for line in second.stderr if f"deployed: model {new}" in line)
+    site.processes["fusion"].kill()
+    next(line for line in second.stderr if "taking over" in line)
+    assert site.run("deploy", "--rollback")[0]["model"] == load_model(site.model).id
 
 
 def test_a_board_that_needs_flashing_is_named(learning_site, variant, spawn):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import time
 import tty
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -252,7 +253,7 @@ def test_the_board_takes_part_in_decisions(
     expected = list(decide_recorded(model, {n: motions_of(model, n, samples[n]) for n in samples}))
     assert sum(decision.radars == list(ROOM.names) for decision in expected) >= len(GESTURES) - 1
     wait_until(lambda: len(observer.json("decision")) >= len(expected), "the decisions")
-    assert observer.json("decision") == [decision.fields() for decision in expected]
+    assert observer.json("decision") == [decision.fields() | {"id": ANY} for decision in expected]
 
 
 def test_a_live_board_is_stamped_by_arrival_through_a_reset_and_an_unplugging(

@@ -168,6 +168,7 @@ def test_a_live_site_keeps_what_it_heard_until_it_is_erased(learning_site, tmp_p
     stored = site.run("history", "--since", "1h", "--label", decision["label"].upper())[0]
     assert decision.items() <= stored.items() and stored["model"] == load_model(site.model).id
     assert [vote["label"] for vote in stored["votes"]] == [decision["label"]] * 2
+    assert decision["id"] in site.begin("history").communicate()[0]
     assert any(
         o["radar"] == "radar2" and o["state"] == "offline" for o in site.run("history", "--outages")
     )

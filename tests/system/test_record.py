@@ -12,6 +12,7 @@ from brokers import wait_until
 from capture_rig import TOPICS, rig  # noqa: F401
 from quorad.acquisition import Acquisition
 from quorad.datasets import load_dataset
+from quorad.datasets.sheet import MARK, MODEL_LABELLED
 from quorad.errors import InputError
 from quorad.listening import Chunk
 from quorad.model import load_model
@@ -127,10 +128,18 @@ def test_a_sheet_keeps_the_layout_that_a_spreadsheet_gave_it(tmp_path):
         assert folder.add({"a;b": capture()}, "push", "p1", "monday") == "take-0008"
         assert folder.counts("P1", "monday") == {"push": 1}
         assert not folder.counts("p1", "tuesday")
-        with pytest.raises(InputError, match="another quorad record"), TakeFolder(tmp_path):
+        with pytest.raises(InputError, match="another quorad command"), TakeFolder(tmp_path):
             pass
     assert (tmp_path / "labels.csv").read_bytes().startswith(saved + b'\r\n"push";"take-0008/')
     assert load_dataset(tmp_path).radars == ("a;b",)
+    sheet = tmp_path / "labels.csv"
+    sheet.write_bytes(sheet.read_bytes().replace(b';"";', b';"two\r\nlines";'))
+    with TakeFolder(tmp_path) as folder:
+        assert folder.change(lambda row: row["label"] == "push", {MARK: MODEL_LABELLED}) == 1
+    assert sheet.read_bytes().startswith(saved + b";quorad_mark\r\n")
+    assert (
+        b'"two\r\nlines"' in sheet.read_bytes() and load_dataset(tmp_path).takes[0].model_labelled
+    )
 
 
 def test_a_data_set_of_folders_is_not_hidden_by_a_new_sheet(tmp_path):

@@ -1,5 +1,6 @@
 """`quorad history`: what the site decided, and when its radars were out."""
 
+import functools
 import time
 from itertools import islice
 
@@ -57,7 +58,12 @@ def command(
 
 
 def _when(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+    return f"{_minute(moment // 60)}:{int(moment % 60):02}"
+
+
+@functools.lru_cache(1)
+def _minute(number: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(60 * number))
 
 
 def _list_decisions(hub: Hub, since: float, label: str) -> None:

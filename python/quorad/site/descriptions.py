@@ -65,7 +65,7 @@ def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]
 
 def record_of(model: Model, decision: Decision, at: float) -> dict[str, Any]:
     """A decision as history keeps it. `at` is Unix time, which a replay's own `time` is not."""
-    record = decision.fields() | {"at": round(at, 3), "model": model.id}
+    record: dict[str, Any] = decision.fields() | {"at": round(at, 3), "model": model.id}
     record |= describe_decision(model, decision)
     for vote in record["votes"]:
         shares, ballot = vote["probabilities"], decision.ballots[vote["radar"]]

@@ -66,13 +66,18 @@ class Hub:
         }
 
     def pages(self, ask: Ask, **filters: Any) -> Iterator[bytes]:
-        after = 0
+        """Each is asked for while the caller still reads the one before."""
+        query = Query(secrets.token_hex(8), ask, **filters)
+        sent = self._send(query)
         while True:
-            page = self._ask(Query(secrets.token_hex(8), ask, after=after, **filters))
+            page = self._answer_to(query, sent)
             if page.problem:
                 raise RunError(page.problem)
+            if page.more:
+                query = replace(query, id=secrets.token_hex(8), after=page.more)
+                sent = self._send(query)
             yield page.body
-            if not (after := page.more):
+            if not page.more:
                 return
 
     def records(self, ask: Ask = Ask.DECISIONS, **filters: Any) -> Iterator[Record]:
@@ -92,15 +97,19 @@ class Hub:
             raise RunError("the site has no model yet")
         return decode_model(content, "the fusion service's model")
 
-    def _ask(self, query: Query) -> Page:
+    def _send(self, query: Query) -> bool:
+        self._waiting.setdefault(query.id, queue.SimpleQueue())
+        return self.link.publish(self.topics.query, query.encode())
+
+    def _answer_to(self, query: Query, sent: bool) -> Page:
         deadline, wait = time.monotonic() + self.patience, RESEND
-        answers = self._waiting[query.id] = queue.SimpleQueue()
         try:
             while (left := deadline - time.monotonic()) > 0 and self.link.wait_for_room(left):
-                self.link.publish(self.topics.query, query.encode())
+                if not sent:
+                    self._send(query)
                 with suppress(queue.Empty):
-                    return answers.get(timeout=min(wait, left))
-                wait *= 2
+                    return self._waiting[query.id].get(timeout=min(wait, left))
+                sent, wait = False, 2 * wait
         finally:
             del self._waiting[query.id]
         raise RunError(

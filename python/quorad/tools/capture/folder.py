@@ -74,7 +74,9 @@ class _Labels(Sheet):
         for start, stop in pairwise([*starts, len(self.text) + 1]):
             text = "".join(self.text[start - 1 : stop - 1]).removesuffix("\n")
             if start == starts[0]:
-                parts.append(self.delimiter.join([text, *extra]) + "\n")
+                parts.append(
+                    self.delimiter.join([text, *(n.replace(" ", "_") for n in extra)]) + "\n"
+                )
             elif start not in changed:
                 parts.append(text + "\n")
             elif row := changed[start]:

@@ -12,7 +12,7 @@ from quorad.errors import RunError
 from quorad.limits import MAX_RADARS
 from quorad.names import fold
 from quorad.tools.capture.client import Capture, CaptureClient, Unavailable
-from quorad.tools.capture.folder import Row, TakeFolder, check_class
+from quorad.tools.capture.folder import Row, TakeFolder, check_cell, check_class
 from quorad.tools.capture.motions import whole_runs
 from quorad.tools.capture.takes import check_radars
 from quorad.tools.hub import Record
@@ -76,6 +76,7 @@ def label_motion(
 ) -> Labelled:
     """Adds the take, or relabels it if the motion is already there."""
     check_class(label)
+    check_cell("decision", record["id"])
     take = next((row["take"] for row in folder.rows if row[DECISION] == record["id"]), None)
     if take is None:
         captures, problems = fetched

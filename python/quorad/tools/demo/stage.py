@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from quorad.datasets import is_dataset
 from quorad.errors import RunError
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
@@ -60,10 +61,14 @@ class Stage:
     def play(self, sources: Mapping[str, Path], speed: float) -> None:
         """Returns once the agents have finished and their last decision has been heard."""
         self._live = speed == 1
-        shared = (*self._shared, f"--speed={speed}", f"--wait={PATIENCE}", "--previews")
+        shared = (*self._shared, f"--speed={speed}", f"--wait={PATIENCE}")
         start = self._processes.start
         for name, source in sources.items():
-            own = (f"--radar={name}", f"--source={source}")
+            own = (
+                f"--radar={name}",
+                f"--source={source}",
+                *["--previews"] * (not is_dataset(source)),
+            )
             self._agents.append(start(f"agent {name}", "quorad_edge", *shared, *own))
         while any(agent.process.poll() != 0 for agent in self._agents):
             self._listen()

@@ -24,7 +24,7 @@ from quorad.tools.capture.kept import Fetched, fetch_motion, label_motion
 from quorad.tools.deploying import Deployer
 from quorad.tools.hub import Record
 from quorad.tools.review.worklist import Worklist
-from quorad.tools.review.workshop import Comparison, train_beside
+from quorad.tools.review.workshop import Candidate, train_beside
 from quorad.training.corpus import FrontEnd
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ RANGE = 35.0  # dB in a picture
 
 
 @dataclass
-class Job:
+class Errand:
     """Training or deploying, which goes on while the page is used."""
 
     step: str = ""
@@ -54,8 +54,8 @@ class Review:
         key: Ed25519PrivateKey | None,
     ) -> None:
         self.path, self.key = path, key
-        self.worklist, self.job = Worklist(hub, since), Job()
-        self.comparison: Comparison | None = None
+        self.worklist, self.job = Worklist(hub, since), Errand()
+        self.comparison: Candidate | None = None
         self.model = hub.model()
         self._hub, self._client = hub, client
         self._lock = threading.Lock()
@@ -153,15 +153,15 @@ class Review:
             self.labels = {row[DECISION]: row["label"] for row in labelled}
 
     def _progress(self, step: str, done: float) -> None:
-        self.job = Job(step, done, running=True)
+        self.job = Errand(step, done, running=True)
 
     def _start(self, step: str, work: Callable[[], str]) -> None:
         def run() -> None:
-            outcome = Job(f"{step} failed; the terminal says why.", failed=True)
+            outcome = Errand(f"{step} failed; the terminal says why.", failed=True)
             try:
-                outcome = Job(work(), 1)
+                outcome = Errand(work(), 1)
             except (InputError, RunError, OSError) as error:
-                outcome = Job(str(error), failed=True)
+                outcome = Errand(str(error), failed=True)
             finally:
                 self.job = outcome
 

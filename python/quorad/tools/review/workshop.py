@@ -18,7 +18,9 @@ from quorad.training import Trainer, TrainSettings, train
 ROUNDS = 2  # the new takes are left out in so many parts
 
 
-class Comparison(NamedTuple):
+class Candidate(NamedTuple):
+    """A new model, and how it compares with the running one."""
+
     model: Model
     advice: list[str]
     unseen: int  # takes that neither model has seen
@@ -26,9 +28,7 @@ class Comparison(NamedTuple):
     new_right: int
 
 
-def train_beside(
-    running: Model, folder: Path, progress: Callable[[str, float], None]
-) -> Comparison:
+def train_beside(running: Model, folder: Path, progress: Callable[[str, float], None]) -> Candidate:
     """With the running model's settings. `progress` is told each step, and the share done."""
     progress("Reading the takes", 0)
     dataset, stored = load_dataset(folder), running.training.get("settings", {})
@@ -56,7 +56,7 @@ def train_beside(
         tried = dataset.subset(left_out)
         gains = len(left_out), _right(running, tried), _right(rival, tried)
         tallies = [tally + gain for tally, gain in zip(tallies, gains, strict=True)]
-    return Comparison(model, advice, *tallies)
+    return Candidate(model, advice, *tallies)
 
 
 def _unseen_by(model: Model, dataset: Dataset) -> list[int]:
