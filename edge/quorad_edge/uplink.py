@@ -33,7 +33,7 @@ from quorad.site.drift import FEWEST, RECENT
 
 QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
 DRAIN = 60.0  # seconds that the last votes of a finished replay may take to leave
-LOOK = 0.25  # seconds between looks for news to send
+LOOK = 0.5  # seconds between looks for news to send
 TWIN_SEARCH = 3 * QUICK_HEARTBEAT
 UNCALLED = (
     "it hears no calls from fusion, so it sends a status every 2 s; "
