@@ -115,7 +115,7 @@ class Job:
     def _serve_samples(
         self, source: Source, uplink: Uplink, taps: list[Callable[[Chunk], None]], stack: ExitStack
     ) -> Keeper | None:
-        """Motions that an earlier run kept still expire, and can be erased."""
+        """Motions that an earlier run kept expire even if this one keeps none."""
         kept = KeptMotions(self.state, self.keep_motions or 0) if self.state else None
         if not (self.captures or self.keep_motions):
             return None

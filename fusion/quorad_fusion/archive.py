@@ -28,9 +28,10 @@ log = logging.getLogger(__name__)
 class Archive:
     def __init__(self, state: Path, days: float) -> None:
         self._history = _opened(state / FILE, days)
+        waiting = MAX_WAITING if days else 0
         self.last_time = self._history.last_time()
-        self._decisions = deque[tuple[Model, Decision, float]](maxlen=MAX_WAITING)
-        self._states = deque[tuple[str, str, float]](maxlen=MAX_WAITING)
+        self._decisions = deque[tuple[Model, Decision, float]](maxlen=waiting)
+        self._states = deque[tuple[str, str, float]](maxlen=waiting)
         self._lock = threading.Lock()
         self._news = threading.Event()
         self._trouble = ""

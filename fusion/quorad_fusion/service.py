@@ -31,7 +31,7 @@ from quorad.site.descriptions import reach_of
 from quorad.site.election import Election, Role
 from quorad.site.history import DAY
 from quorad.site.state import Site
-from quorad_fusion.archive import Archive
+from quorad_fusion.archive import FILE, Archive
 from quorad_fusion.depot import Depot
 from quorad_fusion.desk import Desk
 from quorad_fusion.gate import Gate
@@ -80,7 +80,8 @@ class Service:
         self._role = Role.CANDIDATE
         self._gate = Gate(options.controls, 60 * options.motion_minutes, self._site.rejected)
         self._archive = None
-        if options.state and options.history_days:
+        # With 0 days, what an earlier run stored must still go.
+        if options.state and (options.history_days or (options.state / FILE).exists()):
             self._archive = Archive(options.state, options.history_days)
             self._gate.recall(self._archive.last_time)
         self._desk = Desk(

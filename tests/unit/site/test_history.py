@@ -103,6 +103,15 @@ def test_a_full_disk_loses_nothing_once_there_is_room(tmp_path, room_model, capl
         assert [int(record["id"]) for record in read(history)] == list(range(2000))
 
 
+def test_with_no_days_the_old_history_goes_and_no_new_one_comes(tmp_path, room_model):
+    model = load_model(room_model)
+    for days, count in ((30, 1), (0, 0)):
+        with closing(Archive(tmp_path, days)) as archive:
+            archive.add(model, Decision("push", 1, 0, {}, id=str(days)), time.time())
+            with archive.current() as history:
+                assert len(read(history)) == count
+
+
 def test_a_damaged_file_is_set_aside_and_a_later_one_is_refused(tmp_path):
     (tmp_path / FILE).write_bytes(b"not a database" * 100)
     Archive(tmp_path, 30).close()
