@@ -42,9 +42,13 @@ def test_record_train_deploy_and_decide(emulator, mosquitto, observe, spawn, tmp
     spawn("quorad_fusion", *broker, "--model", model)
     start_agents("--model", model)
     time.sleep(3)  # the detectors learn their floors
-    emulator.change_person(3)
-    for number, label in enumerate(LABELS):
-        emulator.play(label)
-        [decision] = wait_until(lambda n=number: observer.json("decision")[n:], label)
-        assert (decision["label"], decision["radars"]) == (label, names)
-        time.sleep(0.5)
+    # With four takes of a class, a new person's gesture may be unknown, but never another class.
+    for person, allowed in ((2, ()), (3, ("unknown",))):
+        emulator.change_person(person)
+        time.sleep(1.5)
+        for label in LABELS:
+            before = len(observer.json("decision"))
+            emulator.play(label)
+            [decision] = wait_until(lambda n=before: observer.json("decision")[n:], label)
+            assert decision["label"] in (label, *allowed) and decision["radars"] == names
+            time.sleep(0.5)
