@@ -34,7 +34,7 @@ class CaptureServer:
         self._recent, self._radar, self._live, self._kept = recent, radar, live, kept
         self._second = self._replies = 0
         self._topic = topics.radar(radar, REPLY)
-        broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-captures")
+        broker = broker.second_client("captures")
         self._link = Link(broker, {topics.capture_request: 0}, self._answer, heartbeat=heartbeat)
 
     def __enter__(self) -> Self:

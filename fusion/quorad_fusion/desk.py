@@ -7,7 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from quorad.model import Model
 from quorad.mqtt.broker import Broker
@@ -32,7 +32,7 @@ class Desk:
         archive: Archive | None,
         shelf: Shelf | None,
     ) -> None:
-        self._broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-answers")
+        self._broker = broker.second_client("answers")
         self._topic, self._model, self._archive, self._shelf = topics.answer, model, archive, shelf
         self._inbox = queue.Queue[Query](MAX_INBOX)
         self._encoded = functools.lru_cache(1)(Model.encode)

@@ -3,7 +3,7 @@
 import ipaddress
 import ssl
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn, Self
 from urllib.parse import unquote, urlsplit
@@ -70,6 +70,10 @@ class Broker:
     def exposes_password(self) -> bool:
         """Whether one would cross the network unencrypted."""
         return bool(self.password) and self.scheme == "mqtt" and not is_loopback(self.host)
+
+    def second_client(self, role: str) -> Self:
+        """The same broker for another connection, as two with one client id oust each other."""
+        return replace(self, client_id=self.client_id and f"{self.client_id}-{role}")
 
     def tls_context(self) -> ssl.SSLContext:
         """Trusts `ca_file` alone if there is one, else the system's authorities."""

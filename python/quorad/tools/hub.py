@@ -45,7 +45,7 @@ class Hub:
         self._broker, self._handlers = broker, handlers
         self._waiting: dict[str, queue.SimpleQueue[Page]] = {}
         wanted = topics.fusion_status, topics.radar("+", "status"), *handlers, topics.answer
-        own = replace(broker, client_id=broker.client_id and f"{broker.client_id}-queries")
+        own = broker.second_client("queries")
         self.link = Link(own, dict.fromkeys(wanted, 0), self._sort, quiet=True)
 
     def __enter__(self) -> Self:
