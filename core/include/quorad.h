@@ -110,6 +110,44 @@ void quorad_tile(const float *map, size_t frames, size_t bins, float *tiled);
 void quorad_project(quorad_stft *stft, const float *iq, size_t frames, const float *weights,
                     size_t outputs, float *out);
 
+/* ---- Ranger: a range radar's sweeps to frames ----
+ * A frame is [2][bins] magnitudes of what moves: by range, from 0 to `reach`; then by Doppler, from
+ * -`doppler` to `doppler`, with approach above 0. Antennas add their powers. */
+
+typedef enum {
+    QUORAD_PROFILES, /* bin 0 is at range 0; the phase of a point that comes closer advances */
+    QUORAD_SWEEPS,   /* frequency f rises in equal steps, and a delay t gives exp(-2 pi j f t) */
+    QUORAD_CHIRPS,   /* FMCW beat samples: the conjugate of that, so range is a positive tone */
+    QUORAD_PULSES    /* an impulse radar's real samples, in I; Q is 0 */
+} quorad_echo_kind;
+
+enum { QUORAD_MAX_SWEEP = 16384, QUORAD_MAX_ANTENNAS = 64 };
+
+typedef struct {
+    uint32_t kind; /* a quorad_echo_kind */
+    uint32_t antennas;
+    uint32_t values;  /* a sweep is [antennas][values] samples */
+    uint32_t clutter; /* sweeps to each side of one, whose mean it loses; 0 removes nothing */
+    uint32_t window;  /* sweeps under the Hamming window that gives Doppler */
+    uint32_t bins;
+    double reach;   /* a share of the profile, which for sweeps and chirps ends where range folds */
+    double doppler; /* cycles a sweep */
+    double hop;     /* sweeps a frame, whole or not; frame n begins at sweep n * hop */
+} quorad_ranging;
+
+typedef struct quorad_ranger quorad_ranger;
+
+size_t quorad_ranger_size(const quorad_ranging *ranging);
+quorad_ranger *quorad_ranger_init(void *memory, const quorad_ranging *ranging, quorad_simd simd);
+/* Starts afresh at that frame of a recording. Returns the sweep to write first. */
+uint64_t quorad_ranger_seek(quorad_ranger *ranger, uint64_t frame);
+/* Writes at most (count + 1) / hop + 1 frames and returns their number. They lag by clutter +
+ * window / 2 sweeps. Any chunking gives the same frames. Those that depend on a sweep with a
+ * sample that is not usable are NaN. */
+size_t quorad_range(quorad_ranger *ranger, const float *iq, size_t count, float *frames);
+/* Ends the input, and writes the frames that lag: at most (clutter + window) / hop + 1. */
+size_t quorad_ranger_finish(quorad_ranger *ranger, float *frames);
+
 /* ---- Detector: finds the motions in a stream ----
  * With a `framing` of window 0 it takes ready-made frames: each "sample" is then `bins` magnitudes,
  * both rates are the frames a second, and `breadth` counts bins. A value below 0 is not usable. */
@@ -288,13 +326,24 @@ typedef struct {
     quorad_voting voting;
 } quorad_header;
 
+/* How the listener picks what to vote on. */
+typedef enum {
+    QUORAD_BY_QUIET, /* each motion that the detector finds */
+    QUORAD_SPOTTING, /* also the spans that it knows, inside other activity */
+    /* For activities that run into each other: a window of `piece` seconds, at QUORAD_SLIDES steps
+     * a window, while it holds any activity. Each but the first of a run `continues`. */
+    QUORAD_SLIDING
+} quorad_search;
+
+enum { QUORAD_SLIDES = 6 };
+
 typedef struct {
     uint32_t keeps_winner; /* 1 calls quorad_keep_winner before encoding; 0 in version 1 */
     uint32_t described;    /* how many of the first features the shapes have; all in version 1 */
     float overall_weight;  /* 0 in version 1 */
     float most_doubt;      /* QUORAD_MOST_DOUBT percent in version 1 */
     uint32_t cleaning;     /* for the cleaner; 0 in version 1 */
-    uint32_t spots;        /* 1 lets the listener cut where it knows a motion; 0 in version 1 */
+    uint32_t search;       /* a quorad_search; 0 in version 1 */
     float spot_limit;      /* the most novelty of a motion that no quiet sets apart */
     /* At 0, as in version 1, a motion nearest to those to ignore is not known. Otherwise its
      * novelty gains this times its squared distance from the nearest class less that from them. */

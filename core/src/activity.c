@@ -21,6 +21,9 @@ static const float BLEND = 0.125f;
 static const float OVER_GEOMETRIC = 1.4f;
 /* A floor further under the strongest bin's than this is rounding error, not noise. */
 static const float DYNAMIC_RANGE = 1e-5f;
+/* Ready-made frames may be exactly 0 at rest, so their floor is at least this share of the
+ * largest value in memory. */
+static const float UNDER_THE_TOP = 1e-3f;
 /* A fan beats against hum, so the quietest frames miss it. What a bin reaches in every spell is
  * background too. That level falls at once, but rises only by steps and between spells that are
  * alike, so that motions do not lift it. */
@@ -102,18 +105,23 @@ static void rank_frames(activity *a, size_t frames) {
         a->ranking[i] = a->levels[i] == 0 && 2 * silent < frames ? FLT_MAX : a->levels[i];
 }
 
-static void refresh_floor(activity *a) {
-    size_t frames = a->stored < a->memory ? (size_t)a->stored : a->memory;
-    rank_frames(a, frames);
-    float *estimate = a->power;
-    quorad_quiet_floor((map_rows){unpack, a}, a->ranking, frames, a->window, a->scratch, estimate);
-    /* Even the quietest frames may hold a walker, whose limbs leave each bin empty at times. */
+/* Even the quietest frames may hold a walker, whose limbs leave each bin empty at times. */
+static void see_past_a_walker(activity *a, size_t frames, float *estimate) {
     quorad_quiet_floor((map_rows){logarithms, a}, a->ranking, frames, a->window, a->scratch,
                        a->ratios);
     for (size_t bin = 0; bin < a->window; bin++) {
         float geometric = (magnitude){.bits = (int32_t)larger(a->ratios[bin], 0)}.value;
         estimate[bin] = smaller(estimate[bin], OVER_GEOMETRIC * geometric);
     }
+}
+
+static void refresh_floor(activity *a) {
+    size_t frames = a->stored < a->memory ? (size_t)a->stored : a->memory;
+    rank_frames(a, frames);
+    float *estimate = a->power;
+    quorad_quiet_floor((map_rows){unpack, a}, a->ranking, frames, a->window, a->scratch, estimate);
+    if (a->doppler) /* ready-made frames are often clipped at 0, which has no logarithm */
+        see_past_a_walker(a, frames, estimate);
     float least = larger(DYNAMIC_RANGE * sum_of(estimate, a->window), 1e-15f);
     for (size_t bin = 0; bin < a->window; bin++) {
         float new = larger(estimate[bin], least), old = a->next_refresh ? a->floor[bin] : new;
@@ -137,6 +145,13 @@ static void follow_recurring(activity *a, uint64_t frame) {
     }
 }
 
+static float highest_top(const activity *a) {
+    int32_t top = 0;
+    for (size_t slot = 0; slot < a->memory && slot < a->stored; slot++)
+        top = a->tops[slot] > top ? a->tops[slot] : top;
+    return (magnitude){.bits = top}.value;
+}
+
 /* Power over the floor, averaged over the last window's frames and over three bins. */
 static void fill_ratios(activity *a, uint64_t frame) {
     size_t window = a->window, count = frame < a->smoothed ? (size_t)frame + 1 : a->smoothed;
@@ -146,8 +161,9 @@ static void fill_ratios(activity *a, uint64_t frame) {
         for (size_t bin = 0; bin < window; bin++)
             a->power[bin] += row[bin] * row[bin];
     }
+    float least = a->doppler ? 0 : UNDER_THE_TOP * highest_top(a);
     for (size_t bin = 0; bin < window; bin++) {
-        float floor = larger(a->floor[bin], RECURRING_SHARE * a->recurring[bin]);
+        float floor = larger(larger(a->floor[bin], least), RECURRING_SHARE * a->recurring[bin]);
         a->power[bin] /= floor * floor * (float)(3 * count);
     }
     /* Breathing and sway come and go around 0 Hz, so no floor describes those bins. */

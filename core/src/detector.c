@@ -163,10 +163,7 @@ void quorad_detector_skip(quorad_detector *d, uint64_t samples) {
 
 static bool usable(const quorad_detector *d, const float *iq, size_t count) {
     float least = d->activity.doppler ? -quorad_max_value : 0;
-    int unusable = 0;
-    for (size_t i = 0; i < d->width * count; i++)
-        unusable |= !(iq[i] >= least) | !(iq[i] <= quorad_max_value);
-    return !unusable;
+    return all_within(iq, d->width * count, least, quorad_max_value);
 }
 
 /* How many samples from the first on are all usable, or all not. */

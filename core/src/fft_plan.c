@@ -23,13 +23,19 @@ static bool factorise(fft_plan *plan) {
     return rest == 1;
 }
 
+uint32_t quorad_fft_size(uint32_t least) {
+    fft_plan plan = {.size = (least + 7) / 8 * 8};
+    while (!factorise(&plan))
+        plan.size += 8;
+    return plan.size;
+}
+
 void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *memory) {
     uint32_t window = framing->window;
     *plan = (fft_plan){.framing = *framing, .size = window};
     if (!factorise(plan)) {
-        plan->size = (2 * window + 7) / 8 * 8;
-        while (!factorise(plan))
-            plan->size += 8;
+        plan->size = quorad_fft_size(2 * window);
+        factorise(plan);
         plan->frequency = arena_take(memory, plan->size * sizeof(uint16_t));
         plan->chirp = arena_floats(memory, 2 * window);
         plan->response = arena_floats(memory, 2 * plan->size);

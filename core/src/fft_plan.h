@@ -41,6 +41,8 @@ static inline size_t fft_split_length(uint32_t window) {
     return (window + 2 * TILE - 2) / TILE * TILE;
 }
 
+/* A length, from `least` up, that needs no Bluestein. */
+uint32_t quorad_fft_size(uint32_t least);
 void quorad_fft_lay_out(fft_plan *plan, const quorad_framing *framing, arena *memory);
 void quorad_fft_fill(fft_plan *plan);
 

@@ -27,6 +27,10 @@ struct quorad_listener {
     bool searching;  /* the detector's present stretch is not one known motion */
     bool spotted;    /* a motion has been found in it */
     bool doubted;    /* its last piece was not known */
+    struct {
+        uint64_t middle; /* of the next one */
+        bool running;    /* the last one got a vote */
+    } window;            /* while sliding */
 };
 
 /* What the detector is given. A ready-made frame holds all planes, and sets the rate. */
@@ -213,7 +217,7 @@ static bool vote_on_stretch(quorad_listener *l, quorad_motion *motion, quorad_vo
         motion->continues = false;
         return spot(l, l->valleys.count, motion, vote) || !vote->known;
     }
-    if (!l->refinements.spots)
+    if (l->refinements.search == QUORAD_BY_QUIET)
         return true;
     if (motion->continues) {
         /* One piece of a long motion can look like anything. */
@@ -242,7 +246,46 @@ static bool search(quorad_listener *l, quorad_motion *motion, quorad_vote *vote)
     return false;
 }
 
+/* Votes on the next window if it holds activity. One that a gap cuts gets no vote; one that the
+ * input's own start or end cuts is taken as it is. */
+static bool vote_on_window(quorad_listener *l, quorad_motion *motion, quorad_vote *vote) {
+    const quorad_detector *d = l->detector;
+    uint64_t middle = l->window.middle, half = d->piece / 2;
+    bool whole = middle >= d->first + half, running = l->window.running;
+    uint64_t first = whole ? middle - half : d->first;
+    l->window.middle += (d->piece + QUORAD_SLIDES - 1) / QUORAD_SLIDES;
+    l->window.running = false;
+    if (d->motion.stop <= first || (!whole && d->blind_until))
+        return false;
+    uint64_t reach = fewer((size_t)(middle - first), (size_t)(d->judged - middle));
+    cut frames = {first, middle - reach, middle + reach, middle + half};
+    *motion = quorad_detector_motion(d, frames, d->motion.peak);
+    motion->continues = running;
+    return l->window.running = vote_on(l, motion, vote);
+}
+
+static bool slide(quorad_listener *l, quorad_motion *motion, quorad_vote *vote) {
+    quorad_detector *d = l->detector;
+    if (l->input != d->first) {
+        l->input = l->window.middle = d->first;
+        l->window.running = false;
+    }
+    for (bool waiting = false;;) {
+        bool ended = waiting && d->finished && !d->broken;
+        if (ended ? l->window.middle < d->judged : l->window.middle + d->piece / 2 <= d->judged) {
+            if (vote_on_window(l, motion, vote))
+                return true;
+        } else if (waiting) {
+            return false;
+        } else {
+            waiting = quorad_detector_step(d, motion) == WAITING;
+        }
+    }
+}
+
 bool quorad_listener_next(quorad_listener *l, quorad_motion *motion, quorad_vote *vote) {
+    if (l->refinements.search == QUORAD_SLIDING)
+        return slide(l, motion, vote);
     follow(l);
     while (!search(l, motion, vote)) {
         detector_step step = quorad_detector_step(l->detector, motion);

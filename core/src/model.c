@@ -49,7 +49,8 @@ static const char *read_refinements(quorad_model *model, size_t size) {
     bool valid = r->keeps_winner <= 1 && r->described <= model->features &&
                  isfinite(r->overall_weight + r->spot_limit + r->margin_weight) &&
                  within(r->most_doubt, 0, 1) &&
-                 r->cleaning <= (QUORAD_BRIDGE_JUMPS | QUORAD_FOLLOW_CARRIER) && r->spots <= 1;
+                 r->cleaning <= (QUORAD_BRIDGE_JUMPS | QUORAD_FOLLOW_CARRIER) &&
+                 r->search <= QUORAD_SLIDING;
     return valid ? NULL : "a voting setting is out of range";
 }
 

@@ -25,6 +25,13 @@ static inline bool within(double value, double low, double high) {
     return value >= low && value <= high;
 }
 
+static inline bool all_within(const float *values, size_t count, float low, float high) {
+    int outside = 0;
+    for (size_t i = 0; i < count; i++)
+        outside |= !(values[i] >= low) | !(values[i] <= high);
+    return !outside;
+}
+
 static inline float sum_of(const float *values, size_t count) {
     float sum = 0;
     for (size_t i = 0; i < count; i++)

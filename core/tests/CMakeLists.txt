@@ -1,4 +1,4 @@
-foreach(topic codebook detector emd listener message model rates stft voter)
+foreach(topic codebook detector emd listener message model ranger rates stft voter)
   add_executable(test_${topic} test_${topic}.c)
   target_link_libraries(test_${topic} PRIVATE quorad quorad_flags)
   add_test(NAME ${topic} COMMAND test_${topic})

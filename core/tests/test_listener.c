@@ -54,7 +54,7 @@ static void listens_to_frames(void) {
     header.recipe.bands = BINS;
     header.detection.breadth = 0;
     block b = build_block(header);
-    b.model.refinements.spots = 0;
+    b.model.refinements.search = QUORAD_BY_QUIET;
     float *frames = noise_floats(FRAMES * WIDTH), *map = floats(FRAMES * WIDTH);
     for (size_t i = 0; i < FRAMES * WIDTH; i++)
         frames[i] =

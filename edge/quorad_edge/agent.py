@@ -1,4 +1,4 @@
-"""Turns one radar's samples, or its ready-cut takes, into votes."""
+"""Turns one radar's samples or frames, or its ready-cut takes, into votes."""
 
 from __future__ import annotations
 
@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quorad.core.block import Header
 from quorad.core.detector import DetectedMotion, Detector
 from quorad.core.extractor import Extractor
-from quorad.core.native import IQ
+from quorad.core.native import Signal
 from quorad.core.settings import FeatureKind, Recipe
 from quorad.listening import Chunk
 from quorad.listening.stamps import motion_stamp, take_stamp
@@ -60,7 +59,7 @@ class StreamAgent:
         acquisition = source.acquisition
         uplink.note(
             carrier=acquisition.carrier or 0,
-            raw=round(acquisition.rate * 2 * (1 + acquisition.complex)),
+            raw=round(acquisition.rate * 2 * acquisition.floats),
         )
         self._origin = 0.0  # what the radar's clock read at the first sample
 
@@ -120,7 +119,8 @@ class StreamAgent:
 
     def _send(self, motions: Iterable[DetectedMotion]) -> None:
         for motion in motions:
-            if self._keeper:
+            # Fusion tells which of the sliding windows is worth keeping.
+            if self._keeper and not (self._radar and self._radar.slides):
                 self._keeper.want(motion, isinstance(motion, Motion) and motion.vote.known)
             if not isinstance(motion, Motion):
                 continue
@@ -131,10 +131,10 @@ class StreamAgent:
             if motion.vote.known:
                 self._uplink.note_peak(motion.peak)
             if self._previews and self._radar:
-                self._uplink.show(preview_of(motion.iq, self._radar.block.header))
+                self._uplink.show(preview_of(motion.iq, self._radar))
 
-    def _note_level(self, samples: IQ) -> None:
-        power = float(np.vdot(samples, samples).real) / len(samples)
+    def _note_level(self, samples: Signal) -> None:
+        power = float(np.vdot(samples, samples).real) / samples.size
         if math.isfinite(power):
             self._uplink.note(level=round(10 * math.log10(max(power, 1e-20)), 1))
 
@@ -164,19 +164,25 @@ def vote_on_takes(
             uplink.vote(take_stamp(number), radar.vote(clip))
 
 
-def preview_of(iq: IQ, header: Header) -> Preview:
+def preview_of(signal: Signal, radar: RadarModel) -> Preview:
+    """Of frames, it shows the last kind, which for a range radar is Doppler."""
+    header, taken = radar.block.header, radar.acquisition
     framing = header.framing
-    recipe = Recipe(FeatureKind.MAP, 1, False, WIDTH, HEIGHT)
-    extractor = Extractor(framing, recipe, len(iq))
+    extractor = Extractor(framing, Recipe(FeatureKind.MAP, 1, False, WIDTH, HEIGHT), len(signal))
+    if taken.frame:
+        frames = np.ascontiguousarray(signal[None, :, -framing.bins :])
+        edges = (-taken.span.doppler, taken.span.doppler) if taken.span else (0, 0)
+    else:
+        frames, step = extractor.map(signal), header.rate / framing.window
+        edges = framing.first_bin * step, (framing.first_bin + framing.bins - 1) * step
     roots = np.empty(extractor.count, np.float32)
-    extractor.features(extractor.map(iq), roots)
+    extractor.features(frames, roots)
     decibels = 40 * np.log10(roots[: WIDTH * HEIGHT].reshape(WIDTH, HEIGHT).T[::-1] + 1e-9)
     pixels = (255 * np.clip(1 + (decibels - decibels.max()) / RANGE, 0, 1)).astype(np.uint8)
-    step = header.rate / framing.window
     return Preview(
-        seconds=round(len(iq) / header.rate, 2),
-        low=round(framing.first_bin * step),
-        high=round((framing.first_bin + framing.bins - 1) * step),
+        seconds=round(len(signal) / (header.rate or taken.rate), 2),
+        low=round(edges[0]),
+        high=round(edges[1]),
         width=WIDTH,
         pixels=base64.b64encode(pixels.tobytes()).decode(),
     )

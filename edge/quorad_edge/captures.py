@@ -6,7 +6,7 @@ from typing import Self
 
 from quorad.mqtt.broker import Broker
 from quorad.mqtt.link import Link
-from quorad.protocol.captures import REPLY, Reply, Request
+from quorad.protocol.captures import MAX_REPLY_SAMPLES, REPLY, Reply, Request, fitting
 from quorad.protocol.statuses import HEARTBEAT
 from quorad.protocol.topics import Message, Topics
 from quorad_edge.kept import KeptMotions
@@ -55,14 +55,15 @@ class CaptureServer:
             self._link.publish(self._topic, replace(reply, id=request.id).encode())
 
     def _reply_to(self, request: Request) -> Reply | None:
+        count = min(request.count, fitting(self._recent.acquisition, MAX_REPLY_SAMPLES))
         if not (request.boot or request.erase):
-            return self._recent.read(request.start, request.count) if self._live else None
+            return self._recent.read(request.start, count) if self._live else None
         if self._kept and request.erase:
             self._kept.erase()
         motion = self._kept and self._kept.find(request.boot, request.at, request.reach)
         if not motion:
             return replace(self._recent.read(0, 0), first=0, end=0, boot=request.boot)
-        return replace(motion, samples=motion.samples[request.start :][: request.count])
+        return replace(motion, samples=motion.samples[request.start :][:count])
 
     def _busy(self) -> bool:
         second = int(time.monotonic())

@@ -57,17 +57,19 @@ from quorad_edge.sources.stream import SourceOptions
 def command(
     source: str, speed: float | None, radio: RadioSettings, reading: ReadOptions, **others: Any
 ) -> None:
-    """Find the motions in one radar's samples and vote on each.
+    """Find the motions in one radar's signal and vote on each.
 
     \b
     Examples:
       quorad-edge --model room.quorad --radar left --source left.sigmf-meta
       quorad-edge --radar left --source usrp:addr=192.168.10.2 --carrier 5.74e9 --captures
+      my-vna | quorad-edge --model wall.quorad --radar wall --source -
     """
     job = Job(**others)
     aborts.respond(restart=not job.check)
     with until_stopped():
-        job.run(open_source(source, SourceOptions(reading, radio, speed, given_options())), speed)
+        options = SourceOptions(reading, radio, speed, given_options(), job.trained)
+        job.run(open_source(source, options), speed)
 
 
 def main() -> None:

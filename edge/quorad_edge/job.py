@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from quorad.protocol.topics import Topics
 from quorad.service.follower import Follower
 from quorad.service.models import Models
 from quorad.service.options import check_state
+from quorad.service.shelf import Shelf
 from quorad.service.systemd import Notifier
 from quorad_edge.agent import StreamAgent, vote_on_takes
 from quorad_edge.captures import CaptureServer
@@ -71,6 +72,15 @@ class Job:
             self._play_takes(source, 1.0 if speed is None else speed)
         else:
             self._relay(source)
+
+    def trained(self) -> RadarModel | None:
+        """A first look at the model, for how to read the source. `run` reports any fault in it."""
+        shelf = Shelf(self.state) if self.state and not self.check else None
+        deployed = shelf.path(shelf.index.current) if shelf and shelf.index.current else None
+        for path in filter(None, (deployed, self.model_path)):
+            with suppress(InputError, OSError):
+                return load_share(path, self.name).radar
+        return None
 
     def _models(self, check: Callable[[RadarModel], object]) -> Models[Share]:
         def read(path: Path) -> Share:

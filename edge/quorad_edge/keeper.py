@@ -51,7 +51,10 @@ class Keeper:
         self._writer.join()
 
     def detector(self, rate: float) -> Detector:
-        working_rate = self._recent.acquisition.rate
+        taken = self._recent.acquisition
+        if taken.frame:
+            return Detector(Framing(0, 0, 0, taken.floats), _ANY_MOTION, rate, rate)
+        working_rate = taken.rate
         window = min(2 ** round(math.log2(_WINDOW_SECONDS * working_rate)), MAX_WINDOW)
         framing = Framing(window, window // 4, -(window // 3), 2 * (window // 3), detrend=True)
         return Detector(framing, _ANY_MOTION, working_rate, rate, BRIDGE_JUMPS)

@@ -1,4 +1,4 @@
-"""A radar's last two minutes of samples, decimated."""
+"""A radar's last two minutes of samples, decimated, or of frames."""
 
 import math
 import threading
@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from quorad.acquisition import Acquisition
-from quorad.core.native import IQ, as_iq, lib
+from quorad.acquisition import LIGHT_SPEED, Acquisition
+from quorad.core.native import Signal, as_iq, lib
 from quorad.core.rates import Decimator
 from quorad.errors import InputError
 from quorad.listening import Chunk
@@ -16,6 +16,8 @@ from quorad.protocol.captures import (
     MAX_RING_SAMPLES,
     RING_SECONDS,
     Reply,
+    blank,
+    fitting,
 )
 from quorad.protocol.statuses import new_boot_id
 
@@ -24,21 +26,20 @@ _LOWEST_DEFAULT_RATE = 2000.0
 _FASTEST = 10.0  # m/s, which the default rate holds
 _USUAL_CARRIER = 24.125e9  # where none is stated: the higher of the common Doppler modules
 _FLAT_BAND = 0.3  # of the decimator's output rate, to each side
-_LIGHT = 299_792_458
 _SETTLING = 9  # outputs in which a new decimator rises to the leakage, like a motion
 _LOUDEST = float(np.finfo(np.float16).max)
 
 
 def default_rate(carrier: float | None) -> float:
-    doppler = 2 * _FASTEST * (carrier or _USUAL_CARRIER) / _LIGHT
+    doppler = 2 * _FASTEST * (carrier or _USUAL_CARRIER) / LIGHT_SPEED
     return max(doppler / _FLAT_BAND, _LOWEST_DEFAULT_RATE)
 
 
 class Ring:
     """The last `size` samples, each with the peak of the chunk it came from."""
 
-    def __init__(self, size: int) -> None:
-        self._samples = np.zeros(size, np.complex64)
+    def __init__(self, size: int, acquisition: Acquisition) -> None:
+        self._samples = blank(acquisition, size, 0)
         self._peaks = np.zeros(size, np.float16)
         self._size = size
         self.end = 0
@@ -47,7 +48,7 @@ class Ring:
     def first(self) -> int:
         return max(self.end - self._size, 0)
 
-    def add(self, samples: IQ, peak: float) -> None:
+    def add(self, samples: Signal, peak: float) -> None:
         self.end += max(len(samples) - self._size, 0)
         samples = samples[-self._size :]
         while len(samples):
@@ -59,9 +60,9 @@ class Ring:
             samples = samples[count:]
 
     def lose(self, count: int) -> None:
-        self.add(np.broadcast_to(np.complex64(np.nan), count), 0)
+        self.add(np.broadcast_to(np.float32(np.nan), (count, *self._samples.shape[1:])), 0)
 
-    def read(self, start: int, count: int) -> tuple[IQ, float]:
+    def read(self, start: int, count: int) -> tuple[Signal, float]:
         """As many as have come; none if `start` has left the ring."""
         stop = min(start + count, self.end) if start >= self.first else start
         places = np.arange(start, stop) % self._size
@@ -74,12 +75,19 @@ class Recent:
     def __init__(self, acquisition: Acquisition, rate: float | None) -> None:
         if rate is not None and not rate >= LOWEST_RATE:
             raise InputError(f"--capture-rate must be at least {LOWEST_RATE:g} Hz, not {rate:g}")
-        factor = int(acquisition.rate / (rate or default_rate(acquisition.carrier)))
+        if rate is not None and acquisition.frame:
+            raise InputError("frames are kept as they are; leave out --capture-rate")
+        factor = (
+            1
+            if acquisition.frame
+            else int(acquisition.rate / (rate or default_rate(acquisition.carrier)))
+        )
         self._factor = min(max(factor, 1), lib.QUORAD_MAX_FACTOR)
         self.acquisition = replace(acquisition, rate=acquisition.rate / self._factor)
         self._input_rate = acquisition.rate
         self._boot = new_boot_id()
-        self._ring = Ring(min(math.ceil(RING_SECONDS * self.acquisition.rate), MAX_RING_SAMPLES))
+        size = min(RING_SECONDS * self.acquisition.rate, fitting(acquisition, MAX_RING_SAMPLES))
+        self._ring = Ring(math.ceil(size), acquisition)
         self._lock = threading.Lock()
         self._taken = time.monotonic()
         self._peak = 0.0
@@ -93,6 +101,9 @@ class Recent:
                 self._ring.lose(round(chunk.gap / self._factor))
         if not len(chunk.samples):
             return
+        if self.acquisition.frame:  # they have no full scale, and so no peak
+            self._add(chunk.samples, chunk.taken)
+            return
         values = as_iq(chunk.samples).view(np.float32)
         peak = max(float(values.max()), -float(values.min()))
         self._peak = min(max(self._peak, peak), _LOUDEST)  # a NaN leaves it as it was
@@ -101,9 +112,12 @@ class Recent:
             return
         kept[: self._unsettled] = np.nan
         self._unsettled = max(self._unsettled - len(kept), 0)
+        self._add(kept, chunk.taken)
+
+    def _add(self, kept: Signal, taken: float | None) -> None:
         with self._lock:
             self._ring.add(kept, self._peak)
-            self._taken = time.monotonic() if chunk.taken is None else chunk.taken
+            self._taken = time.monotonic() if taken is None else taken
         self._peak = 0.0
 
     def _start_afresh(self) -> None:

@@ -195,7 +195,8 @@ class Service:
     def _tell_keepers(self, decision: Decision) -> None:
         named = decision.label != UNKNOWN
         for name, (_, at) in decision.places.items():
-            if name not in decision.ballots or (named and decision.ballots[name] is None):
+            missed = name not in decision.ballots or (named and decision.ballots[name] is None)
+            if missed or self._model.stride:  # no radar keeps its sliding windows unasked
                 heard = Heard(at, reach_of(self._model), named)
                 self._link.publish(self._topics.heard(name), heard.encode())
 

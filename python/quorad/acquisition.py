@@ -2,26 +2,27 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from quorad.errors import InputError
 
+LIGHT_SPEED = 299_792_458.0
 # Hz. Well clear of a sampled band of some 200 kHz, and of both oscillators' errors.
 LEAST_SPACING = 1e6
 CARRIER_TOLERANCE = 0.05  # shifts Doppler less than one person differs from the next
 _SAME_CARRIER = 1e-5  # a synthesiser's rounding
 _SAME_SPAN = 0.02  # about one of a map's 64 cells
-
+_SAME_PACE = 0.05  # less than one take differs from the next
 _SAME_GAIN = 0.25  # dB; half of a usual attenuator step
 
 
 class Span(NamedTuple):
-    """0 to `seconds`, 0 to `reach`, and ±`doppler` Hz."""
+    """0 to `seconds`, 0 to `reach`, and ±`doppler` Hz. A stream has 0 for `seconds`."""
 
     seconds: float
     reach: float
@@ -45,7 +46,7 @@ class Span(NamedTuple):
 class Acquisition:
     """None is unknown."""
 
-    rate: float = 0  # samples a second; 0 for ready-made maps, and in a model, which takes any
+    rate: float = 0  # samples or frames a second; 0 if unknown, and in a model of samples
     complex: bool = True
     carrier: float | None = None  # Hz
     rx_gain: float | None = None  # dB
@@ -53,6 +54,20 @@ class Acquisition:
     span: Span | None = None  # of a range radar's maps
     swapped: bool | None = None  # I and Q were exchanged in reading, by either option
     channels: tuple[int, ...] | None = None  # as they were chosen
+    frame: tuple[int, ...] | None = None  # (kinds, bins), if it is frames and not samples
+    # The options that describe the source of those frames, by their names in `ReadOptions`.
+    layout: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def floats(self) -> int:
+        """In one sample or frame."""
+        return math.prod(self.frame) if self.frame else 1 + self.complex
+
+    @property
+    def form(self) -> str:
+        if self.frame:
+            return "frames of {} x {} values".format(*self.frame)
+        return "I/Q" if self.complex else "one real channel"
 
     @property
     def tuning(self) -> dict[str, float | None]:
@@ -62,7 +77,7 @@ class Acquisition:
     @property
     def reading(self) -> dict[str, object]:
         """What had to be said in order to read it."""
-        said = {"swapped": self.swapped, "channels": self.channels}
+        said = {"swapped": self.swapped, "channels": self.channels, "layout": self.layout}
         return {key: value for key, value in said.items() if value}
 
     def retuned_from(self, earlier: Self) -> bool:
@@ -105,8 +120,11 @@ def check_span(source: object, span: Span | None, trained: Span | None) -> None:
         return
     if span is None:
         raise InputError(
-            f"{source} states no span, and the model needs one; make it with `quorad wall maps`"
+            f"{source} states no span, and the model needs one; give the radar's own sweeps, or "
+            "maps from `quorad wall maps`"
         )
+    if not (span.seconds and trained.seconds):
+        span = span._replace(seconds=trained.seconds)
     if found := [
         f"{what} {its}, not {wanted} ({remedy})"
         for (what, remedy, its, values), (*_, wanted, targets) in zip(
@@ -119,7 +137,19 @@ def check_span(source: object, span: Span | None, trained: Span | None) -> None:
     ]:
         raise InputError(
             f"{source} has another span than the model was trained on: {'; '.join(found)}. "
-            "Make the maps alike with `quorad wall maps`, or train again"
+            "Read both alike, or train again"
+        )
+
+
+def check_frames(source: object, given: Acquisition, usual: Acquisition, whose: str) -> None:
+    """Refuse frames of another shape, span or rate than `usual` states."""
+    if usual.frame and given.form != usual.form:
+        raise InputError(f"{source} holds {given.form}, but {whose} {usual.form}")
+    check_span(source, given.span, usual.span)
+    if given.rate and usual.rate and not math.isclose(given.rate, usual.rate, rel_tol=_SAME_PACE):
+        raise InputError(
+            f"{source} has {given.rate:.4g} frames a second, but {whose} {usual.rate:.4g}; "
+            "check --rate"
         )
 
 

@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, Protocol
 
@@ -69,9 +70,15 @@ class StreamScore:
     seconds: float = 0
     background_seconds: float = 0
     exposed_seconds: float = 0  # outside trained motions, where a false alarm can fall
+    # By class: its motions, those that got its name, and decisions with its name on anything else.
+    made: Counter[str] = field(default_factory=Counter)
+    found: Counter[str] = field(default_factory=Counter)
+    false: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: "StreamScore") -> "StreamScore":
-        return StreamScore(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return StreamScore(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     def figures(self) -> dict[str, Any]:
         """The `stream` of `evaluate --json`. A figure with nothing behind it is None."""
@@ -90,6 +97,15 @@ class StreamScore:
             "misses_per_hour": _ratio(self.misses * _HOUR, self.seconds),
             "repeats_per_hour": _ratio(self.repeats * _HOUR, self.seconds),
             "false_alarms_per_hour": _ratio(self.false_alarms * _HOUR, self.exposed_seconds),
+            "classes": {
+                label: {
+                    "motions": self.made[label],
+                    "found": self.found[label],
+                    "recall": _ratio(self.found[label], self.made[label]),
+                    "false": self.false[label],
+                }
+                for label in sorted(self.made + self.false)
+            },
         }
 
 
@@ -123,6 +139,14 @@ def score_stream(
         seconds=seconds,
         background_seconds=_outside(motions, seconds),
         exposed_seconds=_outside((m for m in motions if m[0] != UNKNOWN), seconds),
+        made=Counter(truth for truth, _ in trained),
+        found=Counter(truth for truth, got in trained if truth in got),
+        false=Counter(
+            label
+            for truth, got in [*pairs, (UNKNOWN, matcher.strays)]
+            for label in got
+            if label not in (truth, UNKNOWN)
+        ),
     )
 
 

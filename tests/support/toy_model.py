@@ -30,6 +30,7 @@ class ToyModel:
     tolerance = 0.5
     longest = 2.0
     spots = False
+    stride = 0
 
     def __init__(self, voters="abc"):
         self.voters = list(voters)

@@ -67,6 +67,33 @@ static float dot(const float *a, const float *b, size_t count) {
     return sum;
 }
 
+INLINE void correlate_some(size_t count, const float *x, const float *others, size_t width,
+                           float *out) {
+    cvec sums[4] = {0};
+    for (size_t n = 0; n < width; n += LANES) {
+        vec re = load(x + n), im = load(x + width + n);
+        UNROLLED
+        for (size_t k = 0; k < count; k++) {
+            cvec other = {load(others + 2 * k * width + n), load(others + (2 * k + 1) * width + n)};
+            sums[k].re += re * other.re + im * other.im;
+            sums[k].im += im * other.re - re * other.im;
+        }
+    }
+    UNROLLED
+    for (size_t k = 0; k < count; k++) {
+        out[2 * k] = total(sums[k].re);
+        out[2 * k + 1] = total(sums[k].im);
+    }
+}
+
+static void correlate(const float *x, const float *others, size_t count, size_t width, float *out) {
+    size_t k = 0;
+    for (; k + 4 <= count; k += 4)
+        correlate_some(4, x, others + 2 * k * width, width, out + 2 * k);
+    for (; k < count; k++)
+        correlate_some(1, x, others + 2 * k * width, width, out + 2 * k);
+}
+
 /* Writes the roots of COLUMNS columns of a tile as that many rows of a map. */
 static void untile(const float *tile, size_t bins, float *map) {
     size_t starts[LANES];
@@ -151,5 +178,6 @@ static void project(const fft_plan *plan, const float *iq, size_t frames, const 
     }
 }
 
-const routines ROUTINES = {filter,       dot,  transform,   spectrogram, project, fill_channels,
-                           find_changes, pace, pool_halves, pool_thirds, encode};
+const routines ROUTINES = {filter,      dot,         correlate,     LANES,        transform,
+                           spectrogram, project,     fill_channels, find_changes, pace,
+                           pool_halves, pool_thirds, encode};

@@ -30,6 +30,10 @@ typedef struct {
     /* out[o] = the sum of iq[o * factor + n] * (re[n] + j im[n]) */
     void (*filter)(const filter_taps *taps, const float *iq, size_t outputs, float *out);
     float (*dot)(const float *a, const float *b, size_t count);
+    /* out[k] = x times the conjugate of others[k], each `width` I and then as many Q. `width` is a
+     * multiple of 16. */
+    void (*correlate)(const float *x, const float *others, size_t count, size_t width, float *out);
+    size_t lanes;
     /* In place, on complex [size][lanes]; the output is in the plan's own order. */
     void (*transform)(const fft_plan *plan, float *work);
     void (*spectrogram)(const fft_plan *plan, const float *iq, size_t frames, float *map);

@@ -1,4 +1,4 @@
-"""The source `-`: raw samples on standard input."""
+"""The source `-`: raw samples, frames or sweeps on standard input."""
 
 import math
 import sys
@@ -7,11 +7,9 @@ from collections import deque
 from collections.abc import Iterator
 
 from quorad.acquisition import Acquisition
-from quorad.core.native import IQ
-from quorad.errors import InputError
+from quorad.core.native import Signal
 from quorad.listening import Chunk
-from quorad.recordings import read_stream
-from quorad.recordings.sample_type import SampleType
+from quorad.recordings.stream import open_stream
 from quorad_edge.sources.pace import Pace
 from quorad_edge.sources.stream import SILENT_AFTER, Playback, Source, SourceOptions, Start
 
@@ -20,13 +18,13 @@ from quorad_edge.sources.stream import SILENT_AFTER, Playback, Source, SourceOpt
 FAST = 1.5
 PROBES, PROBE = 4, 0.3  # seconds each
 LEAD = 5.0  # seconds
-MAX_PROBE_SAMPLES = 1 << 23
+MAX_PROBE_VALUES = 1 << 24
 
 
 class Pipe(Source):
     """Samples as they arrive: live, unless they come far faster than real time."""
 
-    def __init__(self, name: str, acquisition: Acquisition, arrivals: Iterator[IQ]) -> None:
+    def __init__(self, name: str, acquisition: Acquisition, arrivals: Iterator[Signal]) -> None:
         super().__init__(name, acquisition)
         self._arrivals = arrivals
         self._held = deque[Chunk]()
@@ -56,7 +54,7 @@ class Pipe(Source):
         return False
 
     def _hold(self) -> bool:
-        chunk = self._read() if self._samples < MAX_PROBE_SAMPLES else None
+        chunk = self._read() if self._samples * self.acquisition.floats < MAX_PROBE_VALUES else None
         if chunk:
             self._held.append(chunk)
         return bool(chunk)
@@ -75,12 +73,14 @@ class Pipe(Source):
         return "" if self.fault() else self._misstated()
 
     def _misstated(self) -> str:
-        stated, ratio = self.acquisition.rate, self._pace.ratio
+        taken, ratio = self.acquisition, self._pace.ratio
         if ratio == 1:
             return ""
+        stated = taken.layout.get("sweep_rate", taken.rate)
+        what = taken.layout.get("kind", "frames" if taken.frame else "samples")
         return (
-            f"{self.name} gives about {float(f'{stated * ratio:.3g}'):g} samples a second, "
-            f"but --rate is {stated:g}; check that, and --format"
+            f"{self.name} gives about {float(f'{stated * ratio:.3g}'):g} {what} a second, "
+            f"but --rate is {stated:g}; check that, {'--shape ' if taken.frame else ''}and --format"
         )
 
     def _read(self) -> Chunk | None:
@@ -105,18 +105,8 @@ class Pipe(Source):
 
 
 def open_source(_address: str, options: SourceOptions) -> Source:
-    reading, speed = options.reading, options.speed
-    if reading.rate is None or reading.format is None:
-        raise InputError(
-            "standard input states neither its rate nor its sample type; "
-            "give --rate HZ and --format TYPE (cf32_le, ci16_le, ri16_le...)"
-        )
-    chunks = read_stream(sys.stdin.buffer, reading)
-    is_complex = SampleType.parse(reading.format, "--format").complex
-    name, acquisition = (
-        "standard input",
-        Acquisition(reading.rate, is_complex, swapped=reading.swapped),
-    )
+    name, speed = "standard input", options.speed
     options.refuse(name, "variable")
+    acquisition, chunks = open_stream(sys.stdin.buffer, options.like_the_model())
     about = name, options.described(name, acquisition)
     return Pipe(*about, chunks) if speed is None else Playback(*about, map(Chunk, chunks), speed)

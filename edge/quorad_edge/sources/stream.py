@@ -4,13 +4,14 @@ import math
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from quorad.acquisition import Acquisition
 from quorad.errors import InputError
 from quorad.listening import Chunk
+from quorad.model import RadarModel
 from quorad.recordings import ReadOptions
 from quorad_edge.sources.settings import RadioSettings
 
@@ -23,6 +24,12 @@ class SourceOptions(NamedTuple):
     radio: RadioSettings
     speed: float | None
     given: frozenset[str] = frozenset()  # the options that the user set, as they are typed
+    trained: Callable[[], RadarModel | None] = lambda: None  # loads the agent's model
+
+    def like_the_model(self) -> ReadOptions:
+        """For a source that may not say what kind of signal it gives."""
+        radar = self.trained()
+        return replace(self.reading, trained={radar.name: radar.acquisition} if radar else {})
 
     def refuse(self, source: str, *options: str) -> None:
         """Those that would have no effect on this kind of source."""
@@ -72,11 +79,12 @@ class Source(ABC):
     def check(self) -> Iterator[Diagnosis]:
         """For `--check`, in place of `prepare` and `chunks`."""
         chunk = next(self.chunks(), None)
+        what = self.acquisition.form if self.acquisition.frame else "samples"
         if chunk is None:
             yield Diagnosis(False, f"{self.name} gave no samples; check what feeds it")
         else:
             yield Diagnosis(
-                True, f"{self.name} gives samples, taken to be {self.acquisition.rate:g} a second"
+                True, f"{self.name} gives {what}, taken to be {self.acquisition.rate:g} a second"
             )
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing)

@@ -1,6 +1,7 @@
 """`quorad classify`: find and name the motions in continuous recordings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -33,7 +34,11 @@ def command(
     """
     model = load_model(model_path)
     files = _files_by_radar(model, arguments)
-    recordings = {name: open_recording(file, reading) for name, file in files.items()}
+    reading = replace(reading, trained=model.acquisitions)
+    recordings = {
+        name: open_recording(file, reading.for_file(Path(file), name))
+        for name, file in files.items()
+    }
     width = max(len(plain(label)) for label in (*model.classes, UNKNOWN))
     found = False
     for decision in decide_recordings(model, recordings):

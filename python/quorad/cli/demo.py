@@ -13,7 +13,7 @@ from quorad.cli.train import train_options
 from quorad.console.output import json_option, plain
 from quorad.console.progress import working
 from quorad.datasets import load_dataset
-from quorad.errors import RunError
+from quorad.errors import InputError, RunError
 from quorad.files import refuse_to_overwrite
 from quorad.model import Model
 from quorad.recordings import ReadOptions
@@ -30,6 +30,7 @@ MODEL, TEST = "model.quorad", "test"
 
 @click.command()
 @click.argument("dataset", required=False, type=click.Path(path_type=Path))
+@click.option("--wall", is_flag=True, help="Simulate two range radars that look through walls.")
 @click.option(
     "--speed",
     type=Amount(),
@@ -46,6 +47,7 @@ MODEL, TEST = "model.quorad", "test"
 @json_option
 def command(
     dataset: Path | None,
+    wall: bool,
     speed: float | None,
     keep: Path | None,
     settings: TrainSettings,
@@ -59,19 +61,24 @@ def command(
     \b
     Examples:
       quorad demo
+      quorad demo --wall
       quorad demo takes.npz --bits 12 --keep result
     """
     if importlib.util.find_spec("amqtt") is None:
         raise RunError("the demo needs amqtt; install quorad[workstation]")
     from quorad.tools.demo.processes import Processes
     from quorad.tools.demo.scoreboard import Scoreboard
-    from quorad.tools.demo.shows import held_out_show, simulated_show
+    from quorad.tools.demo.shows import held_out_show, simulated_show, wall_show
     from quorad.tools.demo.stage import Stage
     from quorad.training import train
 
     def say(text: str) -> None:
         click.echo(plain(text), err=as_json)
 
+    if wall and dataset:
+        raise InputError("--wall simulates its own scene; leave out DATASET, or --wall")
+    if wall and settings.paper:
+        raise InputError("the paper's method cannot find motions in frames; leave out --method")
     if keep:
         refuse_to_overwrite(keep / MODEL, keep / TEST, keep / f"{TEST}.npz")
     interrupt_on_signals()
@@ -79,6 +86,9 @@ def command(
         folder = keep or processes.folder
         if dataset:
             show = held_out_show(load_dataset(dataset, reading), folder / TEST)
+        elif wall:
+            say("Simulating a room behind walls, with two range radars.")
+            show = wall_show(processes.folder / "takes", folder / TEST)
         else:
             say("Simulating a room with three radars.")
             show = simulated_show(processes.folder / "takes", folder / TEST)

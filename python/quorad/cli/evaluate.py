@@ -1,5 +1,6 @@
 """`quorad evaluate`: score a model on a data set."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -31,7 +32,8 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
       quorad evaluate room.quorad new-people/
     """
     with working("Scoring the takes"):
-        model, dataset = load_model(model_path), load_dataset(dataset_path, reading)
+        model = load_model(model_path)
+        dataset = load_dataset(dataset_path, replace(reading, trained=model.acquisitions))
         scores = score(model, judge_takes(model, dataset))
     with working("Scoring the continuous recordings"):
         scores["stream"] = score_sessions(model, dataset)

@@ -46,7 +46,7 @@ def command(path: Path, plot: str | None, reading: ReadOptions, as_json: bool) -
             raise InputError(f"--plot {picture}: the name must end in {', '.join(SUFFIXES)}")
         check_output(picture, drawn_by(_MAKER))
     subject: Any
-    if is_dataset(path):
+    if is_dataset(path, reading):
         subject = load_dataset(path, reading)
         found, show = facts.dataset_facts(subject), wording.print_dataset
     elif path.is_file() and (path.suffix.lower() == ".quorad" or MODEL_FILE.holds(path)):

@@ -108,7 +108,9 @@ def _sessions(arguments: Sequence[str]) -> list[dict[str, Path]]:
 
 
 def _open(files: Mapping[str, Path], reading: ReadOptions) -> dict[str, Recording]:
-    recordings = {radar: open_recording(path, reading) for radar, path in files.items()}
+    recordings = {
+        radar: open_recording(path, reading.for_file(path, radar)) for radar, path in files.items()
+    }
     for recording in recordings.values():
         recording.check_readable()
     return recordings

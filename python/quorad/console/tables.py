@@ -102,3 +102,11 @@ def print_stream(stream: Mapping[str, Any]) -> None:
         rows.append(("untrained motions", stream["untrained_motions"], ""))
         rows.append(("of those, unknown or nothing", percent(stream["untrained_ignored"]), ""))
     print_table(["continuous recordings", "in all", "an hour"], rows)
+    if classes := stream["classes"]:
+        print_table(
+            ["class", "motions", "found", "recall", "false"],
+            [
+                (label, own["motions"], own["found"], percent(own["recall"]), own["false"])
+                for label, own in classes.items()
+            ],
+        )

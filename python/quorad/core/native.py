@@ -20,6 +20,7 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Reals = NDArray[np.floating[Any]]
 IQ = NDArray[np.complex64]
+Signal = NDArray[Any]  # IQ, or a stream of frames with time as its first axis
 Record = TypeVar("Record")
 
 INSTRUCTION_SETS = {

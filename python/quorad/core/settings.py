@@ -18,6 +18,19 @@ class Framing:
 
 
 @dataclass(frozen=True)
+class Ranging:
+    kind: int
+    antennas: int
+    values: int
+    clutter: int
+    window: int
+    bins: int
+    reach: float
+    doppler: float
+    hop: float
+
+
+@dataclass(frozen=True)
 class Detection:
     threshold: float = 0
     breadth: float = 0
@@ -64,6 +77,12 @@ class Voting:
     novelty_limit: float = 0
 
 
+class Search(IntEnum):
+    BY_QUIET = lib.QUORAD_BY_QUIET
+    SPOTTING = lib.QUORAD_SPOTTING
+    SLIDING = lib.QUORAD_SLIDING
+
+
 @dataclass(frozen=True)
 class Refinements:
     keeps_winner: bool = False
@@ -71,13 +90,14 @@ class Refinements:
     overall_weight: float = 0
     most_doubt: float = 0
     cleaning: int = 0
-    spots: bool = False
+    search: int = Search.BY_QUIET
     spot_limit: float = 0
     margin_weight: float = 0
 
 
 BRIDGE_JUMPS: int = lib.QUORAD_BRIDGE_JUMPS
 FOLLOW_CARRIER: int = lib.QUORAD_FOLLOW_CARRIER
+SLIDES: int = lib.QUORAD_SLIDES
 VIEW_COUNT: int = lib.QUORAD_VIEW_COUNT
 VIEW_TIMES: int = lib.QUORAD_VIEW_TIMES
 SIBLINGS: int = lib.QUORAD_SIBLINGS

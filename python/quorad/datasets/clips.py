@@ -1,6 +1,8 @@
 """What one radar saw of one take."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition, Span
+from quorad.core.native import Signal
 from quorad.core.samples import UNUSABLE, all_usable, usable
 from quorad.errors import InputError
+from quorad.limits import REST_MARGIN
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
 
@@ -53,12 +57,13 @@ class Samples:
         wanted = round(margin * self.rate)
         return min(wanted, self.room[0]), min(wanted, self.room[1])
 
-    def read(self, margin: float = 0.0) -> NDArray[np.complex64]:
+    def read(self, margin: float = 0.0) -> Signal:
         before, after = self.margins(margin)
         samples = self.recording.read(self.start - before, self.stop + after)
         if not all_usable(samples):
+            first = self.start - before + np.argwhere(~usable(samples))[0, 0]
             raise InputError(
-                f"{self.source}: sample {self.start - before + usable(samples).argmin()} is "
+                f"{self.source}: {'frame' if samples.ndim > 1 else 'sample'} {first} is "
                 f"{UNUSABLE}; remove the take, scale it down, or check the sample type"
             )
         return samples
@@ -66,12 +71,40 @@ class Samples:
 
 @dataclass(frozen=True, eq=False)
 class Map:
+    """A take of frames. With no `rate` or `span`, nothing tells how long it lasted."""
+
     values: NDArray[np.float32]  # [kind, time, bin]
     span: Span | None = None
+    rate: float = 0  # frames a second
+    layout: Mapping[str, Any] = field(default_factory=dict)  # as `Acquisition` has it
+    source: str = "a map"
+    with_rest: NDArray[np.float32] | None = None  # and up to REST_MARGIN on each side
+
+    @classmethod
+    def cut(cls, clip: Samples) -> Self:
+        """From a stretch of a recording of frames."""
+        frames, taken = (
+            np.ascontiguousarray(clip.read(REST_MARGIN).swapaxes(0, 1)),
+            clip.acquisition,
+        )
+        own = frames[:, clip.margins(REST_MARGIN)[0] :][:, : clip.stop - clip.start]
+        return cls(own, taken.span, taken.rate, taken.layout, clip.source, frames)
+
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        kinds, frames, bins = self.values.shape
+        rate = frames / self.span.seconds if self.span and self.span.seconds else self.rate
+        return Acquisition(rate, span=self.span, frame=(kinds, bins), layout=self.layout)
 
     @property
-    def acquisition(self) -> Acquisition:
-        return Acquisition(span=self.span)
+    def seconds(self) -> float:
+        """0 if it is not known."""
+        rate = self.acquisition.rate
+        return self.values.shape[1] / rate if rate else 0
+
+    def heard(self, isolate: bool) -> NDArray[np.float32]:
+        """A model that isolates the motion itself is also given the rest around it."""
+        return self.with_rest if isolate and self.with_rest is not None else self.values
 
 
 Clip = Samples | Map

@@ -34,7 +34,8 @@ def load_folders(path: Path, options: ReadOptions) -> Dataset:
     rows = []
     for folder in folders:
         for file, radar, take in _files(folder):
-            recording = opened.setdefault(file.resolve(), open_recording(file, options))
+            own = options.for_file(file, radar)
+            recording = opened.setdefault(file.resolve(), open_recording(file, own))
             rows.append(Row(str(file), recording, folder.name, radar, take))
     if not rows:
         raise InputError(f"{path}: found no takes; {LAYOUTS}")

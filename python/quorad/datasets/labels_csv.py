@@ -69,6 +69,7 @@ def _open(
     options: ReadOptions,
     opened: dict[Path, Recording],
 ) -> Recording:
+    options = options.for_file(path, cells["radar"])
     rate = sheet.number("rate", cells["rate"]) if cells["rate"] else None
     if rate == 0:
         raise InputError("rate is 0; write the sample rate in Hz")
@@ -77,8 +78,8 @@ def _open(
     key = (path.with_suffix(META) if path.suffix == DATA else path).resolve()
     if key not in opened:
         opened[key] = open_recording(path, replace(options, rate=rate) if rate else options)
-    if rate and not same_rate(rate, opened[key].rate):
-        raise InputError(f"rate is {rate:.10g}, but {path.name} is at {opened[key].rate:.10g} Hz")
+    if rate and not same_rate(rate, stated := opened[key].source_rate):
+        raise InputError(f"rate is {rate:.10g}, but {path.name} is at {stated:.10g} Hz")
     return opened[key]
 
 
@@ -118,7 +119,7 @@ def _span(sheet: Sheet, cells: dict[str, str], recording: Recording) -> tuple[in
         raise InputError("give both 'start' and 'stop', or neither")
     start, stop = sheet.number("start", cells["start"]), sheet.number("stop", cells["stop"])
     seconds = recording.samples / recording.rate
-    if start >= seconds or stop > seconds + _ROUNDING_SECONDS:
+    if start >= seconds or stop > seconds + max(_ROUNDING_SECONDS, 1 / recording.rate):
         raise InputError(
             f"{start:g} to {stop:g} s passes the end of {recording.path.name}, at {seconds:g} s"
         )

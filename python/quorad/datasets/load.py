@@ -5,17 +5,19 @@ from pathlib import Path
 from quorad.datasets.dataset import Dataset
 from quorad.datasets.folders import LAYOUTS, load_annotated, load_folders
 from quorad.datasets.labels_csv import LABELS_FILE, load_labels
-from quorad.datasets.npz import load_npz
+from quorad.datasets.npz import is_one_stream, load_npz
 from quorad.errors import InputError
 from quorad.recordings import ReadOptions
 from quorad.recordings.options import NO_OPTIONS
 from quorad.recordings.sigmf_file import ARCHIVE, DATA, META
 
 
-def is_dataset(path: Path | str) -> bool:
+def is_dataset(path: Path | str, options: ReadOptions = NO_OPTIONS) -> bool:
     """Whether the path can only be a data set. An annotated SigMF file is first a recording."""
     path = Path(path)
-    return path.is_dir() or path.suffix.lower() == ".npz" or path.name.lower() == LABELS_FILE
+    if path.suffix.lower() == ".npz":
+        return not is_one_stream(path, options)
+    return path.is_dir() or path.name.lower() == LABELS_FILE
 
 
 def load_dataset(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Dataset:

@@ -1,5 +1,6 @@
 """A data set in one .npz file."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,10 @@ from quorad.errors import InputError, located
 from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
+from quorad.recordings.frames import stated_kind
 from quorad.recordings.named_arrays import NamedArrays, open_arrays
+from quorad.recordings.options import MAPS, RANGE_KINDS, SAMPLES
+from quorad.recordings.range_arrays import named_kind, open_takes, stated_number
 
 OF_A_RADAR = ("rate", "carrier", "rx_gain", "tx_gain")
 
@@ -29,16 +33,22 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
     with located(path):
         members = open_arrays(path)
         arrays = _read(members)
-        if "sweeps" in members and not {"iq", "maps"} & set(arrays):
-            arrays |= _maps_of_sweeps(members)
+        layout: Mapping[str, Any] = {}
+        if _is_of_a_range_radar(members, options) and not {"iq", "maps"} & set(arrays):
+            made, layout = _maps_of_sweeps(members, options)
+            arrays, options = arrays | made, ReadOptions()
         # A through-wall radar's takes need no labels to be voted on.
-        if {"sweeps", "cloud"} & set(members) and "maps" in arrays:
+        if (layout or "cloud" in members) and "maps" in arrays:
             arrays.setdefault("label", np.full(arrays["maps"].shape[:1], UNKNOWN))
         if "label" not in arrays or ("iq" in arrays) == ("maps" in arrays):
             raise InputError("a data set needs the array 'label', and either 'iq' or 'maps'")
         if options.format or options.variable or options.channels:
             raise InputError("--format, --variable and --channels do not apply to an .npz")
-        data = _iq(arrays["iq"]) if "iq" in arrays else _maps(arrays["maps"], options)
+        options = replace(options, trained={}).settled(MAPS if "maps" in arrays else SAMPLES)
+        frame_rate = stated_number(members, "map_rate", options.rate) if "maps" in arrays else None
+        data = _iq(arrays["iq"]) if "iq" in arrays else _maps(arrays["maps"])
+        if frame_rate and data.min() < 0:
+            raise InputError("maps with a rate must be magnitudes, and these have values below 0")
         count = len(data)
         radars = _radars(arrays, data.shape[1])
         labels, classes = read_labels(arrays, count)
@@ -50,7 +60,9 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
 
     def clip(take: int, radar: int) -> Clip:
         if "maps" in arrays:
-            return Map(data[take, radar], spans[radar])
+            return Map(
+                data[take, radar], spans[radar], frame_rate or 0, layout, f"{path} take {take}"
+            )
         source = f"{path} take {take}, {radars[radar]}"
         stored = stored_array(source, data[take, radar])
         stored = replace(stored, rate=rates[radar], acquisition=stated[radar])
@@ -69,11 +81,27 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
     return Dataset(path, classes, radars, takes)
 
 
-def _maps_of_sweeps(members: NamedArrays) -> Arrays:
-    from quorad.ranging.frames import maps_of_takes  # needs SciPy
+def is_one_stream(path: Path, options: ReadOptions) -> bool:
+    """Whether the file has no labels, and holds one recording of frames or of a range radar."""
+    try:
+        members = open_arrays(path)
+        if {"label", "cloud", "iq"} & set(members) - {options.variable}:
+            return False
+        if _is_of_a_range_radar(members, options):
+            return open_takes(members, options).size == 1
+    except InputError:
+        return False  # loading it names the cause
+    return MAPS in (options.kind, stated_kind(members, options))
 
-    maps, span = maps_of_takes(members)
-    return {"maps": maps[:, None], "span": np.array(span)}
+
+def _is_of_a_range_radar(members: NamedArrays, options: ReadOptions) -> bool:
+    return bool(named_kind(members, options)) or options.kind in RANGE_KINDS
+
+
+def _maps_of_sweeps(members: NamedArrays, options: ReadOptions) -> tuple[Arrays, Mapping[str, Any]]:
+    takes = open_takes(members, options)
+    maps = np.array([takes.take(number).maps(takes.span) for number in range(takes.size)])
+    return {"maps": maps[:, None], "span": np.array(takes.span)}, takes.reader.acquisition.layout
 
 
 def _read(members: NamedArrays) -> Arrays:
@@ -92,13 +120,11 @@ def _iq(iq: NDArray[Any]) -> NDArray[Any]:
     return iq if iq.ndim == 3 else iq[:, None]
 
 
-def _maps(maps: NDArray[Any], options: ReadOptions) -> NDArray[np.float32]:
+def _maps(maps: NDArray[Any]) -> NDArray[np.float32]:
     if maps.ndim not in (4, 5) or maps.dtype.kind not in "iuf" or maps.size == 0:
         raise InputError(
             f"'maps' is {maps.dtype} {maps.shape}; it must be real [take, radar, (kind,) time, bin]"
         )
-    if options.rate or options.swap_iq:
-        raise InputError("--rate and --swap-iq do not apply to ready-made maps")
     with np.errstate(over="ignore"):
         values = np.ascontiguousarray(maps if maps.ndim == 5 else maps[:, :, None], np.float32)
     for take, take_values in enumerate(values):

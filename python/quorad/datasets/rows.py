@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quorad.datasets import naming
-from quorad.datasets.clips import Samples
+from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset, Session, Take
 from quorad.datasets.sessions import find_sessions, with_room
 from quorad.errors import InputError, located
@@ -51,7 +51,9 @@ def assemble(
     ]
     takes = tuple(take for take in entries if fold(take.label) != EMPTY)
     empty = (
-        Session({r: c.recording for r, c in e.clips.items() if isinstance(c, Samples)}, (), None)
+        Session(
+            {r: c.recording for r, c in e.clips.items() if isinstance(c, Samples)}, (), e.person
+        )
         for e in entries
         if fold(e.label) == EMPTY
     )
@@ -59,7 +61,21 @@ def assemble(
         classes = naming.class_order((take.label for take in takes), class_names)
         radars = naming.radar_order((name for e in entries for name in e.clips), radar_names)
     cut = {clip for clip, row in zip(clips, rows, strict=True) if row.span}
-    return Dataset(path, classes, radars, takes, (*find_sessions(takes, cut), *empty))
+    return _with_maps(Dataset(path, classes, radars, takes, (*find_sessions(takes, cut), *empty)))
+
+
+def _with_maps(dataset: Dataset) -> Dataset:
+    """Reads each take of frames, which are small, into a map."""
+
+    def read(clip: Clip) -> Clip:
+        return Map.cut(clip) if isinstance(clip, Samples) and clip.acquisition.frame else clip
+
+    takes = {
+        take: replace(take, clips={radar: read(clip) for radar, clip in take.clips.items()})
+        for take in dataset.takes
+    }
+    sessions = (replace(s, takes=tuple(takes[take] for take in s.takes)) for s in dataset.sessions)
+    return replace(dataset, takes=tuple(takes.values()), sessions=tuple(sessions))
 
 
 def _check_rows(rows: Sequence[Row]) -> None:

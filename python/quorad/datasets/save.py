@@ -39,7 +39,8 @@ def _fits_one_npz(dataset: Dataset) -> bool:
         return False
     clips = [(radar, clip) for take in dataset.takes for radar, clip in take.clips.items()]
     tunings = {(radar, clip.acquisition) for radar, clip in clips}
-    return len({_form(clip) for _, clip in clips}) == 1 and len(tunings) <= len(dataset.radars)
+    forms = {(_form(clip), isinstance(clip, Map) and clip.rate) for _, clip in clips}
+    return len(forms) == 1 and len(tunings) <= len(dataset.radars)
 
 
 def _form(clip: Clip) -> tuple[int, ...]:
@@ -76,6 +77,8 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
         arrays["maps"] = values
         if spans := [clip.span for clip in first if isinstance(clip, Map) and clip.span]:
             arrays["span"] = spans
+        if rate := first[0].rate:
+            arrays["map_rate"] = rate
     np.savez(path, **arrays)
 
 
@@ -85,11 +88,11 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
     rows = []
     for number, take in enumerate(dataset.takes):
         for radar, clip in take.clips.items():
-            if isinstance(clip, Map):
+            if isinstance(clip, Map) and not clip.rate:
                 raise InputError(f"{take.name}: maps need one shape and every radar to be saved")
             name = f"{number:05}-{dataset.radars.index(radar)}.sigmf-meta"
             with SigmfWriter(folder / name, clip.acquisition) as writer:
-                writer.write(clip.read())
+                writer.write(clip.values.swapaxes(0, 1) if isinstance(clip, Map) else clip.read())
             rows.append([name, take.label, radar, number, take.person, take.day])
     write_sheet(folder / LABELS_FILE, TAKE_COLUMNS, rows)
 

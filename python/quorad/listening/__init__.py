@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from quorad.core.native import IQ
+from quorad.core.native import Signal
 from quorad.listening.gathering import Decision, decide_recorded
 from quorad.model import Model, Motion, RadarModel
 from quorad.recordings import Recording
 
 
 class Chunk(NamedTuple):
-    samples: IQ
+    samples: Signal
     taken: float | None = None  # the last sample's monotonic time, if it is live
     gap: int | None = None  # samples lost before these; 0 if some were, but not how many
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from quorad.core.block import Ballot
 from quorad.limits import UNKNOWN
+from quorad.listening.runs import Runs
 from quorad.listening.stamps import motion_stamp, read_motion_stamp
 from quorad.model import Model, Motion, Verdict
 
@@ -129,7 +130,8 @@ class Gatherer:
     A decision does not wait for its deadline once every radar in `awaited` has voted. It waits
     past it for those in `heard_until`, which tells up to when all that each has sent has come.
     The owner may change both, and `patience`, at any time. `now` must never run backwards.
-    `names_parts` is whether a part of a motion can get the motion's class.
+    `names_parts` is whether a part of a motion can get the motion's class. With a `stride`, the
+    votes are on sliding windows so many seconds apart.
     """
 
     def __init__(
@@ -140,6 +142,7 @@ class Gatherer:
         awaited: Set[str] = frozenset(),
         rejected: Counter[str] | None = None,
         names_parts: bool = True,
+        stride: float = 0,
     ) -> None:
         self.awaited = awaited
         self.heard_until: dict[str, float] = {}
@@ -153,12 +156,22 @@ class Gatherer:
         self._open: list[_Group] = []
         self._latest: dict[str, float] = {}
         self._long_motions = _LongMotions(longest, names_parts)
+        self._stride = stride
+        self._runs = Runs(fuse, stride) if stride else None
 
     @classmethod
     def of(
         cls, model: Model, awaited: Set[str] = frozenset(), rejected: Counter[str] | None = None
     ) -> Self:
-        return cls(model.fuse, model.tolerance, model.longest, awaited, rejected, not model.spots)
+        return cls(
+            model.fuse,
+            model.tolerance,
+            model.longest,
+            awaited,
+            rejected,
+            not model.spots,
+            model.stride,
+        )
 
     @property
     def deadline(self) -> float:
@@ -206,7 +219,7 @@ class Gatherer:
     def _extend(self, group: _Group, now: float) -> bool:
         """A radar that sees only the start of a motion votes early, and does not know it. Unknown
         is never urgent, so it waits for the radars that may still be watching."""
-        if not group.extended and self._fuse(group.ballots).label == UNKNOWN:
+        if not (group.extended or self._runs) and self._fuse(group.ballots).label == UNKNOWN:
             group.deadline += self._longest / 2
         group.extended = True
         return group.deadline > now
@@ -225,7 +238,8 @@ class Gatherer:
         self._latest[cast.radar] = cast.middle
         group = self._nearest(cast, middle, slack)
         if group is None:
-            group = _Group(middle, now + self.patience, slack)
+            # Radars' windows are not in step, so another's vote may come a stride later.
+            group = _Group(middle, now + self.patience + self._stride, slack)
             insort(self._groups, group, key=_by_middle)
             insort(self._open, group, key=_by_middle)
         if cast.radar in group.middles and (group.decided or cast.ballot is None):
@@ -266,6 +280,9 @@ class Gatherer:
         self._open.remove(group)
         group.decided = True
         ballots = dict(sorted(group.ballots.items()))
+        if self._runs:
+            run = self._runs.add(group.middle, ballots)
+            return run and Decision(*run.verdict, run.time, run.ballots)
         label, confidence = self._fuse(ballots)
         since = self._long_motions.elapsed(group.middle)
         if self._long_motions.is_fragment(label, since, 2 * len(ballots) < len(self.awaited)):

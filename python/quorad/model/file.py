@@ -19,6 +19,7 @@ from quorad.model.radar import RadarModel
 from quorad.model.rules import ProductRule, Rule, StackRule, rule_from_parts, rule_parts
 from quorad.model.share import SHARE, Share
 from quorad.names import check_label, check_topic_level, fold
+from quorad.recordings import ReadOptions
 
 WALL_NETWORK = "wall network"  # the other kind of model that the container holds
 
@@ -90,7 +91,15 @@ def _radar(fields: dict[str, Any], arrays: Arrays, /, name: str, **stated: Any) 
     block, vectors = Block(arrays[f"block/{name}"].tobytes()), fields["strategy"] == "vectors"
     if "channels" in stated:
         stated["channels"] = tuple(map(int, stated["channels"]))
-    return RadarModel(name, block, vectors, Acquisition(**stated, span=span))
+    layout: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in stated.pop("layout", {}).items()
+    }
+    ReadOptions(**layout)  # refuses what no user could have given
+    header = block.header
+    frame = None if header.rate else (header.recipe.planes, header.framing.bins)
+    return RadarModel(
+        name, block, vectors, Acquisition(**stated, span=span, frame=frame, layout=layout)
+    )
 
 
 def check_model(model: Model) -> None:
@@ -114,7 +123,7 @@ def _check_radar(radar: RadarModel, classes: int) -> None:
     check_topic_level("radar", radar.name)
     own = radar.block.header.voting.classes
     _need(own == classes, f"it names {classes} classes, but {radar.name!r} votes on {own}")
-    tuning = radar.acquisition.tuning.values()
+    tuning = *radar.acquisition.tuning.values(), radar.acquisition.rate
     _need(
         isinstance(radar.acquisition.complex, bool)
         and all(x is None or _is_number(x) for x in tuning),

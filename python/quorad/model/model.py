@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from quorad.acquisition import Acquisition
 from quorad.core.block import Ballot
+from quorad.core.settings import SLIDES, Search
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
 from quorad.model.container import Arrays, sealed, serialise, write_container
@@ -69,7 +71,18 @@ class Model:
     @property
     def spots(self) -> bool:
         """Whether its radars pick whole motions out of other activity."""
-        return any(radar.block.header.refinements.spots for radar in self.radars.values())
+        searches = (radar.block.header.refinements.search for radar in self.radars.values())
+        return Search.SPOTTING in searches
+
+    @property
+    def stride(self) -> float:
+        """Seconds between a radar's votes on sliding windows; 0 if it votes once a motion."""
+        slides = any(radar.slides for radar in self.radars.values())
+        return self.longest / SLIDES if slides else 0
+
+    @property
+    def acquisitions(self) -> dict[str, Acquisition]:
+        return {name: radar.acquisition for name, radar in self.radars.items()}
 
     def radar(self, name: str) -> RadarModel:
         if name not in self.radars:

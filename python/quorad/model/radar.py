@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.acquisition import Acquisition, check_span, megahertz
+from quorad.acquisition import Acquisition, check_frames, megahertz
 from quorad.core.block import Ballot, Block, Vote
 from quorad.core.codebook import Codebook, codebook_for
 from quorad.core.detector import DetectedMotion, Finder
 from quorad.core.native import IQ, Floats, lib
 from quorad.core.rates import resample
+from quorad.core.settings import Search
 from quorad.errors import InputError
+from quorad.limits import REST_MARGIN
 
 if TYPE_CHECKING:
     from quorad.datasets import Clip, Samples
-
-REST_MARGIN = 0.3  # seconds of a long recording that a take brings along, to show its floor
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class RadarModel:
     acquisition: Acquisition  # of its takes
 
     @property
+    def slides(self) -> bool:
+        """Whether it votes on sliding windows, and not once for each motion."""
+        return self.block.header.refinements.search == Search.SLIDING
+
+    @property
     def bits(self) -> int:
         """What one vote carries, without its envelope. A radar with none does not vote."""
         voting = self.block.header.voting
@@ -60,7 +65,8 @@ class RadarModel:
     def fields(self) -> dict[str, Any]:
         """With `arrays`, what a file holds of it."""
         taken = self.acquisition
-        return {"name": self.name, "complex": taken.complex, **taken.tuning, **taken.reading}
+        fields = {"name": self.name, "complex": taken.complex, **taken.tuning, **taken.reading}
+        return fields | ({"rate": taken.rate} if taken.rate else {})
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         span = (
@@ -71,17 +77,19 @@ class RadarModel:
     def check_signal(self, source: str, given: Acquisition) -> None:
         """Refuse samples or maps that would give wrong votes."""
         trained = self.acquisition
-        if not given.rate:
-            if self.block.header.rate:
-                raise InputError(f"{self.name} was trained on samples, not on ready-made maps")
-            check_span(source, given.span, trained.span)
+        if given.frame and trained.frame:
+            check_frames(source, given, trained, f"{self.name} was trained on")
             return
-        self._require_samples(source)
-        if given.complex != trained.complex:
-            kinds = {True: "I/Q", False: "one real channel"}
+        if given.frame:
+            raise InputError(f"{self.name} was trained on samples, not on ready-made maps")
+        if trained.frame:
             raise InputError(
-                f"{source} holds {kinds[given.complex]}, but {self.name} was trained on "
-                f"{kinds[trained.complex]}; record both alike, or choose with --channels"
+                f"{source} holds samples, but {self.name} was trained on ready-made maps"
+            )
+        if given.complex != trained.complex:
+            raise InputError(
+                f"{source} holds {given.form}, but {self.name} was trained on {trained.form}; "
+                "record both alike, or choose with --channels"
             )
         if trained.swapped and given.swapped is None:
             raise InputError(
@@ -118,19 +126,23 @@ class RadarModel:
     def _signals(self, clips: Iterable[Clip]) -> Iterator[tuple[IQ | Floats, str]]:
         from quorad.datasets import Map  # the agent on a stream starts faster without it
 
-        header, a_map = self.block.header, f"a map of {self.name}"
+        a_map, checked = f"a map of {self.name}", set()
         for clip in clips:
             if isinstance(clip, Map):
-                if header.rate or self.acquisition.span:
+                if (form := (clip.values.shape, clip.span, clip.rate)) not in checked:
+                    checked.add(form)
                     self.check_signal(a_map, clip.acquisition)
-                yield clip.values, a_map
+                yield clip.heard(self.block.header.recipe.isolate), a_map
             else:
                 yield self.samples_of(clip), clip.source
 
     def listen(self, rate: float) -> Listener:
         """For samples at that rate, or for frames if the model is of maps and can find motions."""
         if not self.block.header.detection.longest:
-            self._require_samples("the stream")
+            raise InputError(
+                f"{self.name} was trained on ready-cut maps alone, and cannot find motions in a "
+                "stream; train it again, with --rate if its maps do not state their length"
+            )
         return Listener(self, rate)
 
     def pack(self, tag: int, stamp: int, vote: Vote) -> bytes:
@@ -139,12 +151,6 @@ class RadarModel:
     def unpack(self, payload: bytes) -> tuple[int, int, Ballot]:
         """The tag, the stamp and the ballot; ValueError if this model cannot have sent them."""
         return self.block.unpack(payload, self.sends_vectors)
-
-    def _require_samples(self, source: str) -> None:
-        if not self.block.header.rate:
-            raise InputError(
-                f"{source} holds samples, but the model was trained on ready-made maps"
-            )
 
 
 class Listener(Finder[Motion]):

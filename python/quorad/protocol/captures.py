@@ -1,12 +1,14 @@
 """Requests for a radar's recent samples, and the replies; see docs/protocol.md."""
 
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from quorad.acquisition import Acquisition
-from quorad.core.native import IQ
+from quorad.acquisition import Acquisition, Span
+from quorad.core.native import Signal
+from quorad.limits import MAX_WINDOW
 from quorad.protocol.fields import MAX_AMOUNT, Fields, encode
 
 REPLY = "capture/reply"
@@ -15,6 +17,18 @@ MAX_RING_SAMPLES = 1 << 21
 MAX_REPLY_SAMPLES = 2048  # 16 kB, which even a thin link passes well within a keep-alive
 _MAX_HEADER_BYTES = 2048
 _MAX_ID = 32
+
+
+def fitting(acquisition: Acquisition, samples: int) -> int:
+    """How many of a radar's samples, or of its frames, a limit of so many samples allows."""
+    return 2 * samples // max(acquisition.floats, 2)
+
+
+def blank(acquisition: Acquisition, count: int, value: float = math.nan) -> Signal:
+    """So many samples or frames; by default, lost ones."""
+    if acquisition.frame:
+        return np.full((count, *acquisition.frame), value, np.float32)
+    return np.full(count, value, np.complex64)
 
 
 @dataclass(frozen=True)
@@ -81,12 +95,15 @@ class Reply:
     end: int  # one past the newest
     age: float  # seconds since the newest was taken
     peak: float  # the largest I or Q behind `samples`, before decimation; full scale is 1
-    samples: IQ
+    samples: Signal  # or frames, as [frame, kind, bin]
 
     def encode(self) -> bytes:
         taken = self.acquisition
         fields = vars(self) | {"rate": taken.rate, "complex": taken.complex, **taken.tuning}
         del fields["acquisition"], fields["samples"]
+        if taken.frame:
+            span = taken.span and list(map(float, taken.span))
+            fields |= {"kinds": taken.frame[0], "bins": taken.frame[1], "span": span}
         values = self.samples.astype("<c8") if taken.complex else self.samples.real.astype("<f4")
         return encode(fields) + b"\n" + values.tobytes()
 
@@ -102,12 +119,19 @@ class Reply:
             fields.number_or_none("rx_gain", -1e3, 1e3),
             fields.number_or_none("tx_gain", -1e3, 1e3),
         )
+        if bins := fields.whole("bins", 0, MAX_WINDOW):
+            frame, span = (fields.whole("kinds", 1), bins), fields.values.get("span")
+            acquisition = replace(
+                acquisition, frame=frame, span=None if span is None else Span.read(span)
+            )
+            if acquisition.complex or not 0 < acquisition.floats <= MAX_WINDOW:
+                raise ValueError("no such frames")
         values = np.frombuffer(body, "<c8" if acquisition.complex else "<f4")
-        if len(values) > most:
+        if len(values) > (2 * most if bins else most):
             raise ValueError("too many samples")
         end = fields.whole("end")
         with np.errstate(invalid="ignore"):  # a signalling NaN
-            samples = values.astype(np.complex64)
+            samples = values.reshape(-1, *frame).copy() if bins else values.astype(np.complex64)
         return cls(
             fields.text("id", longest=_MAX_ID),
             fields.text("boot", longest=_MAX_ID),

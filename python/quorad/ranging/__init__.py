@@ -1,1 +1,1 @@
-"""A range radar's sweeps, profiles or pulses, and the frames that they give."""
+"""What a range radar is, and the frames and maps that its sweeps give."""

@@ -3,9 +3,11 @@
 import stat
 from pathlib import Path
 
-from quorad.errors import InputError
+from quorad.errors import InputError, located
 from quorad.recordings import arrays, audio, matlab, packed, raw, sigmf_file, text
-from quorad.recordings.options import NO_OPTIONS, ReadOptions
+from quorad.recordings.frames import FrameRecording, open_frames, stated_kind
+from quorad.recordings.named_arrays import open_arrays
+from quorad.recordings.options import MAPS, NO_OPTIONS, SAMPLES, SELF_DESCRIBED, ReadOptions
 from quorad.recordings.recording import Recording, Stored
 
 _READERS = {
@@ -29,13 +31,29 @@ def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recor
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(f"{path}: a recording must be a file, not a folder, pipe or device")
-        return Recording(path, _open(path, options), options)
+        if _holds_frames(path, options):
+            return FrameRecording(path, open_frames(path, options))
+        stored = _open(path, options)
+        with located(path):
+            options.settled(MAPS if stored.acquisition.frame else SAMPLES)
+        if stored.acquisition.frame:
+            return FrameRecording(path, stored)
+        return Recording(path, stored, options)
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
     except ModuleNotFoundError as error:
         raise InputError(
             f"{path}: reading this needs {error.name}; install quorad[workstation]"
         ) from None
+
+
+def _holds_frames(path: Path, options: ReadOptions) -> bool:
+    """By the options, the names of its arrays, or the model."""
+    if path.suffix.lower() in SELF_DESCRIBED:
+        return False
+    with located(path):
+        arrays = open_arrays(path) if path.suffix.lower() == ".npz" else {}
+        return options.settled(stated_kind(arrays, options)).kind != SAMPLES
 
 
 def _open(path: Path, options: ReadOptions) -> Stored:
@@ -48,7 +66,9 @@ def _open(path: Path, options: ReadOptions) -> Stored:
         return _READERS[suffix](path)
     if suffix in packed.SUFFIXES and path.stem.lower().endswith(sigmf_file.ARCHIVE):
         return packed.open_packed(path)
-    if suffix in (".gz", ".xz", ".bz2", ".zip", ".npz"):
+    if suffix == ".npz":
+        raise InputError(f"{path}: not a recording; give --kind if it holds frames or sweeps")
+    if suffix in (".gz", ".xz", ".bz2", ".zip"):
         raise InputError(f"{path}: a {suffix} file is not a recording; unpack it first")
     if options.format or suffix in raw.TYPE_BY_SUFFIX or suffix in raw.UNTYPED_SUFFIXES:
         return raw.open_raw(path, options)

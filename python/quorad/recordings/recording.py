@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition
+from quorad.core.native import Signal
 from quorad.errors import InputError
 from quorad.limits import MAX_CHANNELS
 from quorad.recordings.options import ReadOptions
@@ -52,6 +53,7 @@ class Recording:
         _check_format(path, stored.sample_type, options.format)
         self.path = path
         self.rate = _rate(path, stored.rate, options.rate)
+        self.source_rate = self.rate  # of the file's own rows
         self.samples = stored.samples
         self.channels = 1 if stored.iq_columns else stored.columns
         self.breaks = stored.breaks
@@ -85,14 +87,14 @@ class Recording:
             options = replace(options, swap_iq=True)
         return Recording(self.path, stored, options)
 
-    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.complex64]]:
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[Signal]:
         stop = self._readable_stop(start, stop)
         step = CHUNK_VALUES // self._stored.columns
         for first in range(start, stop, step):
             values = self._stored.read(first, min(first + step, stop))
             yield to_iq(values, self._columns, bool(self._options.swap_iq))
 
-    def read(self, start: int = 0, stop: int | None = None) -> NDArray[np.complex64]:
+    def read(self, start: int = 0, stop: int | None = None) -> Signal:
         stop = self._readable_stop(start, stop)
         samples = np.empty(max(stop - start, 0), np.complex64)
         filled = 0

@@ -14,8 +14,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from quorad.acquisition import Acquisition
-from quorad.errors import InputError
+from quorad.acquisition import Acquisition, Span
+from quorad.errors import InputError, located
 from quorad.limits import MAX_PARSED_BYTES
 from quorad.recordings.raw import ByteRange, stored_bytes
 from quorad.recordings.recording import Annotation, Stored
@@ -144,11 +144,25 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
     return replace(
         stored,
         rate=_number(path, fields, "sample_rate"),
-        acquisition=Acquisition(carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain),
+        acquisition=Acquisition(
+            carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain, **_frames(path, fields, stored)
+        ),
         breaks=tuple(start for start in edges if start not in joints),
         retuned_at=next(retuned, None),
         annotations=_annotations(path, meta, origin, (*edges, stored.samples)),
     )
+
+
+def _frames(path: Path, fields: dict[str, Any], stored: Stored) -> dict[str, Any]:
+    """What `quorad record` states of a take whose channels are the values of a frame."""
+    kinds, span = _number(path, fields, "kinds", "quorad"), fields.get("quorad:span")
+    if kinds is None:
+        return {}
+    if stored.complex or kinds < 1 or kinds % 1 or stored.columns % kinds:
+        raise InputError(f"{path}: quorad:kinds must divide the number of real channels")
+    with located(path):
+        frame = int(kinds), stored.columns // int(kinds)
+        return {"frame": frame, "span": None if span is None else Span.read(span)}
 
 
 def _join_up(path: Path, earlier: dict[str, Any], later: dict[str, Any]) -> bool:

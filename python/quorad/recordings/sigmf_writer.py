@@ -1,4 +1,4 @@
-"""Writes one radar's samples as a SigMF recording."""
+"""Writes one radar's samples or frames as a SigMF recording."""
 
 import json
 from pathlib import Path
@@ -22,12 +22,13 @@ class SigmfWriter:
     def __init__(self, meta: Path, acquisition: Acquisition, description: str = "") -> None:
         data = meta.with_suffix(".sigmf-data")
         refuse_to_overwrite(meta, data)
+        self._complex = acquisition.complex and not acquisition.frame
         capture: dict[str, float] = {"core:sample_start": 0}
         if acquisition.carrier is not None:
             capture["core:frequency"] = float(acquisition.carrier)
         fields: dict[str, Any] = {
             "global": {
-                "core:datatype": "cf32_le" if acquisition.complex else "rf32_le",
+                "core:datatype": "cf32_le" if self._complex else "rf32_le",
                 "core:sample_rate": float(acquisition.rate),
                 "core:version": "1.2.0",
                 "core:recorder": "Quorad",
@@ -37,9 +38,16 @@ class SigmfWriter:
             "annotations": [],
         }
         gains = {"quorad:rx_gain": acquisition.rx_gain, "quorad:tx_gain": acquisition.tx_gain}
-        if stated := {key: float(gain) for key, gain in gains.items() if gain is not None}:
+        stated: dict[str, Any] = {key: float(db) for key, db in gains.items() if db is not None}
+        if acquisition.frame:
+            stated |= {
+                "core:num_channels": acquisition.floats,
+                "quorad:kinds": acquisition.frame[0],
+            }
+        if acquisition.span:
+            stated["quorad:span"] = list(map(float, acquisition.span))
+        if stated:
             fields["global"] |= {"core:extensions": [_EXTENSION], **stated}
-        self._complex = acquisition.complex
         self._paths = meta, data
         with meta.open("x", encoding="utf-8") as file:
             file.write(json.dumps(fields, indent=2, allow_nan=False) + "\n")

@@ -1,18 +1,44 @@
-"""Raw samples from a pipe."""
+"""Raw samples, frames or sweeps from a pipe."""
 
+import math
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.errors import InputError
-from quorad.recordings.options import ReadOptions
+from quorad.acquisition import Acquisition
+from quorad.core.native import Signal
+from quorad.errors import InputError, located
+from quorad.recordings.frames import check_size, magnitudes, raw_rows
+from quorad.recordings.options import MAPS, SAMPLES, ReadOptions
 from quorad.recordings.raw import ASK_FOR_FORMAT
 from quorad.recordings.recording import CHUNK_VALUES, choose_columns, to_iq
 from quorad.recordings.sample_type import SampleType
+from quorad.recordings.sweep_reader import SweepReader
 
-_WHERE = "the input stream"
+_WHERE = "standard input"
+
+
+class Stream(NamedTuple):
+    acquisition: Acquisition
+    arrivals: Iterator[Signal]  # samples or frames, as soon as they can be had
+
+
+def open_stream(file: IO[bytes], options: ReadOptions) -> Stream:
+    """Bad options are refused before the first read."""
+    with located(_WHERE):
+        options = options.settled()
+        if options.kind != SAMPLES:
+            return _frames(file, options)
+    if options.rate is None or options.format is None:
+        raise InputError(
+            f"{_WHERE} states neither its rate nor its sample type; "
+            "give --rate HZ and --format TYPE (cf32_le, ci16_le, ri16_le...)"
+        )
+    is_complex = SampleType.parse(options.format, "--format").complex
+    acquisition = Acquisition(options.rate, is_complex, swapped=options.swapped)
+    return Stream(acquisition, read_stream(file, options))
 
 
 def read_stream(file: IO[bytes], options: ReadOptions) -> Iterator[NDArray[np.complex64]]:
@@ -21,21 +47,43 @@ def read_stream(file: IO[bytes], options: ReadOptions) -> Iterator[NDArray[np.co
         raise InputError(f"{_WHERE} does not state its sample type; {ASK_FOR_FORMAT}")
     sample_type = SampleType.parse(options.format, "--format")
     columns = choose_columns(_WHERE, options, 1, sample_type.complex)
+    return (to_iq(rows, columns, bool(options.swap_iq)) for rows in _rows(file, sample_type, (1,)))
+
+
+def _frames(file: IO[bytes], options: ReadOptions) -> Stream:
+    sample_type, shape = raw_rows(options)
+    arrivals = _rows(file, sample_type, shape)
+    if options.kind == MAPS:
+        if options.rate is None:
+            raise InputError("give --rate, the frames a second")
+        acquisition = Acquisition(options.rate, False, frame=shape)
+        check_size(acquisition)
+        return Stream(acquisition, (magnitudes(rows, acquisition) for rows in arrivals))
+    reader = SweepReader.of(options, shape, sample_type.complex)
+    ranger = reader.ranger()
+
+    def made() -> Iterator[Signal]:
+        yield from (ranger.feed(reader.sweeps(rows)) for rows in arrivals)
+        yield ranger.flush()
+
+    return Stream(reader.acquisition, filter(len, made()))
+
+
+def _rows(file: IO[bytes], sample_type: SampleType, shape: tuple[int, ...]) -> Iterator[Signal]:
+    size, pending = sample_type.size * math.prod(shape), bytearray()
     # A buffered file's read() would wait until it had the whole count.
     read = getattr(file, "read1", file.read)
-
-    def chunks() -> Iterator[NDArray[np.complex64]]:
-        pending = bytearray()
-        while arrived := read(CHUNK_VALUES * sample_type.size):
-            pending += arrived
-            whole = len(pending) - len(pending) % sample_type.size
-            if whole:
-                values = sample_type.decode(np.frombuffer(pending, np.uint8, whole))
-                pending = pending[whole:]
-                yield to_iq(values[:, None], columns, bool(options.swap_iq))
-        if pending:
-            raise InputError(
-                f"{_WHERE} ended {len(pending)} bytes into a {sample_type} sample; check --format"
-            )
-
-    return chunks()
+    while arrived := read(CHUNK_VALUES * sample_type.size):
+        pending += arrived
+        if whole := len(pending) - len(pending) % size:
+            values = sample_type.decode(np.frombuffer(pending, np.uint8, whole))
+            pending = pending[whole:]
+            yield values.reshape(-1, *shape)
+    if pending and shape == (1,):
+        raise InputError(
+            f"{_WHERE} ended {len(pending)} bytes into a {sample_type} sample; check --format"
+        )
+    if pending:
+        raise InputError(
+            f"{_WHERE} ended {len(pending)} bytes into a row of {size}; check --shape and --format"
+        )

@@ -17,8 +17,10 @@ from quorad.wall.maps import Maps, process
 from quorad.wall.methods import METHODS
 from quorad.wall.network import Examples, Network
 from quorad.wall.simulation import ACTIVITIES, simulate
+from quorad.wall.simulation.person import people_of
 
 HEIGHTS = (1.8, 1.7, 1.6)
+PEOPLE = 4  # of each height
 SETS = ("training", "validation", "test_170", "test_160")
 HELD_OUT = SETS[1:]
 # From validation to 1.7 m and to 1.6 m, on the paper's own simulation.
@@ -36,6 +38,7 @@ class Run(NamedTuple):
     gaps: Mapping[str, Gap]  # by set; only a network has these and the curves
     batches: Sequence[int]
     curves: Doubles  # [check, set, accuracy or loss]
+    falls: Mapping[str, Mapping[str, float]]  # by set: their recall and false alarms
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ class Comparison:
 
     def drop(self, method: str, name: str) -> Doubles:
         return self.of(method, "validation") - self.of(method, name)
+
+    def falls(self, method: str, name: str, figure: str) -> Doubles:
+        return np.array([run.falls[name][figure] for run in self.runs[method]])
 
     def gap(self, method: str, name: str) -> Gap:
         return Gap(*np.mean([run.gaps[name] for run in self.runs[method]], 0).tolist())
@@ -88,16 +94,17 @@ def make_takes(sizes: Sequence[int], progress: Progress) -> tuple[dict[str, Exam
 
 
 def _inputs(rows: Labels, labels: Labels, heights: Doubles) -> dict[str, Floats]:
-    made = [
-        process(simulate(ACTIVITIES[activity], height, np.random.default_rng(row)))
-        for row, activity, height in zip(rows, labels, heights, strict=True)
-    ]
+    cast = {height: list(people_of([height], PEOPLE, 0).values()) for height in HEIGHTS}
+    made = []
+    for row, activity, height in zip(rows, labels, heights, strict=True):
+        person = cast[height][row // len(ACTIVITIES) % PEOPLE]
+        made.append(process(simulate(ACTIVITIES[activity], person, np.random.default_rng(row))))
     stacked = Maps._make(map(np.array, zip(*made, strict=True)))
     return {method: methods.inputs_of(method, stacked) for method in METHODS}
 
 
 def split(labels: Labels, heights: Doubles, seed: int) -> dict[str, Labels]:
-    """The rows of each set. The tallest person's takes are split 4:1 in each class."""
+    """The rows of each set. The tallest people's takes are split 4:1 in each class."""
     tall, *shorter = (np.flatnonzero(heights == height) for height in HEIGHTS)
     tall = np.random.default_rng(seed).permutation(tall)
     tall = tall[labels[tall].argsort(kind="stable")]
@@ -117,11 +124,11 @@ def trial(method: str, examples: Examples, heights: Doubles, seed: int) -> Run:
 
     dataset = methods.as_dataset(Path("the simulation"), ACTIVITIES, sets["training"])
     model = methods.fit(method, dataset, seed, watch)
-    accuracy, gaps = {}, {}
+    accuracy, gaps, falls = {}, {}, {}
     for name in HELD_OUT:
         inputs, labels = sets[name]
         scores = methods.score(model, inputs, [ACTIVITIES[label] for label in labels])
-        accuracy[name] = scores["accuracy"]
+        accuracy[name], falls[name] = scores["accuracy"], scores["falls"]
         if isinstance(model, Network):
             gaps[name] = Gap(scores["gap"], scores["bound"])
-    return Run(accuracy, gaps, batches, np.array(curves))
+    return Run(accuracy, gaps, batches, np.array(curves), falls)

@@ -16,6 +16,7 @@ from quorad.wall.network import MAX_LOSS
 
 _EXPERIMENT = "through-wall"
 _TESTS = {"test_170": "1.7 m", "test_160": "1.6 m"}
+_FALLS = ("recall", "false_alarms")
 _PANELS = ("Training, 1.8 m", "Validation, 1.8 m", "Test, 1.7 m", "Test, 1.6 m")
 _NETWORKS = {"maps": "#D55E00", "corners": "#0072B2"}
 
@@ -41,6 +42,14 @@ def print_results(results: Comparison) -> None:
         found = [spread(results.drop(method, name)) for name in _TESTS]
         rows.append([method, found[0], published[0], found[1], published[1]])
     print_table(["method", "to 1.7 m", "paper", "to 1.6 m", "paper"], rows)
+    click.echo(f"Falls ({results.data}): % found, and % of other takes that were named a fall.")
+    print_table(
+        ["method", "validation", "false", "1.7 m", "false", "1.6 m", "false"],
+        [
+            [m, *(spread(results.falls(m, name, key)) for name in HELD_OUT for key in _FALLS)]
+            for m in results.runs
+        ],
+    )
     click.echo(f"Measured gaps in loss, and the bound of equations 17 and 18 (delta {DELTA}).")
     rows = []
     for method in _NETWORKS:
@@ -63,6 +72,10 @@ def json_lines(results: Comparison) -> Iterator[dict[str, Any]]:
             "deviation": {name: deviation(results.of(method, name)) for name in HELD_OUT},
             "seeds": {name: results.of(method, name).tolist() for name in HELD_OUT},
             "drops": {name: results.drop(method, name).mean() for name in _TESTS},
+            "falls": {
+                name: {key: results.falls(method, name, key).mean() for key in _FALLS}
+                for name in HELD_OUT
+            },
             "published_drops": published and dict(zip(_TESTS, published, strict=True)),
             **(results.gap(method, "validation").fields() if method in _NETWORKS else {}),
         }

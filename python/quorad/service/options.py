@@ -7,8 +7,8 @@ import click
 from quorad.errors import InputError
 from quorad.listening.controls import Controls
 from quorad.protocol.statuses import HEARTBEAT, LONGEST_HEARTBEAT
-from quorad.ranging.options import AXES, KINDS, RangeOptions
 from quorad.recordings import ReadOptions
+from quorad.recordings.options import AXES, KINDS, RANGE_KINDS
 from quorad.service.option_types import FILE, Amount, Decorator, Seconds, option_group, stacked
 
 
@@ -70,31 +70,45 @@ heartbeat_option = click.option(
 )
 
 
+_SWAP = click.option("--swap-iq/--no-swap-iq", default=None, help="Exchange I and Q.")
+_VARIABLE = click.option("--variable", metavar="NAME", help="Which array of a .mat or .npz.")
+_OF_RANGE_RADARS = (
+    click.option("--sweep-rate", type=float, metavar="HZ", help="Sweeps or chirps a second."),
+    click.option("--band", type=(float, float), metavar="HZ HZ", help="First and last frequency."),
+    click.option("--range-step", type=float, metavar="M", help="Metres between a profile's bins."),
+    click.option("--axes", metavar="A,B...", help=f"The array's axes, from {', '.join(AXES)}."),
+    click.option("--antenna", type=int, metavar="N", help="Only this antenna, from 1."),
+    click.option("--max-range", type=float, metavar="M", help="Where the range axis ends."),
+    click.option("--max-doppler", type=float, metavar="HZ", help="Where the Doppler axis ends."),
+)
 read_options = option_group(
     "reading",
     ReadOptions.parse,
-    click.option("--rate", type=float, metavar="HZ", help="Sample rate, if the file has none."),
+    click.option(
+        "--rate", type=float, metavar="HZ", help="Samples or frames a second, if the file has none."
+    ),
     click.option("--format", metavar="TYPE", help="Type of raw samples: cf32_le, ci16_le, cu8..."),
-    click.option("--swap-iq/--no-swap-iq", default=None, help="Exchange I and Q."),
-    click.option("--variable", metavar="NAME", help="Which variable of a MATLAB file to read."),
+    _SWAP,
+    _VARIABLE,
     click.option("--channels", metavar="N[,M]", help="Which channel, or which I and Q, from 1."),
-)
-
-
-range_options = option_group(
-    "reading",
-    RangeOptions,
     click.option(
         "--kind",
         type=click.Choice(KINDS),
-        help="Frequency sweeps, range profiles, or an impulse radar's real RF samples.",
+        metavar="KIND",
+        help=f"One of {', '.join(KINDS)}.  [default: what the file or model says, else samples]",
     ),
-    click.option("--sweep-rate", type=float, metavar="HZ", help="Sweeps or profiles a second."),
-    click.option("--band", type=(float, float), metavar="HZ HZ", help="First and last frequency."),
-    click.option("--range-step", type=float, metavar="M", help="Metres between a profile's bins."),
-    click.option("--variable", metavar="NAME", help="Which array of an .npz or .mat to read."),
-    click.option("--axes", metavar="A,B...", help=f"The array's axes, from {', '.join(AXES)}."),
-    click.option("--antenna", type=int, metavar="N", help="Which antenna to read, from 1."),
-    click.option("--max-range", type=float, metavar="M", help="Where the range axis ends."),
-    click.option("--max-doppler", type=float, metavar="HZ", help="Where the Doppler axis ends."),
+    click.option("--shape", metavar="[N,]M", help="Kinds or antennas, and values, in a raw row."),
+    *_OF_RANGE_RADARS,
+)
+range_options = option_group(
+    "reading",
+    ReadOptions.parse,
+    click.option(
+        "--kind",
+        type=click.Choice(RANGE_KINDS),
+        help="Frequency sweeps, range profiles, an impulse radar's RF samples, or FMCW chirps.",
+    ),
+    _SWAP,
+    _VARIABLE,
+    *_OF_RANGE_RADARS,
 )

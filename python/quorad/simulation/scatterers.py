@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quorad.acquisition import LIGHT_SPEED
 from quorad.core.native import IQ, Reals
 
-LIGHT_SPEED = 299_792_458.0
 NEAR_FIELD = 0.2  # m; closer than this, an echo grows no further
 
 

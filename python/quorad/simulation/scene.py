@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from quorad.acquisition import LIGHT_SPEED
 from quorad.core.native import IQ, Reals
 from quorad.datasets import LabelledMotion
 from quorad.errors import InputError
@@ -18,7 +19,6 @@ from quorad.simulation.body import POSE_ROWS, Person
 from quorad.simulation.company import COMPANY, Mover
 from quorad.simulation.motions import PASSER_BY, check_label, draw_seconds, perform
 from quorad.simulation.room import Room
-from quorad.simulation.scatterers import LIGHT_SPEED
 from quorad.simulation.signals import interpolated, random_stream
 
 CHUNK = 16384

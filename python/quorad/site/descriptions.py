@@ -3,10 +3,9 @@
 from typing import Any
 
 from quorad.core.block import Ballot
-from quorad.limits import UNKNOWN
+from quorad.limits import REST_MARGIN, UNKNOWN
 from quorad.listening.gathering import Decision
 from quorad.model import Model
-from quorad.model.radar import REST_MARGIN
 from quorad.model.rules import Polls
 from quorad.protocol.fields import MAX_AMOUNT, Fields
 

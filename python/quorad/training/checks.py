@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.acquisition import megahertz
+from quorad.acquisition import check_frames, megahertz
 from quorad.core.codebook import fewest_bits
 from quorad.datasets import Clip, Dataset, Map, Samples, Take
 from quorad.errors import InputError
@@ -35,6 +35,9 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
     if settings.bits is not None and settings.bits < least:
         raise InputError(f"--bits {settings.bits}: {classes} classes need at least {least}")
     _check_size(dataset, settings)
+    only_maps = all(isinstance(c, Map) for take in dataset.takes for c in take.clips.values())
+    if only_maps and (settings.window or settings.hop):
+        raise InputError("--window and --hop are for samples; ready-made maps skip the STFT")
     for radar in dataset.radars:
         counts = Counter(take.label for take in dataset.takes if radar in take.clips)
         for label in dataset.classes:
@@ -56,7 +59,7 @@ def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
 
 def _check_size(dataset: Dataset, settings: TrainSettings) -> None:
     classes = len(dataset.classes)
-    recorded = isinstance(next(iter(dataset.takes[0].clips.values())), Samples)
+    recorded = any(clip.seconds for clip in dataset.takes[0].clips.values())
     centres = classes + (recorded or any(take.label == UNKNOWN for take in dataset.takes))
     least = Budget(None, classes, centres).least_kb
     if settings.max_model_kb is not None and settings.max_model_kb < least:
@@ -86,9 +89,14 @@ def _refuse_copies(dataset: Dataset) -> None:
 
 
 def _check_alike(clips: list[Clip], settings: TrainSettings) -> None:
-    if isinstance(clips[0], Map) and (settings.window or settings.hop):
-        raise InputError("--window and --hop are for samples; ready-made maps skip the STFT")
     samples = [clip for clip in clips if isinstance(clip, Samples)]
+    if maps := [clip for clip in clips if isinstance(clip, Map)]:
+        if samples:
+            raise InputError(f"{maps[0].source} holds frames, but {samples[0].source} samples")
+        if settings.paper and len({clip.values.shape for clip in maps}) > 1:
+            raise InputError("--method paper needs maps that all have as many frames")
+        for own in {(clip.values.shape, clip.span, clip.rate): clip for clip in maps}.values():
+            check_frames(own.source, own.acquisition, maps[0].acquisition, f"{maps[0].source} has")
     if tuned := {clip: hz for clip in samples if (hz := clip.acquisition.carrier)}:
         low, high = min(tuned, key=tuned.__getitem__), max(tuned, key=tuned.__getitem__)
         if high.acquisition.retuned_from(low.acquisition):

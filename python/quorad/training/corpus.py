@@ -24,6 +24,14 @@ class FrontEnd:
     framing: Framing
     isolate: bool
     cleaning: int = 0
+    planes: int = 1
+    frame_rate: float = 0  # of ready-made maps that are cut from a stream
+    slides: bool = False
+
+    @property
+    def imitates(self) -> bool:
+        """Whether training adds imitations of what a stream will bring."""
+        return self.isolate or bool(self.frame_rate)
 
     def spectrogram(self, iq: IQ) -> Floats:
         """[frame, bin]"""
@@ -49,6 +57,10 @@ class Corpus:
         """The clips, unless they are ready-made maps."""
         return [clip for clip in self.clips if isinstance(clip, Samples)]
 
+    @property
+    def maps(self) -> list[Map]:
+        return [clip for clip in self.clips if isinstance(clip, Map)]
+
     def samples(self, clip: Samples, front: FrontEnd, keep: bool = True) -> IQ:
         key = clip, front.rate, front.isolate and any(clip.room), front.cleaning
         iq = self.cache[key] if key in self.cache else take_samples(clip, *key[1:])
@@ -62,7 +74,7 @@ class Corpus:
     def frames(self, front: FrontEnd) -> list[int]:
         window, hop = front.framing.window, front.framing.hop
         return [
-            clip.values.shape[1]
+            clip.heard(front.isolate).shape[1]
             if isinstance(clip, Map)
             else (len(self.samples(clip, front)) - window) // hop + 1
             for clip in self.clips
@@ -78,7 +90,7 @@ class Corpus:
         features = np.empty((len(self.clips), extractor.count), np.float32)
         for clip, out in zip(self.clips, features, strict=True):
             if isinstance(clip, Map):
-                extractor.features(np.ascontiguousarray(clip.values), out)
+                extractor.features(np.ascontiguousarray(clip.heard(front.isolate)), out)
             else:
                 extractor.features(extractor.map(self.samples(clip, front)), out)
         if not np.isfinite(features).all():

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from quorad.core.detector import Detector
 from quorad.core.native import Doubles
-from quorad.core.settings import Detection
+from quorad.core.settings import SLIDES, Detection
 from quorad.training.corpus import Corpus, FrontEnd
+from quorad.training.frame_streams import FrameStreams
 from quorad.training.front_ends import lie_in_rest
 from quorad.training.long_recordings import Excerpt, fitted_to_spans
 
@@ -25,6 +27,7 @@ _SLOWER = 1.4  # a new person may take this much longer than anyone trained
 _LEAST_MEMORY = 4.0
 _STEADY_MEMORY = 60.0
 _ANY_LENGTH = 600.0
+_STRIDES = 0.6  # each window has one of every other radar within half a stride
 
 _Interval = tuple[float, float]
 _Bursts = dict[int, list[_Interval]]  # by take: its unbroken stretches of activity, in seconds
@@ -42,11 +45,41 @@ def fit_detectors(
     fronts: Mapping[str, FrontEnd],
     paper: bool,
     heard: Mapping[str, Sequence[Excerpt]],
+    streams: Mapping[str, FrameStreams],
 ) -> DetectorFit:
     """`corpora` hold only the takes of trained classes."""
+    recorded = {name: front for name, front in fronts.items() if front.rate}
+    fits = [_of_frames(name, own, fronts[name].slides) for name, own in streams.items()]
+    if recorded:
+        fits.append(_of_samples({name: corpora[name] for name in recorded}, recorded, paper, heard))
+    return DetectorFit(
+        dict.fromkeys(corpora, Detection())
+        | {n: d for fit in fits for n, d in fit.detections.items()},
+        max((fit.tolerance for fit in fits), default=_PAUSE),
+        {name: echo for fit in fits for name, echo in fit.echoes.items()},
+    )
+
+
+def _of_frames(name: str, streams: FrameStreams, slides: bool) -> DetectorFit:
+    if slides:
+        return DetectorFit({name: streams.sliding}, _STRIDES * streams.sliding.piece / SLIDES)
+    return DetectorFit({name: streams.cutting}, _tolerance(streams.lengths, streams.cutting))
+
+
+def _tolerance(lengths: ArrayLike, detection: Detection) -> float:
+    """Less than the middles of two brief motions lie apart."""
+    return min(
+        0.7 * (float(np.quantile(np.asarray(lengths), 0.02)) + _PAUSE), detection.longest / 2
+    )
+
+
+def _of_samples(
+    corpora: Mapping[str, Corpus],
+    fronts: Mapping[str, FrontEnd],
+    paper: bool,
+    heard: Mapping[str, Sequence[Excerpt]],
+) -> DetectorFit:
     shared = next(iter(fronts.values()))
-    if not shared.rate:
-        return DetectorFit(dict.fromkeys(corpora, Detection()), _PAUSE)
     lengths = np.array([clip.seconds for corpus in corpora.values() for clip in corpus.recorded])
     if not (shared.isolate or paper):
         seconds = float(np.median(lengths))
@@ -79,7 +112,7 @@ def fit_detectors(
         )
         detections[name] = fitted_to_spans(own, fronts[name], heard[name])
     echoes = {name: float(np.median(peaks)) for name, (_, _, peaks) in probes.items() if peaks}
-    return DetectorFit(detections, min(0.7 * (brief + _PAUSE), common.longest / 2), echoes)
+    return DetectorFit(detections, _tolerance(lengths, common), echoes)
 
 
 def _probe(corpus: Corpus, front: FrontEnd) -> tuple[float, _Bursts, list[float]]:

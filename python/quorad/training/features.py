@@ -47,10 +47,11 @@ class Features:
     )
 
     def of_map(self, frames: Floats) -> Floats:
-        """Scaled, from [frame, bin]."""
+        """Scaled, from [frame, value]."""
         extractor = Extractor(self.front.framing, self.recipe, len(frames), self.kernels)
         values = np.empty(extractor.count, np.float32)
-        extractor.features(np.ascontiguousarray(frames)[None], values)
+        planes = frames.reshape(len(frames), self.recipe.planes, -1).swapaxes(0, 1)
+        extractor.features(np.ascontiguousarray(planes, np.float32), values)
         return values if self.scale is None else values * self.scale
 
     def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:

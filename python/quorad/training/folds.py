@@ -6,7 +6,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from quorad.core.native import Doubles
-from quorad.datasets import Take
+from quorad.datasets import Dataset, Take
+from quorad.datasets.dataset import Session
 from quorad.model.rules import Flags, Labels
 
 MAX_FOLDS = 8
@@ -89,3 +90,16 @@ def in_usual_folds(oddness: Doubles, folds: Labels) -> Flags:
         if np.quantile(oddness[own], 0.6) > np.quantile(oddness[~own], 0.95):
             return np.asarray(~own)
     return np.ones(len(folds), bool)
+
+
+def fold_of_background(dataset: Dataset, folds: Labels) -> dict[Session, int]:
+    """For each recording with no takes, the fold that leaves it out: its person's, if any."""
+    own = {take.person: fold for take, fold in zip(dataset.takes, folds.tolist(), strict=True)}
+    names = np.setdiff1d(folds, NEVER_LEFT_OUT).tolist() or [NEVER_LEFT_OUT]
+    lone = (session for session in dataset.sessions if not session.takes)
+    return {
+        session: own[session.person]
+        if session.person and session.person in own
+        else names[number % len(names)]
+        for number, session in enumerate(lone)
+    }

@@ -7,7 +7,6 @@ import numpy as np
 
 from quorad.core.native import Floats
 from quorad.core.settings import Framing
-from quorad.datasets import Map
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.doppler import band_of, cleaning_for, doppler_reach, window_near, working_rate
 from quorad.training.settings import TrainSettings
@@ -27,13 +26,20 @@ _SHARE_OF_TAKES = 0.35  # the other classes may be ones that go on
 def choose_front_ends(
     corpora: Mapping[str, Corpus], settings: TrainSettings
 ) -> dict[str, FrontEnd]:
+    recorded = {name: corpus for name, corpus in corpora.items() if corpus.recorded}
+    fronts = _of_samples(recorded, settings) if recorded else {}
+    return {name: fronts.get(name) or _of_maps(own, settings) for name, own in corpora.items()}
+
+
+def _of_maps(corpus: Corpus, settings: TrainSettings) -> FrontEnd:
+    planes, _, bins = corpus.maps[0].values.shape
+    streams = not settings.paper and all(clip.seconds for clip in corpus.maps)
+    rate = corpus.maps[0].acquisition.rate if streams else 0
+    return FrontEnd(0, Framing(0, 0, 0, bins), streams, planes=planes, frame_rate=rate)
+
+
+def _of_samples(corpora: Mapping[str, Corpus], settings: TrainSettings) -> dict[str, FrontEnd]:
     """All radars share the rate and the STFT, so that they cut a motion alike."""
-    firsts = {name: corpus.clips[0] for name, corpus in corpora.items()}
-    if maps := {name: clip for name, clip in firsts.items() if isinstance(clip, Map)}:
-        return {
-            name: FrontEnd(0, Framing(0, 0, 0, clip.values.shape[2]), False)
-            for name, clip in maps.items()
-        }
     clips = [clip for corpus in corpora.values() for clip in corpus.recorded]
     cleanings = {name: 0 if settings.paper else cleaning_for(own) for name, own in corpora.items()}
     reaches = {name: doppler_reach(corpus, cleanings[name]) for name, corpus in corpora.items()}

@@ -1,19 +1,20 @@
 """What a radar will meet in a stream, made from its takes: the same motions as other people,
 other cuts and untidier rooms would show them, and near misses that it must not name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from quorad.core.native import IQ, Floats
+from quorad.core.native import Floats
 from quorad.model.rules import Labels
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.rest import floor_of, noise_in
+from quorad.training.rest import Rest, as_rows, floor_of, noise_in
 
-_MOST, _FEWEST = 360, 30  # copies, and as many near misses
+_FEWEST = 30  # copies
 _MOST_CELLS = 1 << 26  # in all copies together, where takes are long
 _BORROWED = 0.3  # of the copies
 _MARGIN = 0.25  # seconds of rest that come with a motion in a stream
@@ -22,33 +23,30 @@ _WEAKEST = 10  # times the noise: a motion that is fainter is hardly found
 
 
 class Imitation(NamedTuple):
-    frames: Floats  # [frame, bin]
+    frames: Floats  # [frame, value]
     take: int  # of the corpus; it is left out whenever that one is
     is_copy: bool  # it has that take's label; else it is to be ignored
+    recorded: bool = False  # it is real background
 
 
-class Imitator:
+class Imitator(ABC):
+    """Only takes of one fold are ever mixed."""
+
+    most = 360  # copies, and as many near misses
+
     def __init__(self, corpus: Corpus, front: FrontEnd, folds: Labels, seed: int) -> None:
-        """Only takes of one fold are ever mixed."""
         self._corpus, self._front, self._folds = corpus, front, folds
         self._rng = np.random.default_rng(seed)
-        framing = front.framing
-        self._frame_rate = front.rate / framing.hop
-        self._bins = np.arange(framing.bins) + framing.first_bin
+        self._frame_rate = front.frame_rate or front.rate / front.framing.hop
         self._echoes: dict[int, Floats] = {}
-        self._floor = floor_of(corpus.spectrogram(c, front) for c in corpus.sampled(60).recorded)
-        count = (_NOISE_FRAMES - 1) * framing.hop + framing.window
-        white = self._rng.standard_normal(2 * count, np.float32).view(np.complex64)
-        noise = front.spectrogram(white)
-        self._noise = noise / noise.mean(0) * self._floor
 
     def imitations(self, others: Sequence[Self] = ()) -> Iterator[Imitation]:
         """Of each take in turn. No label is seen. `others` have other radars' takes."""
         rng = self._rng
         order = cycle(rng.permutation(len(self._folds)).tolist())
-        near_misses = [self._joined, self._mosaic] + [self._fragment] * 2 + [self._stranger] * 3
-        cells = np.mean(self._corpus.frames(self._front)) * len(self._bins)
-        copies = int(np.clip(_MOST_CELLS / cells, _FEWEST, _MOST))
+        near_misses = self._near_misses()
+        cells = np.mean(self._corpus.frames(self._front)) * self._front.framing.bins
+        copies = int(np.clip(_MOST_CELLS / cells, _FEWEST, self.most))
         for number, take in zip(range(2 * copies), order, strict=False):
             if number < copies:
                 echo = self._copy(self._view(take, others))
@@ -56,33 +54,33 @@ class Imitator:
                 echo = near_misses[rng.integers(len(near_misses))](take)
             yield Imitation(self._in_a_room(echo), take, number < copies)
 
-    def backgrounds(self, pieces: Iterable[tuple[int, IQ]]) -> Iterator[Imitation]:
-        """Real background, each piece with a take of its recording."""
-        for take, iq in pieces:
-            if len(iq) >= self._front.framing.window:
-                yield Imitation(self._front.spectrogram(iq), take, False)
+    def _near_misses(self) -> list[Callable[[int], Floats]]:
+        return [self._joined, self._mosaic, self._fragment, self._fragment]
+
+    @abstractmethod
+    def _isolated(self, take: int) -> Floats:
+        """The motion alone, from its start to its stop."""
+
+    @abstractmethod
+    def _warped(self, echo: Floats, spread: float) -> Floats:
+        """At another pace."""
+
+    @abstractmethod
+    def _in_a_room(self, echo: Floats) -> Floats:
+        """With rest around it."""
 
     def _echo(self, take: int) -> Floats:
-        """The motion alone, from its start to its stop, in units of the noise."""
         if take not in self._echoes:
-            frames = self._corpus.spectrogram(self._corpus.recorded[take], self._front)
-            frames = frames / noise_in(frames, self._floor)
-            echo = np.sqrt(np.maximum(np.square(frames) - np.square(1.5 * self._floor), 0))
-            levels = np.linalg.norm(np.maximum(frames - 2.5 * self._floor, 0), axis=1)
-            active = np.flatnonzero(levels >= max(0.04 * levels.max(), min(2, levels.max() / 3)))
-            self._echoes[take] = echo[max(active[0] - 1, 0) : active[-1] + 2]
+            self._echoes[take] = self._isolated(take)
         return self._echoes[take]
+
+    def _margins(self) -> list[int]:
+        """Frames of rest before and after."""
+        shares = np.minimum(self._rng.uniform(0, 3, 2), 1)
+        return [int(frames) for frames in shares * _MARGIN * self._frame_rate]
 
     def _spread(self, spread: float) -> float:
         return float(np.exp(self._rng.uniform(-spread, spread)))
-
-    def _warped(self, echo: Floats, spread: float) -> Floats:
-        """At another pace, which also scales the Doppler, and with another reach."""
-        pace = self._spread(spread)
-        times = np.linspace(0, len(echo) - 1, max(round(len(echo) / pace), 2))
-        places = self._bins / (pace * self._spread(spread)) - self._bins[0]
-        grid = np.meshgrid(times, places, indexing="ij")
-        return np.asarray(map_coordinates(echo, grid, order=1, mode="grid-constant"))
 
     def _part(self, echo: Floats, start: float, stop: float) -> Floats:
         first = min(round(start * len(echo)), len(echo) - 1)
@@ -111,7 +109,8 @@ class Imitator:
     def _joined(self, take: int) -> Floats:
         """The end of one motion, a pause, and the start of the next."""
         start, stop = self._rng.choice([0, self._rng.uniform(0.2, 0.7)], 2)
-        pause = np.zeros((round(self._rng.uniform(0.1, 0.4) * self._frame_rate), len(self._bins)))
+        frames = round(self._rng.uniform(0.1, 0.4) * self._frame_rate)
+        pause = np.zeros((frames, self._echo(take).shape[1]))
         parts = (
             self._part(self._echo(take), start, 1),
             self._part(self._neighbour(take), 0, 1 - stop),
@@ -123,6 +122,39 @@ class Imitator:
         starts = self._rng.uniform(0, 0.6, self._rng.integers(2, 5))
         pieces = [self._part(self._neighbour(take), start, start + 0.4) for start in starts]
         return np.concatenate([self._warped(p[:: self._rng.choice([-1, 1])], 0.5) for p in pieces])
+
+
+class DopplerImitator(Imitator):
+    """For a CW radar. Its echoes are in units of the noise."""
+
+    def __init__(self, corpus: Corpus, front: FrontEnd, folds: Labels, seed: int) -> None:
+        super().__init__(corpus, front, folds, seed)
+        framing = front.framing
+        self._bins = np.arange(framing.bins) + framing.first_bin
+        self._floor = floor_of(corpus.spectrogram(c, front) for c in corpus.sampled(60).recorded)
+        count = (_NOISE_FRAMES - 1) * framing.hop + framing.window
+        white = self._rng.standard_normal(2 * count, np.float32).view(np.complex64)
+        noise = front.spectrogram(white)
+        self._noise = noise / noise.mean(0) * self._floor
+
+    def _near_misses(self) -> list[Callable[[int], Floats]]:
+        return super()._near_misses() + [self._stranger] * 3
+
+    def _isolated(self, take: int) -> Floats:
+        frames = self._corpus.spectrogram(self._corpus.recorded[take], self._front)
+        frames = frames / noise_in(frames, self._floor)
+        echo = np.sqrt(np.maximum(np.square(frames) - np.square(1.5 * self._floor), 0))
+        levels = np.linalg.norm(np.maximum(frames - 2.5 * self._floor, 0), axis=1)
+        active = np.flatnonzero(levels >= max(0.04 * levels.max(), min(2, levels.max() / 3)))
+        return np.asarray(echo[max(active[0] - 1, 0) : active[-1] + 2])
+
+    def _warped(self, echo: Floats, spread: float) -> Floats:
+        """At another pace, which also scales the Doppler, and with another reach."""
+        pace = self._spread(spread)
+        times = np.linspace(0, len(echo) - 1, max(round(len(echo) / pace), 2))
+        places = self._bins / (pace * self._spread(spread)) - self._bins[0]
+        grid = np.meshgrid(times, places, indexing="ij")
+        return np.asarray(map_coordinates(echo, grid, order=1, mode="grid-constant"))
 
     def _stranger(self, take: int) -> Floats:
         """Something slow, such as an animal or a curtain: a whole stir, or a cut from one."""
@@ -148,8 +180,7 @@ class Imitator:
     def _in_a_room(self, echo: Floats) -> Floats:
         """With rest around it, and at times weaker, or beside something else that moves."""
         rng = self._rng
-        rest = (np.minimum(rng.uniform(0, 3, 2), 1) * _MARGIN * self._frame_rate).astype(int)
-        power = np.square(np.pad(echo, (rest.tolist(), [0, 0])))
+        power = np.square(np.pad(echo, (self._margins(), [0, 0])))
         if rng.random() < 0.4:
             power *= max(rng.uniform(0.1, 1) ** 2, min(_WEAKEST**2 / (power.max() + 1e-9), 1))
         if rng.random() < 0.3:
@@ -163,3 +194,58 @@ class Imitator:
                 1 + rng.exponential(2, noise.shape[1]) * (rng.random(noise.shape[1]) < 0.5)
             )
         return np.asarray(np.sqrt(power + np.square(noise)), np.float32)
+
+
+class FrameImitator(Imitator):
+    """For ready-made frames, whose bins may mean anything: only time is warped."""
+
+    most = 1000
+
+    def __init__(self, corpus: Corpus, front: FrontEnd, folds: Labels, seed: int) -> None:
+        super().__init__(corpus, front, folds, seed)
+        self._rest = Rest(corpus.sampled(60).maps)
+        usual = sum(
+            clip.values.sum(1) / (clip.values.sum() or 1) for clip in corpus.sampled(60).maps
+        )
+        bins = np.arange(front.framing.bins)
+        middles = (usual * bins).sum(1) / (np.sum(usual, 1) + 1e-30)
+        self._offsets = np.square(bins - middles[:, None])  # [kind, bin]
+
+    def _near_misses(self) -> list[Callable[[int], Floats]]:
+        return super()._near_misses() + [self._fidget] * 3
+
+    def _fidget(self, take: int) -> Floats:
+        """Everyday motion is mostly slow. In Doppler, such frames stay near the middle bin."""
+        rng, kind = self._rng, self._rng.integers(self._front.planes)
+        frames = np.concatenate([self._neighbour(take) for _ in range(3)])
+        plane = frames.reshape(len(frames), self._front.planes, -1)[:, kind]
+        widths = plane @ self._offsets[kind] / (plane.sum(1) + 1e-30)
+        slow = frames[widths <= np.quantile(widths, rng.uniform(0.15, 0.5))]
+        count = max(round(len(self._echo(take)) * self._spread(0.9)), 2)
+        return np.asarray(slow[rng.integers(0, 3, count).cumsum() % len(slow)])
+
+    def swelling(self, background: Floats) -> Floats:
+        """Its strongest stretch, faded in and out as a motion of its own would be."""
+        count = len(self._echo(int(self._rng.integers(len(self._folds)))))
+        if len(background) <= count:
+            return background[::-1]
+        first = np.convolve(background.sum(1), np.ones(count), "valid").argmax()
+        swell = np.sin(np.linspace(0.2, np.pi - 0.2, count, dtype=np.float32))[:, None]
+        return self._in_a_room(background[first : first + count] * swell)
+
+    def _isolated(self, take: int) -> Floats:
+        clip = self._corpus.maps[take]
+        frames, noise = as_rows(clip.values), self._rest.beside(clip).mean(0)
+        echo = np.sqrt(np.maximum(np.square(frames) - np.square(1.5 * noise), 0))
+        levels = np.linalg.norm(echo, axis=1)
+        active = np.flatnonzero(levels >= 0.04 * levels.max())
+        return np.asarray(echo[active[0] : active[-1] + 1])
+
+    def _warped(self, echo: Floats, spread: float) -> Floats:
+        times = np.linspace(0, len(echo) - 1, max(round(len(echo) / self._spread(spread)), 2))
+        return np.asarray(echo[np.rint(times).astype(int)])
+
+    def _in_a_room(self, echo: Floats) -> Floats:
+        echo = np.pad(echo, (self._margins(), [0, 0]))
+        rest = self._rest.frames
+        return np.asarray(np.hypot(echo, rest[self._rng.integers(len(rest), size=len(echo))]))

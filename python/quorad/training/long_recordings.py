@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quorad.core.detector import Detector
-from quorad.core.native import IQ
+from quorad.core.detector import DetectedMotion, Detector
+from quorad.core.native import IQ, Doubles, Signal
 from quorad.core.rates import resample
 from quorad.core.samples import mended
 from quorad.core.settings import Detection
@@ -18,6 +18,7 @@ from quorad.training.folds import sample
 
 _MOST_SESSIONS = 24
 _MOST_SAMPLES = 1 << 24  # of all sessions together, as they were recorded
+_MOST_VALUES = 1 << 26  # the same, of frames
 _RISES = (0, 3, 6, 10)  # dB of threshold
 _BREADTHS = (0, 0.03, 0.1)  # of the band
 _STRAY = 0.5  # what a find outside every span costs; a perfect cut earns 1
@@ -25,50 +26,70 @@ _CLEARLY = 0.15  # for each motion
 
 
 class Excerpt(NamedTuple):
-    """The start of one radar's long recording, at the working rate."""
+    """The start of one radar's long recording, at the working rate or as [frame, value]."""
 
     session: Session
-    iq: IQ
+    iq: Signal
     spans: list[tuple[float, float]]
 
 
 def excerpts(sessions: Sequence[Session], radar: str, front: FrontEnd) -> list[Excerpt]:
     own = [session for session in sessions if radar in session.recordings]
-    own = [own[index] for index in sample(len(own), _MOST_SESSIONS)]
+    own = own if front.frame_rate else [own[index] for index in sample(len(own), _MOST_SESSIONS)]
     found = []
     for session in own:
         recording = session.recordings[radar]
+        most = _MOST_VALUES // recording.acquisition.floats if front.frame_rate else _MOST_SAMPLES
         stop = min(
-            _MOST_SAMPLES // len(own), recording.retuned_at or recording.samples, *recording.breaks
+            max(most // len(own), 1), recording.retuned_at or recording.samples, *recording.breaks
         )
-        iq = resample(mended(recording.read(0, stop)), recording.rate, front.rate, front.cleaning)
-        spans = [(m.start, m.stop) for m in session.motions if m.start < len(iq) / front.rate]
-        found.append(Excerpt(session, iq, spans))
+        signal = recording.read(0, stop)
+        if front.frame_rate:
+            iq = signal.reshape(len(signal), -1)
+        else:
+            iq = resample(mended(signal), recording.rate, front.rate, front.cleaning)
+        seconds = len(iq) / (front.frame_rate or front.rate)
+        found.append(Excerpt(session, iq, [m[1:] for m in session.motions if m.start < seconds]))
     return found
+
+
+def found_in(
+    heard: Sequence[Excerpt], detection: Detection, front: FrontEnd
+) -> Iterator[tuple[Excerpt, list[DetectedMotion], Doubles]]:
+    """Each excerpt, with what the detector finds in it and those motions' [start, stop]."""
+    rate = front.frame_rate or front.rate
+    framing = replace(front.framing, bins=front.planes * front.framing.bins)
+    for excerpt in heard:
+        detector = Detector(framing, detection, rate, rate)
+        found = detector.feed(excerpt.iq) + detector.flush()
+        yield excerpt, found, np.array([(m.start, m.stop) for m in found]).reshape(-1, 2)
+
+
+def overlaps(times: Doubles, spans: Sequence[tuple[float, float]]) -> Doubles:
+    """[motion, span]: their intersection over their union, or 0."""
+    starts, stops = np.reshape(spans, (-1, 2)).T
+    shared = np.minimum(times[:, 1:], stops) - np.maximum(times[:, :1], starts)
+    whole = np.maximum(times[:, 1:], stops) - np.minimum(times[:, :1], starts)
+    return np.asarray(np.maximum(shared, 0) / whole)
+
+
+def merit(detection: Detection, front: FrontEnd, heard: Sequence[Excerpt]) -> float:
+    """How well the detector's cuts match the labelled spans, up to 1."""
+    total = 0.0
+    for excerpt, found, times in found_in(heard, detection, front):
+        best = overlaps(times, excerpt.spans).max(0, initial=0)
+        total += best.sum() - _STRAY * (len(found) - np.count_nonzero(best))
+    return total / sum(len(excerpt.spans) for excerpt in heard)
 
 
 def fitted_to_spans(usual: Detection, front: FrontEnd, heard: Sequence[Excerpt]) -> Detection:
     """A far vehicle shows long before its labelled pass, so the detector may need more."""
-    motions = sum(len(excerpt.spans) for excerpt in heard)
-    if not motions:
+    if not any(excerpt.spans for excerpt in heard):
         return usual
-
-    def merit(detection: Detection) -> float:
-        detector, total = Detector(front.framing, detection, front.rate, front.rate), 0.0
-        for _, iq, spans in heard:
-            origin = detector.seconds
-            found = detector.feed(iq) + detector.flush()
-            times = np.array([(m.start, m.stop) for m in found]).reshape(-1, 1, 2) - origin
-            starts, stops = np.reshape(spans, (-1, 2)).T
-            shared = np.minimum(times[..., 1], stops) - np.maximum(times[..., 0], starts)
-            whole = np.maximum(times[..., 1], stops) - np.minimum(times[..., 0], starts)
-            best = (shared / whole).max(0, initial=0)
-            total += best.sum() - _STRAY * (len(found) - np.count_nonzero(best))
-        return total / motions
 
     band = front.framing.bins * front.rate / front.framing.window
     merits = {
-        option: merit(option)
+        option: merit(option, front, heard)
         for rise, share in product(_RISES, _BREADTHS)
         for option in [replace(usual, threshold=usual.threshold + rise, breadth=share * band)]
     }

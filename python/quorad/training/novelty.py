@@ -22,7 +22,10 @@ from quorad.training.splits import Lesson
 DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
 MOST_DOUBT = 0.9
 _MARGIN_WEIGHT = 0.5  # chosen on simulated streams
+_FRAME_MARGIN_WEIGHT = 2.0  # chosen on real everyday motion
 _DISOWNED = 0.005  # of right answers
+_WARY, _MOST_WARY = 0.025, 0.05  # the same for frames, which get fewer kinds of imitation
+_PASSED = 0.01  # of real background
 _DOUBTED = 0.2
 _TAKES_AN_AXIS = 3
 _MOST_TAKES = 200  # of a class, for its axes
@@ -71,9 +74,10 @@ def fit_novelty(
     shared: dict[Any, Reals],
     takes: int,
     folds_show: FoldsShow,
+    background: Flags | None = None,
 ) -> Novelty:
     """`features` are the lesson's: so many takes, then any imitations. `shared` keeps the axes that
-    other lessons will need too."""
+    other lessons will need too. For motions cut from frames, `background` marks the real one."""
 
     def mixes(rows: Labels, gram: Reals) -> Reals:
         key = axes, lesson.rows[rows].tobytes()
@@ -83,6 +87,8 @@ def fit_novelty(
 
     classes = lesson.classes
     margin_weight = _MARGIN_WEIGHT * (takes < len(features))
+    if background is not None:
+        margin_weight = _FRAME_MARGIN_WEIGHT
     labels, distances = lda.labels, lda.distances
     nearest = distances[:, :classes].argmin(1)
     margins = distances[:, :classes].min(1) - distances[:, -1]
@@ -117,14 +123,10 @@ def fit_novelty(
         held_out[distances.argmin(1) == classes] = np.inf
     right = lda.usable & (nearest == labels) & np.isfinite(held_out)
     right[takes:] = False
-    return Novelty(
-        usual,
-        shapes,
-        overall,
-        *_limits(held_out[right], lda.folds[right], folds_show),
-        margin_weight,
-        held_out[:takes],
-    )
+    limits = _limits(held_out[right], lda.folds[right], folds_show)
+    if background is not None and right.sum() >= _TAKES_FOR_A_TAIL:
+        limits = _wary_limits(held_out[right], held_out[background])
+    return Novelty(usual, shapes, overall, *limits, margin_weight, held_out[:takes])
 
 
 def _mixes(gram: Reals, axes: int) -> Reals:
@@ -171,3 +173,12 @@ def _limits(novelties: Doubles, folds: Labels, folds_show: FoldsShow) -> tuple[f
         stranger = 0 if folds_show == FoldsShow.NEW_PEOPLE else _A_STRANGER * spread
         doubt_from, limit = doubt_from + stranger, middle + stranger + _TAIL * spread
     return float(doubt_from), float(limit), float(spot_limit)
+
+
+def _wary_limits(novelties: Doubles, backgrounds: Doubles) -> tuple[float, float, float]:
+    """The same, giving up more right answers; and more still, if real background calls for it."""
+    shares = 0.5, 1 - _DOUBTED, 1 - _MOST_WARY, 1 - _WARY
+    middle, doubt_from, lowest, limit = map(float, np.quantile(novelties, shares))
+    if len(backgrounds):
+        limit = float(np.clip(np.quantile(backgrounds, _PASSED), lowest, limit))
+    return doubt_from, limit, middle

@@ -11,7 +11,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from quorad.acquisition import Acquisition
-from quorad.datasets import Clip, Dataset, Samples
+from quorad.datasets import Clip, Dataset, Map, Samples
 from quorad.errors import InputError
 from quorad.evaluation.trial import Outcome, Trial, cast_votes
 from quorad.limits import UNKNOWN
@@ -20,7 +20,14 @@ from quorad.training.budget import Budget
 from quorad.training.checks import check_trainable
 from quorad.training.corpus import Corpus
 from quorad.training.detection import DetectorFit, fit_detectors
-from quorad.training.folds import NEVER_LEFT_OUT, learnable, person_weights, take_folds
+from quorad.training.folds import (
+    NEVER_LEFT_OUT,
+    fold_of_background,
+    learnable,
+    person_weights,
+    take_folds,
+)
+from quorad.training.frame_streams import FrameStreams
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion, with_quorums
 from quorad.training.long_recordings import excerpts
@@ -118,7 +125,17 @@ class Trainer:
         whole, settings = self._whole, self.settings
         corpora = self._corpora(whole.centres)
         fronts = choose_front_ends(corpora, settings)
-        imitates = any(front.isolate for front in fronts.values())
+        streams = {
+            name: FrameStreams.of(self.dataset, name, corpora[name], front, self.folds)
+            for name, front in fronts.items()
+            if front.frame_rate
+        }
+        # Fusion takes votes on whole motions or on windows, so all radars slide or none does.
+        if len(streams) == len(fronts) and all(own.needs_sliding for own in streams.values()):
+            fronts = {
+                name: replace(own, isolate=False, slides=True) for name, own in fronts.items()
+            }
+        imitates = any(front.imitates for front in fronts.values())
         if len(whole.classes) == 1 and not imitates:
             raise InputError(
                 f"{self.dataset.path}: ready-made maps, and slices of a motion that goes on, "
@@ -127,22 +144,32 @@ class Trainer:
         centres = max(whole.centres, len(whole.classes) + imitates)
         budget = Budget(settings.max_model_kb, len(whole.classes), centres, len(corpora))
 
-        sessions = self.dataset.sessions if imitates else ()
-        heard = {name: excerpts(sessions, name, front) for name, front in fronts.items()}
+        heard = {
+            name: excerpts(
+                self.dataset.sessions if front.isolate and front.rate else (), name, front
+            )
+            for name, front in fronts.items()
+        }
+        left_out_with = fold_of_background(self.dataset, self.folds)
 
         def fit(seed: int, name: str) -> dict[Split, RadarFit]:
             rows, own = corpora[name].rows, [split for split in splits if name in split.radars]
             weights = person_weights([self.dataset.takes[row] for row in rows], whole.centres)
-            alike = [n for n, front in fronts.items() if front.cleaning == fronts[name].cleaning]
+            alike = [
+                n for n, its in fronts.items() if its.rate and its.cleaning == fronts[name].cleaning
+            ]
             radar = RadarTrainer(
                 corpora[name],
                 [corpora[other] for other in alike if other != name],
                 fronts[name],
+                {self.dataset.takes[row]: number for number, row in enumerate(rows)},
+                {s: int((self.folds[rows] == fold).argmax()) for s, fold in left_out_with.items()},
                 whole.labels[rows],
                 weights,
                 self.folds[rows],
                 self._folds_show(name),
                 heard[name],
+                streams.get(name),
                 budget,
                 seed,
             )
@@ -155,7 +182,9 @@ class Trainer:
         # BLAS threads spin while they wait, which makes these small products crawl on a busy core.
         with threadpool_limits(1):
             fits = threads(delayed(fit)(*job) for job in enumerate(corpora))
-        detectors = fit_detectors(self._corpora(len(whole.classes)), fronts, settings.paper, heard)
+        detectors = fit_detectors(
+            self._corpora(len(whole.classes)), fronts, settings.paper, heard, streams
+        )
         return dict(zip(corpora, fits, strict=True)), detectors
 
     def _folds_show(self, radar: str) -> FoldsShow:
@@ -172,7 +201,7 @@ class Trainer:
         fusion = fit_fusion(panel, settings)
         rule, unquantised_rule = fusion.rule, fusion.unquantised_rule
         if settings.spare:
-            in_streams = fits[0].features.front.isolate
+            in_streams = all(fit.features.front.isolate for fit in fits)
             rule = with_quorums(rule, fusion.polls, panel.labels, panel.folds, in_streams)
             unquantised_rule = with_quorums(
                 unquantised_rule, fusion.unquantised_polls, panel.labels, panel.folds, in_streams
@@ -224,6 +253,8 @@ class Trainer:
 
 def _usual_acquisition(clips: list[Clip]) -> Acquisition:
     """The first take's, with the median of each carrier and gain that the takes state."""
+    if isinstance(clips[0], Map):
+        return clips[0].acquisition
     tunings = [clip.acquisition.tuning for clip in clips if isinstance(clip, Samples)]
     medians: dict[str, Any] = {}
     for key in tunings[0] if tunings else ():

@@ -1,21 +1,22 @@
 """Fits one radar on every split at once: its features, its LDA and its sense of what is unknown."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from quorad.core.block import Block, Header
-from quorad.core.native import IQ, Doubles, Floats, Reals
-from quorad.core.settings import Detection, Refinements, Voting
-from quorad.datasets import Map
+from quorad.core.native import Doubles, Floats, Reals
+from quorad.core.settings import Detection, Refinements, Search, Voting
+from quorad.datasets import Map, Take
+from quorad.datasets.dataset import Session
 from quorad.model.rules import Labels
 from quorad.training.budget import MOST_AXES, Budget, described_features
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.features import Features, plain_features, view_features
-from quorad.training.imitations import Imitator
+from quorad.training.frame_streams import FrameStreams
+from quorad.training.imitations import DopplerImitator, FrameImitator, Imitation
 from quorad.training.lda.discriminant import Discriminant
 from quorad.training.lda.gsvd import fit_gsvd
 from quorad.training.lda.ridge import fit_ridge
@@ -33,8 +34,10 @@ from quorad.training.views import fit_views
 
 # From 0.03 to 0.15 made no difference on seven real sets, and a search did no better.
 _RIDGE = 0.05
-_COPY_WEIGHT, _NEAR_MISS_WEIGHT = 0.3, 0.15  # of a take's
+# Of a take's, for a copy and for a near miss. Chosen on simulated rooms, and on real arm gestures.
+_SAMPLE_WEIGHTS, _FRAME_WEIGHTS = (0.3, 0.15), (1.0, 0.4)
 _BACKGROUND_TRIES = 300
+_SCRAMBLE_EVERY = 10  # windows
 _MOST_LENDERS = 3
 _LONGEST_GESTURE = 3.0  # seconds; longer motions go on, and any part of one would pass for it
 _BLURS = (0.7, 1.4, 2.8)
@@ -67,7 +70,7 @@ class RadarFit:
                 OVERALL_WEIGHT,
                 MOST_DOUBT,
                 features.front.cleaning,
-                features.front.isolate and detection.piece < _LONGEST_GESTURE,
+                _search(features.front, detection),
                 novelty.spot_limit,
                 novelty.margin_weight,
             )
@@ -84,16 +87,26 @@ class RadarFit:
         return Block.build(header, features.kernels, arrays)
 
 
+def _search(front: FrontEnd, detection: Detection) -> Search:
+    if front.slides:
+        return Search.SLIDING
+    spots = front.isolate and (detection.piece < _LONGEST_GESTURE or (not front.rate and SPOT))
+    return Search.SPOTTING if spots else Search.BY_QUIET
+
+
 @dataclass(frozen=True, eq=False)
 class RadarTrainer:
     corpus: Corpus
     neighbours: Sequence[Corpus]  # of other radars that are cleaned alike
     front: FrontEnd
+    rows_of: Mapping[Take, int]  # in the corpus
+    lone_sessions: Mapping[Session, int]  # for each that has no take, one to be left out with
     labels: Labels  # of the corpus's takes, in the whole data set's numbering
     weights: Doubles  # how much each of them counts
     folds: Labels
     folds_show: FoldsShow
     heard: Sequence[Excerpt]  # of its long recordings
+    streams: FrameStreams | None  # in their place, if it has frames
     budget: Budget
     seed: int
 
@@ -111,18 +124,16 @@ class RadarTrainer:
     def _fit_views(self, lessons: Sequence[Lesson]) -> list[RadarFit]:
         features, values = view_features(self.corpus, self.front, self.budget.kernels, self.seed)
         labels, weights, taught = self.labels, self.weights, lessons
-        if self.front.isolate:
-            imitator = Imitator(self.corpus, self.front, self.folds, self.seed)
-            others = [Imitator(c, self.front, self.folds, self.seed) for c in self._lenders()]
-            made = chain(imitator.imitations(others), imitator.backgrounds(self._backgrounds()))
-            rows = ((features.of_map(frames), take, is_copy) for frames, take, is_copy in made)
-            imitated, takes, copies = zip(*rows, strict=True)
+        background = np.zeros(len(labels), bool)
+        if self.front.imitates:
+            rows = ((features.of_map(frames), *others) for frames, *others in self._imitations())
+            imitated, takes, copies, recorded = zip(*rows, strict=True)
+            background = np.r_[background, recorded]
             sources, is_copy = np.array(takes), np.array(copies)
             values = np.concatenate([values, imitated])
             labels = np.r_[labels, np.where(is_copy, labels[sources], self.budget.classes)]
-            weights = np.r_[
-                weights, np.where(is_copy, _COPY_WEIGHT, _NEAR_MISS_WEIGHT) * weights[sources]
-            ]
+            shares = np.where(is_copy, *(_FRAME_WEIGHTS if self.streams else _SAMPLE_WEIGHTS))
+            weights = np.r_[weights, shares * weights[sources]]
             taught = [lesson.with_imitations(sources, is_copy) for lesson in lessons]
         ldas = fit_views(values, labels, weights, taught, _RIDGE)
         shared: dict[Any, Reals] = {}
@@ -138,11 +149,64 @@ class RadarTrainer:
                 shared,
                 count,
                 self.folds_show,
+                background[lesson.rows] if self.streams and not self.front.slides else None,
             )
             fits.append(
                 RadarFit(self.corpus.rows[own.rows], features, lda.of_first(count), novelty)
             )
         return fits
+
+    def _from_samples(self) -> Iterator[Imitation]:
+        front = self.front
+        own, *others = (
+            DopplerImitator(corpus, front, self.folds, self.seed)
+            for corpus in (self.corpus, *self._lenders())
+        )
+        yield from own.imitations(others)
+        lengths = [clip.seconds for clip in self.corpus.recorded]
+        pieces = backgrounds(self.heard, front.rate, lengths, _BACKGROUND_TRIES)
+        for number, (session, iq) in enumerate(pieces):
+            if len(iq) >= front.framing.window:
+                rows = self._rows_in(session) or [self.lone_sessions.get(session, 0)]
+                yield Imitation(front.spectrogram(iq), rows[number % len(rows)], False)
+
+    def _from_cut_frames(self, streams: FrameStreams) -> Iterator[Imitation]:
+        imitator = FrameImitator(self.corpus, self.front, self.folds, self.seed)
+        yield from imitator.imitations()
+        for session, middle, frames in streams.backgrounds():
+            take, _ = self._nearest_take(session, middle)
+            yield Imitation(frames, take, False, recorded=True)
+            yield Imitation(imitator.swelling(frames), take, False)
+
+    def _from_windows(self, streams: FrameStreams) -> Iterator[Imitation]:
+        rng = np.random.default_rng(self.seed)
+        for number, (session, middle, frames) in enumerate(streams.windows()):
+            yield Imitation(frames, *self._nearest_take(session, middle))
+            # There may be no background at all, and the radar must still learn to ignore something.
+            if number % _SCRAMBLE_EVERY == 0:
+                yield Imitation(
+                    rng.permutation(frames), self._nearest_take(session, middle)[0], False
+                )
+
+    def _imitations(self) -> Iterator[Imitation]:
+        if not self.streams:
+            return self._from_samples()
+        return (self._from_windows if self.front.slides else self._from_cut_frames)(self.streams)
+
+    def _nearest_take(self, session: Session, time: float) -> tuple[int, bool]:
+        """The take with which a piece of a session is left out, and whether it lies inside it."""
+        distances = {
+            row: max(motion.start - time, time - motion.stop, 0)
+            for take, motion in zip(session.takes, session.motions, strict=True)
+            if (row := self.rows_of.get(take)) is not None
+        }
+        if not distances:
+            return self.lone_sessions.get(session, 0), False
+        row = min(distances, key=distances.__getitem__)
+        return row, not distances[row]
+
+    def _rows_in(self, session: Session) -> list[int]:
+        return [self.rows_of[take] for take in session.takes if take in self.rows_of]
 
     def _lenders(self) -> list[Corpus]:
         """Neighbours whose view of a motion may stand in for its own. From the other side, a swipe
@@ -158,14 +222,6 @@ class RadarTrainer:
             if (its := corpus.clips[0].acquisition).complex == own.complex
             and not its.retuned_from(own)
         ]
-
-    def _backgrounds(self) -> Iterator[tuple[int, IQ]]:
-        rows = {clip: row for row, clip in enumerate(self.corpus.clips)}
-        lengths = [clip.seconds for clip in self.corpus.recorded]
-        pieces = backgrounds(self.heard, self.front.rate, lengths, _BACKGROUND_TRIES)
-        for number, (session, iq) in enumerate(pieces):
-            own = [rows[c] for take in session.takes for c in take.clips.values() if c in rows]
-            yield own[number % len(own)] if own else number % len(rows), iq
 
     def _fit_plain(
         self,
@@ -199,3 +255,6 @@ def _fit_blurred(
         features, lda = smoother, trial
     lda = replace(lda, weights=features.blurred(lda.weights))
     return lda, fit_novelty(values, lda, lesson, MOST_AXES, {}, len(values), FoldsShow.NEW_PEOPLE)
+
+
+SPOT = True

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from quorad.core.native import IQ, Floats
+from quorad.core.native import IQ, Floats, Signal
 from quorad.core.settings import FOLLOW_CARRIER, Framing
-from quorad.datasets import Dataset, Samples, Session, Take
+from quorad.datasets import Dataset, Map, Samples, Session, Take
 from quorad.evaluation.scores import heard_seconds
 from quorad.evaluation.trial import Trial
 from quorad.listening import decide_recordings
@@ -17,7 +17,8 @@ from quorad.listening.gathering import decide_recorded
 from quorad.matching import Matcher, StreamScore, score_stream
 from quorad.model import Model, RadarModel
 from quorad.training.corpus import FrontEnd
-from quorad.training.rest import floor_of, noise_in
+from quorad.training.folds import NEVER_LEFT_OUT, fold_of_background
+from quorad.training.rest import Rest, floor_of, noise_in
 
 _MOST_TAKES, _MOST_SAMPLES = 150, 1 << 24  # in one fold's reel
 _PAUSES = (1.5, 3.0)  # seconds
@@ -25,24 +26,30 @@ _LEAKAGE = 30  # times the strongest echo
 
 
 def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
-    """A score for each fold; none for ready-made maps, which make no stream."""
-    if not any(isinstance(clip, Samples) for clip in dataset.takes[0].clips.values()):
+    """A score for each fold; none for maps of unknown length, which make no stream."""
+    if not (trials and trials[0].model.longest):
         return []
+    folds = {take: number for number, trial in enumerate(trials) for take in trial.takes}
+    numbers = np.array([folds.get(take, NEVER_LEFT_OUT) for take in dataset.takes])
+    backgrounds = fold_of_background(dataset, numbers)
     in_sessions = {take for session in dataset.sessions for take in session.takes}
     scores = []
     for number, trial in enumerate(trials):
         loose = [take for take in trial.takes if take not in in_sessions]
-        rate = max(radar.block.header.rate for radar in trial.model.radars.values())
+        rate = max(
+            radar.block.header.rate or radar.acquisition.rate * radar.acquisition.floats / 2
+            for radar in trial.model.radars.values()
+        )
         fitting = _MOST_SAMPLES / rate / (1.5 * trial.model.longest + _PAUSES[1])
         kept = np.random.default_rng(number).permutation(len(loose))[
             : int(np.clip(fitting, 1, _MOST_TAKES))
         ]
         left_out = set(trial.takes)
         score = _on_a_reel(trial.model, [loose[index] for index in kept])
-        for index, session in enumerate(dataset.sessions):
+        for session in dataset.sessions:
             # Each recording's background counts in one fold.
-            owns = (
-                session.takes[0] in trial.takes if session.takes else index % len(trials) == number
+            owns = number == (
+                folds.get(session.takes[0]) if session.takes else backgrounds[session]
             )
             score += _on_a_session(trial.model, session, left_out, owns)
         scores.append(score)
@@ -67,19 +74,25 @@ def _on_a_reel(model: Model, takes: Sequence[Take]) -> StreamScore:
         return StreamScore()
     rng, script, now = np.random.default_rng(0), [], 2 * model.longest + _PAUSES[1]
     for take in takes:
-        seconds = max(clip.seconds for clip in take.clips.values() if isinstance(clip, Samples))
+        seconds = max(clip.seconds for clip in take.clips.values())
         script.append((take.label, now, now + seconds))
         now += seconds + rng.uniform(*_PAUSES) + model.longest / 2
     motions = {}
     for radar in map(model.radar, model.voters):
         placed = [
-            (start, radar.samples_of(clip))
+            (start, take.clips[radar.name])
             for take, (_, start, _) in zip(takes, script, strict=True)
-            if isinstance(clip := take.clips.get(radar.name), Samples)
+            if radar.name in take.clips
         ]
-        if placed:
-            listener = radar.listen(radar.block.header.rate)
-            motions[radar.name] = listener.feed(_reel(radar, placed, now, rng)) + listener.flush()
+        reel: Signal
+        if maps := [(start, clip) for start, clip in placed if isinstance(clip, Map)]:
+            reel = Rest([clip for _, clip in maps]).reel(maps, now)
+        elif signals := [(at, radar.samples_of(c)) for at, c in placed if isinstance(c, Samples)]:
+            reel = _reel(radar, signals, now, rng)
+        else:
+            continue
+        listener = radar.listen(radar.block.header.rate or radar.acquisition.rate)
+        motions[radar.name] = listener.feed(reel) + listener.flush()
     return score_stream(script, decide_recorded(model, motions), now)
 
 

@@ -1,13 +1,15 @@
 """What a radar's takes show of its room at rest, even where they hold none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from quorad.core.native import Floats
+from quorad.datasets import Map
 
 _QUANTILES = (0.15, 0.4)
 _SHARES_OF_THE_MEAN = np.array([[0.455], [0.807]])  # of noise, which is Rayleigh
+_QUIETEST, _MOST_FRAMES = 0.02, 256
 
 
 def _lows(frames: Floats) -> Floats:
@@ -26,3 +28,42 @@ def floor_of(maps: Iterable[Floats]) -> Floats:
 def noise_in(frames: Floats, floor: Floats) -> float:
     """That unit, in one take."""
     return float(np.median(_lows(frames) / floor))
+
+
+def as_rows(values: Floats) -> Floats:
+    """[frame, value], from a map [kind, frame, bin]."""
+    return values.swapaxes(0, 1).reshape(values.shape[1], -1)
+
+
+class Rest:
+    """The quietest frames of some ready-made takes, which stand in for their room at rest."""
+
+    def __init__(self, clips: Sequence[Map]) -> None:
+        frames = np.concatenate([as_rows(clip.heard(True)) for clip in clips])
+        count = int(np.clip(_QUIETEST * len(frames), 1, _MOST_FRAMES))
+        self.frames: Floats = frames[frames.sum(1).argsort()[:count]]
+        self._noise = _noise_level(self.frames)
+
+    def beside(self, clip: Map) -> Floats:
+        """Those frames, at the level of that take's noise."""
+        noise = _noise_level(as_rows(clip.values))
+        return self.frames * np.float32(noise / self._noise if noise and self._noise else 1)
+
+    def reel(self, placed: Sequence[tuple[float, Map]], seconds: float) -> Floats:
+        """A stream [frame, value] with each take at its time, and its own rest around it."""
+        rate, rng = placed[0][1].acquisition.rate, np.random.default_rng(0)
+        starts = [round(start * rate) for start, _ in placed]
+        stops = [at + clip.values.shape[1] for at, (_, clip) in zip(starts, placed, strict=True)]
+        middles = [(stop + start) // 2 for stop, start in zip(stops, starts[1:], strict=False)]
+        edges = [0, *middles, max(round(seconds * rate), stops[-1])]
+        reel = np.empty((edges[-1], self.frames.shape[1]), np.float32)
+        for number, (_, clip) in enumerate(placed):
+            around = reel[edges[number] : edges[number + 1]]
+            around[:] = self.beside(clip)[rng.integers(len(self.frames), size=len(around))]
+            reel[starts[number] : stops[number]] = as_rows(clip.values)
+        return reel
+
+
+def _noise_level(frames: Floats) -> float:
+    """A motion fills few cells, so a low quantile of them all sees past it."""
+    return float(np.quantile(frames, _QUANTILES[0]))

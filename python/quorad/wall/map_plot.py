@@ -3,21 +3,20 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from quorad.ranging.frames import magnitudes
-from quorad.ranging.profiles import Profiles
+from quorad.ranging.maps import RangeTake
 from quorad.wall.corners import CORNERS
-from quorad.wall.maps import Stages
+from quorad.wall.maps import FINE, Stages
 
 
-def draw(profiles: Profiles, made: Stages, title: str) -> Figure:
+def draw(take: RangeTake, made: Stages, title: str) -> Figure:
     figure = Figure(figsize=(16, 10), layout="constrained")
     figure.suptitle(title, parse_math=False)
     grid = figure.add_gridspec(4, 4)
     seconds, reach, doppler, *_ = made.span
-    unit = "m" if profiles.step else "bin"
+    unit = "m" if made.span.in_metres else "bin"
     linear = ((f"Range ({unit})", 0, reach), ("Doppler (Hz)", -doppler, doppler))
     square = ((f"Range² ({unit}²)", 0, reach**2), ("±Doppler² (Hz²)", -(doppler**2), doppler**2))
-    raw = magnitudes(profiles, made.span)
+    raw = take.maps(made.span, FINE, clutter=True)
     panels = (
         ("As recorded (dB)", 20 * np.log10(raw + raw.max() * 1e-4 + 1e-30), linear),
         ("Clutter removed", made.moving, linear),

@@ -7,11 +7,14 @@ from skimage.exposure import equalize_adapthist
 
 from quorad.acquisition import Span
 from quorad.core.emd import first_modes
-from quorad.core.native import Floats
-from quorad.ranging.frames import CENTRES, FINE, halved, moving_maps, resampled
-from quorad.ranging.profiles import Profiles
+from quorad.core.native import Doubles, Floats
+from quorad.ranging.maps import RangeTake
+from quorad.ranging.radar import BINS
 from quorad.ranging.sweeps import Sweeps
 from quorad.wall.corners import point_cloud
+
+FINE = 2 * BINS  # the stages' own resolution
+CENTRES = (np.arange(FINE, dtype=np.float64) + 0.5) / FINE
 
 
 class Maps(NamedTuple):
@@ -35,16 +38,19 @@ class Stages(NamedTuple):
 
 
 def process(
-    take: Sweeps | Profiles, max_range: float | None = None, max_doppler: float | None = None
+    take: Sweeps | RangeTake, max_range: float | None = None, max_doppler: float | None = None
 ) -> Maps:
+    take = RangeTake.of(take) if isinstance(take, Sweeps) else take
     made = stages(take, max_range, max_doppler)
-    return Maps(halved(made.squared), made.cloud, halved(made.moving))
+    halved = made.squared.reshape(2, BINS, 2, BINS, 2).mean(axis=(2, 4), dtype=np.float32)
+    return Maps(halved, made.cloud, take.maps(made.span))
 
 
 def stages(
-    take: Sweeps | Profiles, max_range: float | None = None, max_doppler: float | None = None
+    take: RangeTake, max_range: float | None = None, max_doppler: float | None = None
 ) -> Stages:
-    moving, span = moving_maps(take, max_range, max_doppler)
+    span = take.span(max_range, max_doppler)
+    moving = take.maps(span, FINE)
     normalised = _normalised(moving)
     denoised = _normalised(_denoised(normalised))
     enhanced = np.stack([_equalised(picture) for picture in denoised])
@@ -57,7 +63,15 @@ def square_axes(maps: Floats) -> Floats:
     signed = 2 * CENTRES - 1
     sources = np.sqrt(CENTRES), (1 + np.sign(signed) * np.sqrt(np.abs(signed))) / 2
     pairs = zip(maps, sources, strict=True)
-    return np.clip([resampled(each.T, at * each.shape[1] - 0.5).T for each, at in pairs], 0, 1)
+    return np.clip([_resampled(each.T, at * each.shape[1] - 0.5).T for each, at in pairs], 0, 1)
+
+
+def _resampled(rows: Floats, at: Doubles) -> Floats:
+    """Rows at fractional positions: interpolated where those are dense, averaged where sparse."""
+    widths = np.maximum(np.gradient(at), 1).astype(np.float32)[:, None]
+    inside = np.clip(at, 0, len(rows) - 1).astype(np.float32)[:, None]
+    weights = np.maximum(1 - np.abs(np.arange(len(rows), dtype=np.float32) - inside) / widths, 0)
+    return np.asarray(weights @ rows / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def _normalised(maps: Floats) -> Floats:

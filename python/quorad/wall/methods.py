@@ -1,6 +1,6 @@
 """The three methods behind one door: the paper's network on maps or on corners, and ours."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from quorad.wall.reading import MapSet
 
 OURS = "quorad"
 METHODS = ("maps", "corners", OURS)
+FALLS = ("fall", "falling", "walking_to_falling")  # the names that a fall may have
 RADAR = naming.numbered_radar(0)
 
 Recogniser = Network | Model
@@ -63,10 +64,17 @@ def as_dataset(
     examples: Examples,
     people: Sequence[str | None] = (),
     span: Span | None = None,
+    layout: Mapping[str, Any] = {},
 ) -> Dataset:
     names = *classes, UNKNOWN
     takes = tuple(
-        Take(f"{path} take {row}", names[label], person, None, {RADAR: Map(values, span)})
+        Take(
+            f"{path} take {row}",
+            names[label],
+            person,
+            None,
+            {RADAR: Map(values, span, layout=layout)},
+        )
         for row, (values, label, person) in enumerate(
             zip(*examples, people or [None] * len(examples.labels), strict=True)
         )
@@ -136,8 +144,19 @@ def score(model: Recogniser, inputs: Floats, names: Sequence[str]) -> dict[str, 
         "untrained_takes": len(labels) - len(known.labels),
         "classes": model.classes,
         "confusion": counts,
+        "falls": _falls(model.classes, counts),
     }
     if isinstance(model, Network):
         loss = model.score(known).loss
         scores |= {"loss": loss, **gap(model, loss).fields()}
     return scores
+
+
+def _falls(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> dict[str, Any] | None:
+    """The share of falls that were named so, and of all other takes; None if either is lacking."""
+    is_fall = np.array([fold(name) in FALLS for name in classes])
+    takes, alarms = np.sum(counts, 1), np.array(counts)[:, :-1][:, is_fall].sum(1)
+    if not (takes[is_fall].any() and takes[~is_fall].any()):
+        return None
+    recall, false = (float(alarms[own].sum() / takes[own].sum()) for own in (is_fall, ~is_fall))
+    return {"recall": recall, "false_alarms": false}

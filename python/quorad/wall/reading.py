@@ -1,6 +1,7 @@
 """The maps of every take in a file: made from its sweeps or profiles, or read as saved."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,15 +17,14 @@ from quorad.datasets.npz_labels import optional_texts, read_labels
 from quorad.errors import InputError, located
 from quorad.files import write_atomically
 from quorad.limits import UNKNOWN
-from quorad.ranging.frames import SIZE, span_of
-from quorad.ranging.options import NO_OPTIONS, RangeOptions
-from quorad.ranging.profiles import as_profiles
-from quorad.ranging.takes import TakeReader, open_takes
+from quorad.ranging.radar import BINS
 from quorad.recordings.named_arrays import NamedArrays, open_arrays
+from quorad.recordings.options import NO_OPTIONS, ReadOptions
+from quorad.recordings.range_arrays import RangeArray, open_takes
 from quorad.wall.corners import CORNERS
 from quorad.wall.maps import process
 
-_SHAPES = ((2, SIZE, SIZE), (2 * CORNERS, 3), (2, SIZE, SIZE))
+_SHAPES = ((2, BINS, BINS), (2 * CORNERS, 3), (2, BINS, BINS))
 _SAVED = ("squared", "cloud", "maps")
 _TAKES_A_WORKER = 60  # fewer do not repay its start
 _MOST_WORKERS = 8
@@ -41,9 +41,10 @@ class MapSet(NamedTuple):
     labels: NDArray[np.intp] | None = None  # indices into class_names, which may end in unknown
     class_names: tuple[str, ...] = ()
     people: tuple[str, ...] | None = None  # "" for a take with no person
+    layout: Mapping[str, Any] = {}  # of the sweeps, as `Acquisition` has it
 
 
-def read_maps(path: Path | str, options: RangeOptions = NO_OPTIONS) -> MapSet:
+def read_maps(path: Path | str, options: ReadOptions = NO_OPTIONS) -> MapSet:
     with located(path):
         arrays = open_arrays(Path(path))
         if holds_maps(arrays):
@@ -57,8 +58,7 @@ def read_maps(path: Path | str, options: RangeOptions = NO_OPTIONS) -> MapSet:
         takes = open_takes(arrays, options)
         names = _names(arrays, takes.size)
         squared, cloud, linear = _made(takes, options)
-        span = span_of(as_profiles(takes.read(0)), options.max_range, options.max_doppler)
-        return MapSet(squared, cloud, linear, span, *names)
+        return MapSet(squared, cloud, linear, takes.span, *names, takes.reader.acquisition.layout)
 
 
 def holds_maps(arrays: NamedArrays) -> bool:
@@ -92,11 +92,11 @@ def _saved(arrays: NamedArrays) -> list[Floats]:
     return [np.asarray(values, np.float32) for values in (*saved[:2], saved[2][:, 0])]
 
 
-def _made(takes: TakeReader, options: RangeOptions) -> list[Floats]:
+def _made(takes: RangeArray, options: ReadOptions) -> list[Floats]:
     stacks = [np.empty((takes.size, *shape), np.float32) for shape in _SHAPES]
     workers = max(1, min(cpu_count(), _MOST_WORKERS, takes.size // _TAKES_A_WORKER))
     jobs = (
-        delayed(process)(takes.read(number), options.max_range, options.max_doppler)
+        delayed(process)(takes.take(number), options.max_range, options.max_doppler)
         for number in range(takes.size)
     )
     with steps() as progress, threadpool_limits(1):

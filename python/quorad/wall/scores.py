@@ -32,7 +32,7 @@ def dataset_of(path: Path, takes: MapSet, method: str) -> Dataset:
     labels = np.array([[*classes, UNKNOWN].index(name) for name in names])
     people = [person or None for person in takes.people or ()]
     examples = Examples(methods.inputs_of(method, takes), labels)
-    dataset = methods.as_dataset(path, classes, examples, people, takes.span)
+    dataset = methods.as_dataset(path, classes, examples, people, takes.span, takes.layout)
     # Only our method can learn what to ignore.
     return (
         dataset if method == methods.OURS else dataset.subset(np.flatnonzero(labels < len(classes)))
@@ -67,6 +67,11 @@ def show(scores: Mapping[str, Any], as_json: bool) -> None:
         f"Accuracy of {scores['method']}: {percent(scores['accuracy'])} "
         f"on {scores['takes']} takes{whose or ''}."
     )
+    if falls := scores["falls"]:
+        click.echo(
+            f"Falls: {percent(falls['recall'])} found; "
+            f"{percent(falls['false_alarms'])} of the other takes were named a fall."
+        )
     if scores["untrained_takes"]:
         click.echo(f"Not counted: {scores['untrained_takes']} takes of untrained classes.")
     if "bound" in scores:

@@ -3,9 +3,10 @@ import pytest
 from click.testing import CliRunner
 
 from places import DATA, real
+from quorad.acquisition import LIGHT_SPEED
 from quorad.cli.wall.simulate import command
 from quorad.errors import InputError
-from quorad.simulation.scatterers import LIGHT_SPEED, Scatterers, echo, swept_echo
+from quorad.simulation.scatterers import Scatterers, echo, swept_echo
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip, skeleton
 from quorad.wall.simulation.activities import SCRIPTS
 from quorad.wall.simulation.actor import Actor

@@ -7,7 +7,7 @@ import click
 
 from quorad.cli.wall.train import METHOD
 from quorad.console.output import json_option, plain, print_json
-from quorad.ranging.options import RangeOptions
+from quorad.recordings import ReadOptions
 from quorad.service.options import range_options
 
 
@@ -23,7 +23,7 @@ def command(
     model_path: Path,
     paths: Sequence[Path],
     method: str | None,
-    reading: RangeOptions,
+    reading: ReadOptions,
     as_json: bool,
 ) -> None:
     """Name the activity in each take.

@@ -6,7 +6,7 @@ import click
 
 from quorad.cli.wall.train import METHOD
 from quorad.console.output import json_option
-from quorad.ranging.options import RangeOptions
+from quorad.recordings import ReadOptions
 from quorad.service.options import range_options
 
 
@@ -17,7 +17,7 @@ from quorad.service.options import range_options
 @range_options
 @json_option
 def command(
-    model_path: Path, path: Path, method: str | None, reading: RangeOptions, as_json: bool
+    model_path: Path, path: Path, method: str | None, reading: ReadOptions, as_json: bool
 ) -> None:
     """Score a model on labelled sweeps or maps; for a network, beside the paper's bound.
 

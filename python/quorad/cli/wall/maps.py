@@ -8,7 +8,7 @@ from quorad.console.output import plain
 from quorad.console.pictures import SUFFIXES
 from quorad.errors import InputError
 from quorad.files import prepare_new_file, write_atomically
-from quorad.ranging.options import RangeOptions
+from quorad.recordings import ReadOptions
 from quorad.service.options import range_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -21,7 +21,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--take", type=click.IntRange(0), default=0, help="The take to draw, from 0.")
 @range_options
 def command(
-    path: Path, output: Path | None, plot: Path | None, take: int, reading: RangeOptions
+    path: Path, output: Path | None, plot: Path | None, take: int, reading: ReadOptions
 ) -> None:
     """Make range-time and Doppler-time maps, and find their corners.
 
@@ -53,12 +53,11 @@ def command(
         click.echo(plain(f"Drew take {take} in {plot}."))
 
 
-def _picture(path: Path, reading: RangeOptions, number: int, plot: Path) -> bytes:
+def _picture(path: Path, reading: ReadOptions, number: int, plot: Path) -> bytes:
     from quorad.console.pictures import rendered
     from quorad.errors import located
-    from quorad.ranging.profiles import as_profiles
-    from quorad.ranging.takes import open_takes
     from quorad.recordings.named_arrays import open_arrays
+    from quorad.recordings.range_arrays import open_takes
     from quorad.wall.map_plot import draw
     from quorad.wall.maps import stages
     from quorad.wall.reading import holds_maps
@@ -70,8 +69,8 @@ def _picture(path: Path, reading: RangeOptions, number: int, plot: Path) -> byte
         takes = open_takes(arrays, reading)
         if number >= takes.size:
             raise InputError(f"--take {number}: the takes are 0 to {takes.size - 1}")
-        profiles = as_profiles(takes.read(number))
-        made = stages(profiles, reading.max_range, reading.max_doppler)
+        take = takes.take(number)
+        made = stages(take, reading.max_range, reading.max_doppler)
     return rendered(
-        draw(profiles, made, plain(f"{path.name}, take {number}")), plot, "quorad wall maps"
+        draw(take, made, plain(f"{path.name}, take {number}")), plot, "quorad wall maps"
     )

@@ -3,7 +3,7 @@
 import math
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -11,19 +11,23 @@ import click
 import numpy as np
 
 from quorad.console.output import plain
+from quorad.console.progress import working
 from quorad.errors import InputError
-from quorad.files import prepare_new_file
+from quorad.files import drafted, prepare_new_file, refuse_to_overwrite
 from quorad.ranging.sweeps import Sweeps
+from quorad.service.option_types import Seconds, given_options
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip
 from quorad.wall.simulation.archive import write_archive
+from quorad.wall.simulation.person import Person, people_of
+from quorad.wall.simulation.scene import RADARS, write_scenes
 
-_Actor = Callable[[float, np.random.Generator], Sweeps]
+_Actor = Callable[[Person, np.random.Generator, float | None], Sweeps]
 HEIGHTS = (0.5, 2.5)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("output", metavar="OUT.npz", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--takes", type=click.IntRange(1), default=10, help="Takes an activity and height.")
+@click.argument("output", metavar="OUT", type=click.Path(path_type=Path))
+@click.option("--takes", type=click.IntRange(1), default=10, help="Takes an activity and person.")
 @click.option(
     "--height",
     "heights",
@@ -32,6 +36,20 @@ HEIGHTS = (0.5, 2.5)
     default=[1.8],
     metavar="METRES",
     help="The person's height. Repeat it for several people.",
+)
+@click.option("--people", type=click.IntRange(1, 1000), default=1, help="People of each height.")
+@click.option(
+    "--wall",
+    type=Seconds(0.01, 0.6),
+    metavar="METRES",
+    show_default="0.12 to 0.3",
+    help="The wall's thickness.",
+)
+@click.option(
+    "--continuous",
+    type=Seconds(20, 3600),
+    metavar="SECONDS",
+    help="Instead of takes, a folder with a scene of each person, seen by two radars.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other takes.")
 @click.option(
@@ -52,28 +70,36 @@ def command(
     output: Path,
     takes: int,
     heights: tuple[float, ...],
+    people: int,
+    wall: float | None,
+    continuous: float | None,
     seed: int,
     clips: tuple[Path, ...],
     labels: tuple[str, ...],
 ) -> None:
-    """Write labelled sweeps of a simulated person behind a wall.
+    """Write labelled sweeps of a simulated person behind a wall, to OUT.npz.
 
     \b
     Examples:
       quorad wall simulate sweeps.npz --takes 20 --height 1.8 --height 1.6
+      quorad wall simulate scenes --continuous 300 --people 4
       quorad wall simulate walks.npz --bvh 02_01.bvh --label walking
     """
     for height in heights:
         if not HEIGHTS[0] <= height <= HEIGHTS[1]:
             raise InputError(f"--height {height:g}: give metres, {HEIGHTS[0]} to {HEIGHTS[1]}")
+    cast = people_of(heights, people, seed)
+    if continuous:
+        _write_scenes(output, cast, continuous, wall, seed)
+        return
     sources = _sources(clips, labels)
-    heights = tuple(dict.fromkeys(heights))
-    shape = (len(heights) * len(sources) * takes, len(radar.TIMES), len(radar.FREQUENCIES))
-    _check_output(output, math.prod(shape) * np.dtype(np.complex64).itemsize)
+    shape = (len(cast) * len(sources) * takes, len(radar.TIMES), len(radar.FREQUENCIES))
+    prepare_new_file(output, ".npz")
+    _check_space(output, math.prod(shape), "--takes")
     plan = [
         # The height is in the seed, so that files made for two heights share no take.
-        (label, source, height, (seed, round(height * 1e6), number, take))
-        for height in heights
+        (label, source, name, (seed, round(person.height * 1e6), place % people, number, take))
+        for place, (name, person) in enumerate(cast.items())
         for number, (label, source) in enumerate(sources)
         for take in range(takes)
     ]
@@ -82,15 +108,33 @@ def command(
         write_archive(
             output,
             shape,
-            (source(height, np.random.default_rng(key)).values for _, source, height, key in bar),
+            (
+                source(cast[name], np.random.default_rng(key), wall).values
+                for _, source, name, key in bar
+            ),
             frequencies=radar.FREQUENCIES,
             sweep_rate=radar.SWEEP_RATE,
             label=[label for label, *_ in plan],
             class_names=list(dict.fromkeys(label for label, _ in sources)),
-            person=[f"{height * 100:g}cm" for _, _, height, _ in plan],
-            height=[height for _, _, height, _ in plan],
+            person=[name for _, _, name, _ in plan],
+            height=[cast[name].height for _, _, name, _ in plan],
         )
     click.echo(f"Wrote {len(plan)} takes to {plain(output)} (simulated).")
+
+
+def _write_scenes(
+    folder: Path, cast: Mapping[str, Person], seconds: float, wall: float | None, seed: int
+) -> None:
+    if others := given_options() & {"takes", "bvh", "label"}:
+        raise InputError(f"--continuous makes no takes; leave out --{min(others)}")
+    refuse_to_overwrite(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    sweeps = len(cast) * len(RADARS) * seconds * radar.SWEEP_RATE
+    _check_space(folder, sweeps * len(radar.FREQUENCIES), "--continuous")
+    with working("Simulating"), drafted(folder) as draft:
+        scripts = write_scenes(draft, cast, seconds, wall, seed)
+    count = sum(map(len, scripts.values()))
+    click.echo(f"Wrote {count} activities in {len(cast)} scene(s) to {plain(folder)} (simulated).")
 
 
 def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str, _Actor]]:
@@ -109,10 +153,10 @@ def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str
     ]
 
 
-def _check_output(output: Path, needed: int) -> None:
-    prepare_new_file(output, ".npz")
+def _check_space(output: Path, values: float, option: str) -> None:
+    needed = values * np.dtype(np.complex64).itemsize
     free = shutil.disk_usage(output.parent).free
     if needed > free:
         raise InputError(
-            f"{output}: needs {needed / 1e9:.3g} GB, and {free / 1e9:.3g} GB is free; lower --takes"
+            f"{output}: needs {needed / 1e9:.3g} GB; {free / 1e9:.3g} GB is free, so lower {option}"
         )

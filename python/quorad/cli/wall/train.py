@@ -8,7 +8,7 @@ from quorad.cli.train import save_model
 from quorad.console.output import json_option, plain
 from quorad.files import check_output
 from quorad.model.container import MODEL_FILE
-from quorad.ranging.options import RangeOptions
+from quorad.recordings import ReadOptions
 from quorad.service.options import range_options
 
 METHOD = click.Choice(["maps", "corners", "quorad"])
@@ -30,7 +30,7 @@ METHOD = click.Choice(["maps", "corners", "quorad"])
 @range_options
 @json_option
 def command(
-    path: Path, output: Path, method: str, seed: int, reading: RangeOptions, as_json: bool
+    path: Path, output: Path, method: str, seed: int, reading: ReadOptions, as_json: bool
 ) -> None:
     """Train on labelled sweeps or maps, and score on people or takes left out.
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from quorad.core.native import IQ
+from quorad.core.native import Signal
 from quorad.errors import InputError, RunError
 from quorad.limits import MAX_RADARS
 from quorad.mqtt.broker import Broker
@@ -25,6 +25,8 @@ from quorad.protocol.captures import (
     REPLY,
     Reply,
     Request,
+    blank,
+    fitting,
 )
 from quorad.protocol.queries import MUTE_FOR
 from quorad.protocol.topics import Message, Topics
@@ -58,7 +60,7 @@ class Mark(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Capture:
     about: Reply
-    samples: IQ  # NaN where lost, or from before the agent started
+    samples: Signal  # NaN where lost, or from before the agent started
     peak: float
 
     def cut(self, start: float, stop: float = math.inf) -> Self:
@@ -171,17 +173,15 @@ class CaptureClient:
 
     def fetch(self, radar: str, about: Reply, start: int, stop: int) -> Capture:
         """One request at a time, so that a thin link never holds a backlog."""
-        if stop - start > MAX_RING_SAMPLES:
-            raise Unavailable(
-                f"keeps only {MAX_RING_SAMPLES / about.acquisition.rate:.3g} s at its rate"
-            )
-        samples = np.full(stop - start, np.nan, np.complex64)
+        if stop - start > (most := fitting(about.acquisition, MAX_RING_SAMPLES)):
+            raise Unavailable(f"keeps only {most / about.acquisition.rate:.3g} s at its rate")
+        samples = blank(about.acquisition, stop - start)
         at, peak = max(start, about.first), 0.0
         deadline = time.monotonic() + self._patience
         while at < stop:
-            count = min(stop - at, MAX_REPLY_SAMPLES)
+            count = min(stop - at, fitting(about.acquisition, MAX_REPLY_SAMPLES))
             reply = self._ask(Request("", radar, at, count), deadline)
-            if reply.boot != about.boot:
+            if reply.boot != about.boot or reply.acquisition.frame != about.acquisition.frame:
                 raise Unavailable("restarted")
             got = reply.samples[:count]
             samples[at - start :][: len(got)] = got
@@ -196,12 +196,16 @@ class CaptureClient:
 
     def fetch_kept(self, radar: str, boot: str, at: float, reach: float) -> Capture:
         """A motion from the radar's disk."""
-        pieces: list[IQ] = []
+        pieces: list[Signal] = []
         while True:
             have = sum(map(len, pieces))
             request = Request("", radar, have, MAX_REPLY_SAMPLES, boot, at, reach)
             reply = self._ask(request, time.monotonic() + self._patience)
-            if reply.boot != boot or not len(reply.samples) or reply.end > MAX_RING_SAMPLES:
+            if (
+                reply.boot != boot
+                or not len(reply.samples)
+                or reply.end > fitting(reply.acquisition, MAX_RING_SAMPLES)
+            ):
                 raise Unavailable("has not kept it")
             pieces.append(reply.samples)
             if have + len(reply.samples) >= reply.end:

@@ -12,6 +12,9 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
+from quorad.core.native import Signal
 from quorad.datasets.labels_csv import LABELS_FILE
 from quorad.datasets.sheet import (
     DECISION,
@@ -46,6 +49,14 @@ def check_cell(kind: str, text: str) -> None:
 def check_class(label: str) -> None:
     check_label(label)
     check_cell("label", label)
+
+
+def _telling(capture: Capture) -> Signal:
+    """A few samples from its middle, or its strongest frame."""
+    signal = capture.samples
+    if capture.about.acquisition.frame:
+        return np.ravel(signal[signal.sum((1, 2)).argmax()])
+    return signal[len(signal) // 2 :][:_SNIPPET]
 
 
 class _Labels(Sheet):
@@ -139,14 +150,14 @@ class TakeFolder:
     def holding(self, captures: Mapping[str, Capture]) -> str | None:
         """The take that already has this motion, however it was cut."""
         for radar, capture in captures.items():
-            samples = capture.samples[len(capture.samples) // 2 :][:_SNIPPET]
+            samples = _telling(capture)
             snippet = (samples if capture.about.acquisition.complex else samples.real).tobytes()
             own = (
                 row
                 for row in self.rows
                 if fold(row["radar"]) == fold(radar) and _TAKE.fullmatch(row["take"])
             )
-            for row in own if len(set(samples.tolist())) == _SNIPPET else ():
+            for row in own if len(set(samples.tolist())) >= _SNIPPET else ():
                 with suppress(OSError):
                     if snippet in (self.path / row["file"]).with_suffix(DATA).read_bytes():
                         return row["take"]

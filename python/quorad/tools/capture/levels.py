@@ -9,6 +9,7 @@ from quorad.core.native import Floats
 from quorad.core.samples import usable
 from quorad.core.stft import spectrogram
 from quorad.tools.capture.client import Capture
+from quorad.tools.capture.motions import motions_in
 from quorad.training.doppler import window_near
 
 CLIPPING = 0.98  # of full scale
@@ -18,6 +19,7 @@ _BLIND_STEP = 6.0  # dB off a clipped signal, whose true level cannot be known
 _LARGEST_STEP = 20.0
 _WINDOW_SECONDS = 0.1
 _SILENCE = 1e-12
+_UNDER_THE_TOP = 1e-3  # the least floor of frames, which may be 0 at rest
 _STILL_BINS = 1  # to each side of 0 Hz: leakage, drift and breathing
 _NOISE_PEAK = 4.0  # times its bin's median, which noise reaches in one cell of 65,000
 _LEAST_CELLS = 12  # above that, for a motion
@@ -25,8 +27,8 @@ _LEAST_CELLS = 12  # above that, for a motion
 
 @dataclass(frozen=True)
 class Levels:
-    leakage: float  # dB of full scale
-    headroom: float  # dB
+    leakage: float | None  # dB of full scale; frames have none, and no headroom
+    headroom: float | None  # dB
     clipping: bool
     motion_snr: float | None  # dB; None if nothing moved
     gain_change: float  # dB
@@ -37,6 +39,7 @@ class Levels:
 class Picture:
     over_floor: Floats  # dB: [frame, bin], from the lowest frequency up
     frequencies: Floats
+    unit: str = "Hz"  # or none, for the bins of ready-made frames
 
 
 def decibels(amplitude: float) -> float:
@@ -46,6 +49,8 @@ def decibels(amplitude: float) -> float:
 def measure(capture: Capture) -> tuple[Levels, Picture] | None:
     """None until there are enough samples. Frames that lost some are blank in the picture."""
     about, samples = capture.about, capture.samples
+    if about.acquisition.frame:
+        return _measure_frames(capture)
     window = window_near(_WINDOW_SECONDS * about.acquisition.rate, about.acquisition.rate)
     kept = usable(samples)
     if not kept.any():
@@ -75,6 +80,23 @@ def measure(capture: Capture) -> tuple[Levels, Picture] | None:
         (bins[shown] * about.acquisition.rate / window).astype(np.float32),
     )
     return levels, picture
+
+
+def _measure_frames(capture: Capture) -> tuple[Levels, Picture] | None:
+    """The picture is of the last kind, which for a range radar is Doppler."""
+    frames, span = capture.samples, capture.about.acquisition.span
+    whole = np.isfinite(frames).all((1, 2))
+    if whole.sum() < 8:
+        return None
+    floor = np.maximum(np.quantile(frames[whole], 0.25, 0), _UNDER_THE_TOP * frames[whole].max())
+    ratio = np.nan_to_num(frames[:, -1]) / np.maximum(floor[-1], _SILENCE)
+    snr = max((round(motion.peak, 1) for motion in motions_in(capture)), default=None)
+    bins = frames.shape[2]
+    places = np.linspace(-span.doppler, span.doppler, bins) if span else np.arange(bins)
+    picture = Picture(
+        20 * np.log10(np.maximum(ratio, 1)), places.astype(np.float32), "Hz" if span else ""
+    )
+    return Levels(None, None, False, snr, 0.0, None), picture
 
 
 def _gain_change(headroom: float, clipping: bool) -> float:

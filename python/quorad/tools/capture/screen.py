@@ -8,7 +8,7 @@ from rich.console import Console, Group
 from rich.style import Style
 from rich.text import Text
 
-from quorad.acquisition import megahertz
+from quorad.acquisition import LIGHT_SPEED, megahertz
 from quorad.console.output import plain
 from quorad.tools.capture.levels import Levels, Picture
 from quorad.tools.capture.watch import Reading
@@ -20,7 +20,6 @@ _SHADES = " .:-=+*#%@"
 _MOST_ROWS = 16
 _GUTTER = 9
 _FASTEST = 4.0  # m/s, to the edge of the picture
-_LIGHT = 299_792_458
 
 
 def summary(name: str, reading: Reading) -> tuple[str, str]:
@@ -32,8 +31,10 @@ def summary(name: str, reading: Reading) -> tuple[str, str]:
     levels = reading.levels
     if levels is None:
         return "  ".join(title), reading.problem
-    headroom = "CLIPPING" if levels.clipping else f"headroom {levels.headroom:.0f} dB"
     motion = "no motion" if levels.motion_snr is None else f"motion SNR {levels.motion_snr:.0f} dB"
+    if reading.about.acquisition.frame:
+        return "  ".join([*title, reading.about.acquisition.form]), motion
+    headroom = "CLIPPING" if levels.clipping else f"headroom {levels.headroom:.0f} dB"
     return (
         "  ".join([*title, _advice(levels, gain)]),
         f"leakage {levels.leakage:.0f} dBFS  {headroom}  {motion}",
@@ -66,7 +67,7 @@ def draw(
         lines += [Text(title, "bold"), Text(levels, "red" if troubled else "")]
         if reading.picture and rows >= 3:
             carrier = reading.about.acquisition.carrier
-            reach = span or (2 * _FASTEST * carrier / _LIGHT if carrier else np.inf)
+            reach = span or (2 * _FASTEST * carrier / LIGHT_SPEED if carrier else np.inf)
             columns = max(console.width - _GUTTER, 1)
             lines += _spectrogram(reading.picture, reach, rows, columns, coloured)
     for line in lines:
@@ -78,7 +79,7 @@ def _spectrogram(
     picture: Picture, reach: float, rows: int, columns: int, coloured: bool
 ) -> list[Text]:
     """Time runs to the right and frequency up; in colour, a character holds two cells."""
-    inside = np.abs(picture.frequencies) <= reach
+    inside = np.abs(picture.frequencies) <= max(reach, np.abs(picture.frequencies).min())
     hertz, cells = picture.frequencies[inside], picture.over_floor[:, inside]
     for axis, count in enumerate((columns, 2 * rows)):
         cells = np.maximum.reduceat(cells, np.arange(count) * cells.shape[axis] // count, axis)
@@ -87,7 +88,7 @@ def _spectrogram(
     ticks = {0: hertz[-1], rows - 1: hertz[0]} | ({rows // 2: 0} if hertz[0] < 0 else {})
     lines = []
     for row in range(rows):
-        line = Text((f"{ticks[row]:.0f} Hz " if row in ticks else "").rjust(_GUTTER))
+        line = Text((f"{ticks[row]:.0f} {picture.unit} " if row in ticks else "").rjust(_GUTTER))
         for top, bottom in zip(shades[2 * row], shades[2 * row + 1], strict=True):
             if coloured:
                 line.append("▀", _STYLES[top][bottom])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from quorad.acquisition import Acquisition, collisions
+from quorad.acquisition import Acquisition, check_frames, collisions
 from quorad.errors import InputError
 from quorad.names import fold
 from quorad.tools.capture.client import Capture, CaptureClient
@@ -88,10 +88,12 @@ def check_radars(tunings: Mapping[str, Acquisition], folder: TakeFolder) -> list
             differences = now.differences(then, name, f"in {earlier.path}")
             if now.retuned_from(then) or then.retuned_from(now):
                 raise InputError(f"{differences[0]}; retune it, or record into a new folder")
-            if now.complex != then.complex:
+            if now.form != then.form:
                 raise InputError(
-                    f"of {name} and {earlier.path}, one is I/Q and one a real channel; "
+                    f"{name} gives {now.form}, but {earlier.path} holds {then.form}; "
                     "set the radar as it was, or record into a new folder"
                 )
+            if now.frame:
+                check_frames(name, now, then, f"{earlier.path} has")
             warnings += differences
     return warnings

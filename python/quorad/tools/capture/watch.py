@@ -10,7 +10,7 @@ import numpy as np
 from quorad.acquisition import collisions
 from quorad.limits import MAX_RADARS
 from quorad.model import Model
-from quorad.protocol.captures import MAX_RING_SAMPLES, Reply
+from quorad.protocol.captures import MAX_RING_SAMPLES, Reply, blank, fitting
 from quorad.tools.capture.client import ROLL_CALL, Capture, CaptureClient, Mark
 from quorad.tools.capture.levels import Levels, Picture, measure
 
@@ -42,8 +42,8 @@ class _Trace:
             self.pieces.append(piece)
         while sum(len(p.samples) for p in list(self.pieces)[1:]) >= self.size:
             self.pieces.popleft()
-        blank = np.full(self.size, np.nan, np.complex64)
-        samples = np.concatenate([blank, *(p.samples for p in self.pieces)])[-self.size :]
+        lost = blank(self.about.acquisition, self.size)
+        samples = np.concatenate([lost, *(p.samples for p in self.pieces)])[-self.size :]
         return Capture(self.about, samples, max((p.peak for p in self.pieces), default=0.0))
 
 
@@ -82,9 +82,9 @@ class Watch:
         return readings
 
     def _trace(self, mark: Mark) -> _Trace:
-        return _Trace(
-            mark.reply, min(round(self._seconds * mark.reply.acquisition.rate), MAX_RING_SAMPLES)
-        )
+        taken = mark.reply.acquisition
+        size = min(round(self._seconds * taken.rate), fitting(taken, MAX_RING_SAMPLES))
+        return _Trace(mark.reply, size)
 
 
 def warnings(readings: Mapping[str, Reading], model: Model | None) -> list[str]:

@@ -10,10 +10,15 @@ import numpy as np
 from quorad import simulation
 from quorad.datasets import Dataset, LabelledMotion, Take, load_dataset, save_takes
 from quorad.errors import InputError
+from quorad.wall.simulation.person import people_of
+from quorad.wall.simulation.scene import RADARS, write_scenes
 
 ROUNDS = 7  # of all the gestures, in the simulated scene
 QUIET_LEAD = 5.0  # seconds in which the detector learns the background
 SCENE_SEED = 1
+WALL = 0.12  # m thick, as in the paper
+WALL_HEIGHTS = (1.6, 1.68, 1.75, 1.82, 1.9)  # of the people in training
+WALL_TRAINING, WALL_SCENE = 300.0, 180.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,21 @@ def simulated_show(scratch: Path, test: Path) -> Show:
         scene.script,
         scene.duration,
         f"{len(labels)} simulated gestures by a new person, in one continuous recording",
+    )
+
+
+def wall_show(scratch: Path, test: Path) -> Show:
+    write_scenes(scratch, people_of(WALL_HEIGHTS, 1, 0), WALL_TRAINING, WALL, 0)
+    [(name, script)] = write_scenes(
+        test, people_of([1.7], 1, SCENE_SEED), WALL_SCENE, WALL, SCENE_SEED
+    ).items()
+    return Show(
+        load_dataset(scratch),
+        test,
+        {radar: test / f"{name}-{radar}.npz" for radar in RADARS},
+        script,
+        WALL_SCENE,
+        f"{len(script)} simulated activities by a new person behind {100 * WALL:g} cm of concrete",
     )
 
 

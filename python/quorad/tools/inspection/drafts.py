@@ -8,7 +8,7 @@ from typing import Any
 
 from quorad.errors import InputError
 from quorad.recordings import Recording
-from quorad.tools.inspection.segmenter import Segment, Segmenter, joined
+from quorad.tools.inspection.segmenter import Segment, Segmenter, joined, segmenter_for
 
 _LEAST = 0.2  # seconds of a motion that a recording which ends early must hold
 
@@ -25,7 +25,7 @@ def find_drafts(
     """Takes are numbered on from one session to the next."""
     first = 1
     for recordings in sessions:
-        segmenters = {radar: Segmenter(recording) for radar, recording in recordings.items()}
+        segmenters = {radar: segmenter_for(recording) for radar, recording in recordings.items()}
         seen = [s for each in segmenters.values() for s in each.find(**tuning)]
         motions = joined(seen)
         yield Draft(segmenters, dict(enumerate(motions, first)))
@@ -53,6 +53,6 @@ def draft_rows(drafts: Sequence[Draft], folder: Path, rate: float | None) -> lis
                         {"file": files[radar], "take": take, "label": "", "person": ""}
                         | ({"radar": radar} if radar else {})
                         | {"start": round(motion.start, 2), "stop": round(min(motion.stop, end), 2)}
-                        | ({"rate": rate} if rate else {})
+                        | ({"rate": segmenter.recording.source_rate} if rate else {})
                     )
     return rows

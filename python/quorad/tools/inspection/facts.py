@@ -5,7 +5,9 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from quorad.core.settings import FeatureKind
+from quorad.acquisition import Acquisition
+from quorad.core.samples import usable
+from quorad.core.settings import FeatureKind, Search
 from quorad.datasets import Clip, Dataset, Map, Samples
 from quorad.model import Model, RadarModel
 from quorad.recordings import Recording
@@ -18,6 +20,8 @@ _CHECKED_TAKES = 200  # of each radar
 
 def recording_facts(recording: Recording) -> Facts:
     """`first` and `faults` are of the chosen channel, or of the first if none is chosen."""
+    if recording.acquisition.frame:
+        return _stream_facts(recording)
     channels = recording.each_channel()
     stop = recording.retuned_at or recording.samples
     faults = [asdict(find_faults(channel, 0, stop)) for channel in channels]
@@ -47,6 +51,31 @@ def recording_facts(recording: Recording) -> Facts:
     return facts
 
 
+def _stream_facts(recording: Recording) -> Facts:
+    """`peak` and `lost` are of its first frames."""
+    frames = next(recording.chunks())
+    kept = usable(frames).all((1, 2))
+    return {
+        "kind": "recording",
+        "rate": recording.rate,
+        "samples": recording.samples,
+        "seconds": recording.samples / recording.rate,
+        **_frame_facts(recording.acquisition),
+        "checked": len(frames) / recording.samples,
+        "lost": 1 - float(kept.mean()),
+        "peak": float(frames[kept].max(initial=0)),
+    }
+
+
+def _frame_facts(taken: Acquisition) -> Facts:
+    return {
+        "frame": taken.frame,
+        "frame_rate": taken.rate or None,
+        "span": taken.span and taken.span._asdict(),
+        "source": dict(taken.layout) or None,
+    }
+
+
 def _finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
@@ -72,7 +101,11 @@ def _clip_facts(clips: list[Clip]) -> Facts:
     recorded = [clip for clip in clips if isinstance(clip, Samples)]
     if not recorded:
         shapes = {clip.values.shape for clip in clips if isinstance(clip, Map)}
-        return {"takes": len(clips), "maps": sorted(shapes)}
+        timed = [clip.seconds for clip in clips if clip.seconds]
+        facts: Facts = {"takes": len(clips), "maps": sorted(shapes)}
+        if timed:
+            facts |= _frame_facts(clips[0].acquisition) | {"seconds": [min(timed), max(timed)]}
+        return facts
     checked = recorded[:: math.ceil(len(recorded) / _CHECKED_TAKES)]
     faults = [find_faults(clip.recording, clip.start, clip.stop) for clip in checked]
     seconds = [clip.seconds for clip in recorded]
@@ -117,4 +150,6 @@ def _radar_facts(radar: RadarModel) -> Facts:
         "complex": radar.acquisition.complex,
         **radar.acquisition.tuning,
         "bytes": len(radar.block.data),
+        "search": Search(header.refinements.search).name.lower(),
+        **(_frame_facts(radar.acquisition) if radar.acquisition.frame else {}),
     }

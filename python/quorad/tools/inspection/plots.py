@@ -10,8 +10,13 @@ from quorad.datasets import Clip, Dataset, Map
 from quorad.limits import UNKNOWN
 from quorad.model import Model
 from quorad.recordings import Recording
-from quorad.tools.inspection.segmenter import Segmenter
-from quorad.tools.inspection.spectrograms import draw_doppler, draw_spectrogram, literal
+from quorad.tools.inspection.segmenter import segmenter_for
+from quorad.tools.inspection.spectrograms import (
+    draw_doppler,
+    draw_frames,
+    draw_spectrogram,
+    literal,
+)
 from quorad.training.corpus import Corpus
 from quorad.training.doppler import doppler_reach, working_rate
 
@@ -22,6 +27,8 @@ _MOST_CHANNELS, _MOST_RADARS, _MOST_CLASSES = 4, 6, 24
 
 def plot_recording(recording: Recording) -> Figure:
     """The waveform, the whole band and the band of the motions."""
+    if recording.acquisition.frame:
+        return _plot_frames(recording, min(recording.acquisition.frame[0], _MOST_CHANNELS))
     channels = recording.each_channel()[:_MOST_CHANNELS]
     stop = recording.retuned_at or recording.samples
     figure = Figure((6 + 6 * len(channels), 8), layout="constrained")
@@ -30,11 +37,20 @@ def plot_recording(recording: Recording) -> Figure:
     for number, (channel, (wave, whole, near)) in enumerate(zip(channels, grid.T, strict=True), 1):
         _draw_envelope(wave, channel, stop)
         draw_spectrogram(whole, channel, 0, stop, channel.rate, _COLUMNS)
-        draw_doppler(near, Segmenter(channel), 0, stop, _COLUMNS)
+        draw_doppler(near, segmenter_for(channel), 0, stop, _COLUMNS)
         wave.set_title(f"Channel {number}" if len(channels) > 1 else "Samples", loc="left")
         whole.set_title("Whole band", loc="left")
         near.set_title("Doppler band", loc="left")
         near.set_xlabel("seconds")
+    return figure
+
+
+def _plot_frames(recording: Recording, kinds: int) -> Figure:
+    figure = Figure((12, 1 + 3 * kinds), layout="constrained")
+    figure.suptitle(literal(recording.path.name))
+    for kind, axes in enumerate(figure.subplots(kinds, sharex=True, squeeze=False)[:, 0]):
+        draw_frames(axes, recording, 0, recording.samples, kind, _COLUMNS)
+    axes.set_xlabel("seconds")
     return figure
 
 

@@ -1,4 +1,4 @@
-"""Finds the motions in a recording with no model, by scaling the detector to its Doppler band."""
+"""Finds the motions in a recording with no model."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -52,19 +52,13 @@ def joined(segments: Iterable[Segment]) -> list[Segment]:
 
 
 class Segmenter:
+    """For a stream of frames, which the detector takes as it is."""
+
     def __init__(self, recording: Recording) -> None:
-        self.recording = recording
-        self._onset = _onset(recording)
-        slices = _slices(recording, self._onset)
-        self._cleaning = cleaning_for(slices)
-        reach = doppler_reach(slices, self._cleaning) if slices.clips else math.inf
-        self.rate = working_rate(recording.rate, [reach])
-        window = window_near(_WINDOW_SECONDS * self.rate, self.rate)
-        band = band_of(reach, self.rate, window, recording.complex)
-        self.framing = Framing(window, window // 4, *band, detrend=True)
-        step = self.rate / window
-        self.band = band[0] * step, (sum(band) - 1) * step  # Hz
-        self._breadth = _BREADTH * reach if math.isfinite(reach) else 0
+        self.recording, self.rate = recording, recording.rate
+        self.framing = Framing(0, 0, 0, recording.acquisition.floats)
+        self._onset = self._cleaning = 0
+        self._breadth = 0.0
 
     def find(
         self, threshold: float = THRESHOLD, split: float = SPLIT, shortest: float = SHORTEST
@@ -88,6 +82,28 @@ class Segmenter:
                 silence -= skipped
             yield from detector.feed(chunk.samples[skipped:])
         yield from detector.flush()
+
+
+class DopplerSegmenter(Segmenter):
+    """For samples. It scales the detector to the band in which things move."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self._onset = _onset(recording)
+        slices = _slices(recording, self._onset)
+        self._cleaning = cleaning_for(slices)
+        reach = doppler_reach(slices, self._cleaning) if slices.clips else math.inf
+        self.rate = working_rate(recording.rate, [reach])
+        window = window_near(_WINDOW_SECONDS * self.rate, self.rate)
+        band = band_of(reach, self.rate, window, recording.complex)
+        self.framing = Framing(window, window // 4, *band, detrend=True)
+        step = self.rate / window
+        self.band = band[0] * step, (sum(band) - 1) * step  # Hz
+        self._breadth = _BREADTH * reach if math.isfinite(reach) else 0
+
+
+def segmenter_for(recording: Recording) -> Segmenter:
+    return Segmenter(recording) if recording.acquisition.frame else DopplerSegmenter(recording)
 
 
 def _onset(recording: Recording) -> int:

@@ -10,10 +10,11 @@ from quorad.core.rates import resample
 from quorad.core.samples import centred
 from quorad.core.stft import spectrogram
 from quorad.recordings import Recording
-from quorad.tools.inspection.segmenter import Segmenter
+from quorad.tools.inspection.segmenter import DopplerSegmenter, Segmenter
 from quorad.training.doppler import window_near
 
 _COLUMN_READ = 1 << 17  # samples, unless one window needs more
+_COLUMN_FRAMES = 32
 _LONGEST_WINDOW = 512
 _WINDOW_SECONDS = 0.1
 _ROOM = 1.5  # times the band, for the fastest motions
@@ -21,7 +22,10 @@ _RANGE = 60  # dB
 
 
 def draw_doppler(axes: Axes, segmenter: Segmenter, start: int, stop: int, columns: int) -> None:
-    """The band in which things move."""
+    """The band in which things move; of frames, their last kind."""
+    if not isinstance(segmenter, DopplerSegmenter):
+        draw_frames(axes, segmenter.recording, start, stop, -1, columns)
+        return
     draw_spectrogram(axes, segmenter.recording, start, stop, segmenter.rate, columns)
     axes.set_ylim(*np.clip(_ROOM * np.array(segmenter.band), *axes.get_ylim()))
 
@@ -58,6 +62,28 @@ def draw_spectrogram(
     axes.set_facecolor("black")
     axes.set(xlim=(start / recording.rate, stop / recording.rate), ylabel="Hz")
     axes.set_ylim(-rate / 2 if recording.complex else 0, rate / 2)
+
+
+def draw_frames(
+    axes: Axes, recording: Recording, start: int, stop: int, kind: int, columns: int
+) -> None:
+    """One kind of a stream of frames. A column shows the strongest of those that it reads."""
+    edges = np.unique(np.linspace(start, stop, columns + 1).astype(int)).tolist()
+    strongest = [
+        np.fmax.reduce(recording.read(first, min(end, first + _COLUMN_FRAMES))[:, kind])
+        for first, end in pairwise(edges)
+    ]
+    levels = 20 * np.log10(np.nan_to_num(strongest).T + 1e-20)
+    span, top = recording.acquisition.span, float(levels.max())
+    unit, low, high = "bin", 0.0, float(len(levels))
+    if span and kind:
+        unit, low, high = "Hz", -span.doppler, span.doppler
+    elif span:
+        unit, high = "m" if span.in_metres else "bin", span.reach
+    extent = start / recording.rate, stop / recording.rate, low, high
+    least = max(float(np.median(levels)), top - _RANGE)
+    axes.imshow(levels, "magma", aspect="auto", origin="lower", extent=extent, vmin=least, vmax=top)
+    axes.set_ylabel(unit)
 
 
 def literal(text: object) -> str:

@@ -18,6 +18,33 @@ _FAULTS = {
 
 
 def print_recording(facts: Facts) -> None:
+    if "frame" in facts:
+        length = f"{facts['samples']} frames, {facts['seconds']:.6g} s"
+        lost = facts["lost"] and f"{100 * facts['lost']:.3g}% of the frames"
+        checked = facts["checked"] < 1 and f"the first {100 * facts['checked']:.2g}%"
+        lines = (
+            ("length", length),
+            ("peak", f"{facts['peak']:.4g}"),
+            ("NaN", lost),
+            ("checked", checked),
+        )
+        _print_lines([*_frame_lines(facts), *lines])
+    else:
+        _print_samples(facts)
+
+
+def _frame_lines(facts: Facts) -> Iterator[tuple[str, object]]:
+    if source := facts["source"]:
+        antennas, values = source["shape"]
+        rows = f"{source['sweep_rate']:g} {source['kind']} a second"
+        yield "source", f"{rows}, of {values} values from {antennas} antenna(s)"
+    yield "frames", "{} x {} values, {:.4g} a second".format(*facts["frame"], facts["frame_rate"])
+    if span := facts["span"]:
+        yield "range", f"0 to {span['reach']:.4g} {'m' if span['in_metres'] else 'bins'}"
+        yield "Doppler", f"±{span['doppler']:.4g} Hz"
+
+
+def _print_samples(facts: Facts) -> None:
     kind = "I/Q" if facts["complex"] else "real"
     first = [
         f"{_number(re)}{_number(im, '+')}j" if facts["complex"] else _number(re)
@@ -75,6 +102,10 @@ def print_dataset(facts: Facts) -> None:
 
 
 def _take_lines(radar: Facts) -> Iterator[tuple[str, object]]:
+    if "frame" in radar:
+        yield from _frame_lines(radar)
+        yield "length", "{:.3g} to {:.3g} s".format(*radar["seconds"])
+        return
     if "maps" in radar:
         yield "maps", ", ".join(" x ".join(map(str, shape)) for shape in radar["maps"])
         return
@@ -106,6 +137,13 @@ def print_model(facts: Facts) -> None:
 def _radar_lines(radar: Facts) -> Iterator[tuple[str, object]]:
     yield "bits", radar["bits"] or "0; it does not vote"
     yield "features", radar["features"]
+    if radar["detection"]["longest"] and not radar["rate"]:
+        yield from _frame_lines(radar)
+        windows = f", then windows of {radar['detection']['piece']:.2g} s" * (
+            radar["search"] == "sliding"
+        )
+        yield "detector", f"{radar['detection']['threshold']:.1f} dB above the floor{windows}"
+        return
     if not radar["rate"]:
         yield "input", "ready-made maps"
         return

@@ -90,15 +90,16 @@ class Review:
     def picture(self, key: str, name: str) -> bytes:
         """A radar's spectrogram, in the model's band, as a PNG."""
         capture, radars = self.motion(key).captures[name], self.model.radars
-        header = radars.get(name, next(iter(radars.values()))).block.header
-        iq = resample(
-            capture.samples,
-            capture.about.acquisition.rate,
-            header.rate,
-            header.refinements.cleaning,
-        )
-        framing = replace(header.framing, hop=max(header.framing.window // 8, 1))
-        decibels = 20 * np.log10(FrontEnd(header.rate, framing, False).spectrogram(iq).T + 1e-20)
+        taken = capture.about.acquisition
+        if taken.frame:
+            frames = capture.samples.reshape(-1, taken.floats)
+        else:
+            like = next((r for r in radars.values() if not r.acquisition.frame), None)
+            header = (radars.get(name, like) or radars[name]).block.header
+            iq = resample(capture.samples, taken.rate, header.rate, header.refinements.cleaning)
+            framing = replace(header.framing, hop=max(header.framing.window // 8, 1))
+            frames = FrontEnd(header.rate, framing, False).spectrogram(iq)
+        decibels = 20 * np.log10(frames.T + 1e-20)
         imsave(
             file := io.BytesIO(), decibels, decibels.max() - RANGE, cmap="viridis", origin="lower"
         )

@@ -20,7 +20,7 @@ def _punching(actor: Actor) -> None:
     actor.begin(GUARD)
     actor.wait(0.1, 0.8)
     for _ in range(actor.rng.integers(2, 5)):
-        actor.move(LEAD_PUNCH if actor.rng.random() < 0.6 else OTHER_PUNCH, 0.3)
+        actor.reach(LEAD_PUNCH if actor.rng.random() < 0.6 else OTHER_PUNCH, 0.3)
         actor.move(GUARD, 0.42)
         actor.wait(0.05, 0.5)
 
@@ -30,9 +30,9 @@ def _kicking(actor: Actor) -> None:
     for _ in range(actor.rng.integers(1, 3)):
         lift = actor.rng.uniform(55, 90)
         knee_up = Pose(-5, lead_thigh=lift, lead_shin=-25, other_upper_arm=25, other_forearm=70)
-        actor.move(knee_up, 0.45, overlap=0.45)
-        actor.move(knee_up._replace(lean=-12, lead_shin=lift - 8, lead_upper_arm=-20), 0.32)
-        actor.move(knee_up, 0.38, overlap=0.6)
+        actor.reach(knee_up, 0.45, overlap=0.45)
+        actor.reach(knee_up._replace(lean=-12, lead_shin=lift - 8, lead_upper_arm=-20), 0.32)
+        actor.reach(knee_up, 0.38, overlap=0.6)
         actor.move(STANDING, 0.55)
         actor.wait(0.1, 0.6)
 
@@ -42,7 +42,7 @@ def _grabbing(actor: Actor) -> None:
     arm = 75 - 50 * low
     bent = Pose.even(75 * low, arm=(5, 20), leg=(45 * low, -20 * low))
     actor.wait(0.2, 1.0)
-    actor.move(bent._replace(twist=15, lead_upper_arm=arm, lead_forearm=arm + 10), 1.1)
+    actor.reach(bent._replace(twist=15, lead_upper_arm=arm, lead_forearm=arm + 10), 1.1)
     actor.wait(0.1, 0.5)
     actor.move(Pose(lead_forearm=90), 1.1)
 
@@ -104,9 +104,10 @@ def _walking_to_falling(actor: Actor) -> None:
 
 
 def _walk_in(actor: Actor, shortest: float, longest: float) -> None:
-    actor.now = -1.0
+    lead = 0.0 if actor.now else 1.0  # a take finds the person already walking
+    actor.now -= lead
     actor.set_off()
-    actor.now = 0.0
+    actor.now += lead
     actor.wait(shortest, longest)
 
 

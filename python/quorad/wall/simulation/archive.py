@@ -1,4 +1,4 @@
-"""Writing an .npz of sweeps a take at a time, so that memory does not grow with their number."""
+"""Writing an .npz of sweeps a part at a time, so that memory does not grow with their number."""
 
 import zipfile
 from collections.abc import Iterable
