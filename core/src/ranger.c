@@ -170,7 +170,7 @@ static void add_look(quorad_ranger *r) {
 /* Interpolated where the profile is coarser than the frame, and averaged where it is finer. */
 static float power_at_range(const quorad_ranger *r, size_t bin) {
     double step = r->settings.reach * (double)r->profiler.bins / r->settings.bins;
-    float last = (float)(r->profiler.kept - 1), half = larger((float)step * 0.75f, 1);
+    float last = (float)(r->profiler.kept - 1), half = larger((float)step / 2 + 0.75f, 1);
     float middle = smaller((float)(((double)bin + 0.5) * step), last), sum = 0, weights = 0;
     for (int at = (int)larger(middle - half + 1, 0); (float)at <= smaller(middle + half, last);
          at++) {

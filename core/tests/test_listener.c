@@ -81,7 +81,50 @@ static void listens_to_frames(void) {
     release_all();
 }
 
+/* Windows come at even steps while they hold activity, and never across a gap. */
+static void slides(size_t chunk) {
+    enum { RATE = 10, FRAMES = 60 * RATE, BINS = 12, LOST = 45 * RATE };
+    CASE("sliding, in chunks of %zu", chunk);
+    quorad_header header = header_for(QUORAD_VIEWS, 1);
+    header.rate = 0;
+    header.framing = (quorad_framing){.bins = BINS};
+    header.recipe.bands = BINS;
+    header.detection = (quorad_detection){.threshold = 10, .memory = 60, .longest = 3};
+    block b = build_block(header);
+    b.model.refinements.search = QUORAD_SLIDING;
+    float *frames = noise_floats(FRAMES * BINS);
+    for (size_t i = 0; i < FRAMES * BINS; i++) {
+        size_t second = i / BINS / RATE;
+        bool moving = (second / 5 == 2 || second >= 40) && i % BINS == i / BINS % BINS;
+        frames[i] = 1 + fabsf(frames[i]) + (moving ? 90 : 0);
+    }
+    frames[LOST * BINS] = NAN;
+    void *memory = object_memory(quorad_listener_size(&b.model, RATE));
+    quorad_listener *listener = quorad_listener_init(memory, &b.model, RATE, quorad_simd_best());
+    quorad_detector *detector = quorad_listener_detector(listener);
+    findings found = {0};
+    for (size_t at = 0; at < FRAMES; drain(listener, &found))
+        at += quorad_detector_write(detector, frames + at * BINS,
+                                    chunk < FRAMES - at ? chunk : FRAMES - at);
+    quorad_detector_finish(detector);
+    drain(listener, &found);
+    size_t runs = 0;
+    double last = 0;
+    for (const quorad_motion *m = found.motions; m < found.motions + found.count; m++) {
+        double middle = (m->start + m->stop) / 2;
+        CHECK(m->continues == near(middle - last, 0.5, 1e-6));
+        CHECK(near(middle, 12.5, 4.01) || middle > 38.5);
+        CHECK(m->stop <= LOST / RATE + 0.1 || m->start > LOST / RATE);
+        runs += !m->continues;
+        last = middle;
+    }
+    CHECK(runs == 3 && last > 59);
+    release_all();
+}
+
 int main(void) {
+    slides(1);
+    slides(SIZE_MAX);
     listens_to_frames();
     const double rates[] = {700, 1000, 4410};
     for (size_t r = 0; r < COUNT(rates); r++) {

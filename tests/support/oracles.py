@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy import fft, ndimage
 
 
 def spectrogram(iq, window, hop):
@@ -64,3 +65,37 @@ def view_features(channels, kernels):
             )
             features.append(np.maximum(responses - siblings["threshold"][:, None], 0) @ triangles.T)
     return np.sqrt(np.ravel(features))
+
+
+def range_maps(sweeps, frequencies, rate, size=64):
+    """A take's maps as 0.1.0 made them, with a Doppler transform of each range bin."""
+    count, steps = sweeps.shape
+    taper, fine = np.hanning(steps + 2)[1:-1], (np.arange(128) + 0.5) / 128
+    tapered = sweeps * (taper / taper.sum()).astype(np.float32)
+    profiles = fft.ifft(tapered, fft.next_fast_len(2 * steps), norm="forward")
+    changes = profiles - profiles[0]
+    moving = changes - ndimage.uniform_filter1d(changes, int(0.5 * rate) | 1, axis=0)
+    by_range = _resampled(np.abs(moving) ** 2, fine * count - 0.5)
+    by_range = _resampled(by_range.T, fine * moving.shape[1]).T
+
+    doppler = min(3 * (frequencies[0] + frequencies[-1]) / 299_792_458, rate / 2)
+    length = int(min(0.25 * rate, 64 * rate / doppler))
+    taper, hop = np.hamming(length), max(1, min(length // 4, count // 64))
+    cycles = np.outer(np.arange(length), (2 * fine - 1) * doppler / rate)
+    transform = (np.exp(-2j * np.pi * cycles) * taper[:, None] / taper.sum()).astype(np.complex64)
+    padded = np.pad(moving, ((length // 2, length // 2), (0, 0)))
+    frames = np.lib.stride_tricks.sliding_window_view(padded, length, axis=0)[::hop]
+    at_once = max(1, (1 << 18) // (moving.shape[1] * max(length, 128)))
+    power = [
+        (np.abs(np.ascontiguousarray(frames[at : at + at_once]) @ transform) ** 2).sum(axis=1)
+        for at in range(0, len(frames), at_once)
+    ]
+    by_doppler = _resampled(np.concatenate(power), (fine * count - length % 2 / 2) / hop)
+    return np.sqrt([by_range, by_doppler]).reshape(2, size, -1, size, 128 // size).mean((2, 4))
+
+
+def _resampled(rows, at):
+    widths = np.maximum(np.gradient(at), 1).astype(np.float32)[:, None]
+    inside = np.clip(at, 0, len(rows) - 1).astype(np.float32)[:, None]
+    weights = np.maximum(1 - np.abs(np.arange(len(rows), dtype=np.float32) - inside) / widths, 0)
+    return weights @ rows / weights.sum(axis=1, keepdims=True)

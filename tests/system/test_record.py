@@ -165,7 +165,7 @@ def test_gains_reach_the_model(tmp_path):
 
 
 def test_the_ring_wraps_and_forgets():
-    ring = Ring(10)
+    ring = Ring(10, Acquisition())
     ring.add(np.arange(7, dtype=np.complex64), 0.25)
     ring.add(np.arange(7, 14, dtype=np.complex64), 0.5)
     assert ring.read(4, 100)[0].tolist() == list(range(4, 14))

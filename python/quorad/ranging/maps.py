@@ -34,9 +34,11 @@ class RangeTake(NamedTuple):
     def span(self, max_range: float | None = None, max_doppler: float | None = None) -> Span:
         return self.radar.span(max_range, max_doppler, len(self.values) / self.radar.rate)
 
-    def maps(self, span: Span, size: int = BINS, clutter: bool = False) -> Floats:
-        """[2, size, size] magnitudes, as [time, bin]. `clutter` keeps what stands still."""
-        ranging = self.radar.ranging(span, size / span.seconds, size)
+    def maps(
+        self, span: Span, times: int = BINS, bins: int = BINS, clutter: bool = False
+    ) -> Floats:
+        """[2, times, bins] magnitudes. `clutter` keeps what stands still."""
+        ranging = self.radar.ranging(span, times / span.seconds, bins)
         ranger = Ranger(replace(ranging, clutter=0) if clutter else ranging)
         peak = float(np.abs(self.values[0]).max())
         scale = np.float32(peak if 0 < peak < _LEAST_PEAK else 1)

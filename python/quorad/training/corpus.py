@@ -26,7 +26,8 @@ class FrontEnd:
     cleaning: int = 0
     planes: int = 1
     frame_rate: float = 0  # of ready-made maps that are cut from a stream
-    slides: bool = False
+    slides: bool = False  # of those, as is `spots`
+    spots: bool = False
 
     @property
     def imitates(self) -> bool:

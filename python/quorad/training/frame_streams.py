@@ -24,12 +24,14 @@ from quorad.training.rest import Rest, as_rows
 
 _THRESHOLDS = (6.0, 10.0, 15.0, 20.0, 30.0, 40.0)  # dB
 _SPLITS = (0.25, 0.4, 0.6, 0.9)  # seconds
+_DELAY = 0.03  # the merit that a second of waiting costs
 _SLOWER = 1.4  # a new person may take this much longer than anyone trained
 _LEAST_MEMORY, _SLIDING_MEMORY = 8.0, 60.0  # seconds
 _MOST_SPANS = 300  # on which the detector is fitted
 _MOST_REELED = 800  # takes
 _MOST_WINDOWS, _MOST_BACKGROUNDS = 2400, 1200
 _CLEANLY_CUT = 0.8  # of the labelled spans, for the detector to be trusted with the cuts
+_JOINED = 0.03
 _SLICED = 0.25  # of the takes, that begin or end in motion, for them to be slices
 _HEARD = 0.95  # of the spans, which must open the gate for sliding windows
 
@@ -79,7 +81,7 @@ class FrameStreams:
             replace(common, threshold=threshold, split=split)
             for split, threshold in product(_SPLITS, _THRESHOLDS)
         )
-        return max(options, key=lambda option: merit(option, self.front, self.gestures))
+        return max(options, key=lambda o: merit(o, self.front, self.gestures) - _DELAY * o.split)
 
     @cached_property
     def sliding(self) -> Detection:
@@ -105,6 +107,16 @@ class FrameStreams:
             counts.append(np.stack([touches[~shared].sum(0), touches[shared].sum(0)], 1))
         return np.concatenate(counts)
 
+    @cached_property
+    def _cuts(self) -> Doubles:
+        return self._finds(self.cutting)
+
+    @property
+    def needs_spotting(self) -> bool:
+        """Whether the detector joins some of its motions. Spotting also finds look-alikes in
+        everyday motion, so it is not done without need."""
+        return bool(np.mean(self._cuts[:, 1] > 0) > _JOINED)
+
     @property
     def needs_sliding(self) -> bool:
         """Whether its motions run into each other, or its takes are slices of ones that go on."""
@@ -113,7 +125,7 @@ class FrameStreams:
             clips = self.corpus.sampled(_MOST_SPANS).maps
             if np.mean([_is_sliced(clip) for clip in clips]) >= _SLICED:
                 return True
-        return bool(np.mean((self._finds(self.cutting) == (1, 0)).all(1)) < _CLEANLY_CUT)
+        return bool(np.mean((self._cuts == (1, 0)).all(1)) < _CLEANLY_CUT)
 
     def backgrounds(self) -> Iterator[tuple[Session, float, Floats]]:
         """What the detector finds outside the spans of trained classes, and when."""

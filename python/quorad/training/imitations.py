@@ -14,7 +14,7 @@ from quorad.model.rules import Labels
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.rest import Rest, as_rows, floor_of, noise_in
 
-_FEWEST = 30  # copies
+_FEWEST, _MOST_OF_FRAMES = 30, 1000  # copies
 _MOST_CELLS = 1 << 26  # in all copies together, where takes are long
 _BORROWED = 0.3  # of the copies
 _MARGIN = 0.25  # seconds of rest that come with a motion in a stream
@@ -197,19 +197,18 @@ class DopplerImitator(Imitator):
 
 
 class FrameImitator(Imitator):
-    """For ready-made frames, whose bins may mean anything: only time is warped."""
-
-    most = 1000
+    """For ready-made frames, whose bins are stretched about the middle of their usual echo."""
 
     def __init__(self, corpus: Corpus, front: FrontEnd, folds: Labels, seed: int) -> None:
         super().__init__(corpus, front, folds, seed)
+        self.most = int(np.clip(len(folds), self.most, _MOST_OF_FRAMES))
         self._rest = Rest(corpus.sampled(60).maps)
         usual = sum(
             clip.values.sum(1) / (clip.values.sum() or 1) for clip in corpus.sampled(60).maps
         )
         bins = np.arange(front.framing.bins)
         middles = (usual * bins).sum(1) / (np.sum(usual, 1) + 1e-30)
-        self._offsets = np.square(bins - middles[:, None])  # [kind, bin]
+        self._offsets = bins - middles[:, None]  # [kind, bin]
 
     def _near_misses(self) -> list[Callable[[int], Floats]]:
         return super()._near_misses() + [self._fidget] * 3
@@ -219,7 +218,7 @@ class FrameImitator(Imitator):
         rng, kind = self._rng, self._rng.integers(self._front.planes)
         frames = np.concatenate([self._neighbour(take) for _ in range(3)])
         plane = frames.reshape(len(frames), self._front.planes, -1)[:, kind]
-        widths = plane @ self._offsets[kind] / (plane.sum(1) + 1e-30)
+        widths = plane @ np.square(self._offsets[kind]) / (plane.sum(1) + 1e-30)
         slow = frames[widths <= np.quantile(widths, rng.uniform(0.15, 0.5))]
         count = max(round(len(self._echo(take)) * self._spread(0.9)), 2)
         return np.asarray(slow[rng.integers(0, 3, count).cumsum() % len(slow)])
@@ -243,7 +242,11 @@ class FrameImitator(Imitator):
 
     def _warped(self, echo: Floats, spread: float) -> Floats:
         times = np.linspace(0, len(echo) - 1, max(round(len(echo) / self._spread(spread)), 2))
-        return np.asarray(echo[np.rint(times).astype(int)])
+        planes = echo[np.rint(times).astype(int)].reshape(len(times), self._front.planes, -1)
+        bins = np.arange(planes.shape[2])
+        places = np.clip(bins + self._offsets * (self._spread(spread) - 1), 0, bins[-1])
+        shares = np.maximum(1 - np.abs(places[..., None] - bins), 0).astype(np.float32)
+        return as_rows(planes.swapaxes(0, 1) @ shares)
 
     def _in_a_room(self, echo: Floats) -> Floats:
         echo = np.pad(echo, (self._margins(), [0, 0]))

@@ -25,6 +25,7 @@ _MARGIN_WEIGHT = 0.5  # chosen on simulated streams
 _FRAME_MARGIN_WEIGHT = 2.0  # chosen on real everyday motion
 _DISOWNED = 0.005  # of right answers
 _WARY, _MOST_WARY = 0.025, 0.05  # the same for frames, which get fewer kinds of imitation
+_LEAST_ROOM = 1.2  # over the median novelty, however alike the takes are
 _PASSED = 0.01  # of real background
 _DOUBTED = 0.2
 _TAKES_AN_AXIS = 3
@@ -124,8 +125,8 @@ def fit_novelty(
     right = lda.usable & (nearest == labels) & np.isfinite(held_out)
     right[takes:] = False
     limits = _limits(held_out[right], lda.folds[right], folds_show)
-    if background is not None and right.sum() >= _TAKES_FOR_A_TAIL:
-        limits = _wary_limits(held_out[right], held_out[background])
+    if background is not None and right.any():
+        limits = _wary_limits(held_out[right], held_out[background], limits[1])
     return Novelty(usual, shapes, overall, *limits, margin_weight, held_out[:takes])
 
 
@@ -175,10 +176,16 @@ def _limits(novelties: Doubles, folds: Labels, folds_show: FoldsShow) -> tuple[f
     return float(doubt_from), float(limit), float(spot_limit)
 
 
-def _wary_limits(novelties: Doubles, backgrounds: Doubles) -> tuple[float, float, float]:
-    """The same, giving up more right answers; and more still, if real background calls for it."""
+def _wary_limits(
+    novelties: Doubles, backgrounds: Doubles, limit: float
+) -> tuple[float, float, float]:
+    """The same, giving up more right answers; and more still, if real background calls for it.
+
+    `limit` stands where the takes are too few to show their tail.
+    """
     shares = 0.5, 1 - _DOUBTED, 1 - _MOST_WARY, 1 - _WARY
-    middle, doubt_from, lowest, limit = map(float, np.quantile(novelties, shares))
-    if len(backgrounds):
-        limit = float(np.clip(np.quantile(backgrounds, _PASSED), lowest, limit))
-    return doubt_from, limit, middle
+    middle, doubt_from, lowest, highest = map(float, np.quantile(novelties, shares))
+    if len(novelties) >= _TAKES_FOR_A_TAIL:
+        wanted = np.quantile(backgrounds, _PASSED) if len(backgrounds) else highest
+        limit = float(np.clip(wanted, lowest, highest))
+    return doubt_from, max(limit, middle + _LEAST_ROOM), middle

@@ -130,6 +130,9 @@ class Trainer:
             for name, front in fronts.items()
             if front.frame_rate
         }
+        fronts |= {
+            name: replace(own.front, spots=own.needs_spotting) for name, own in streams.items()
+        }
         # Fusion takes votes on whole motions or on windows, so all radars slide or none does.
         if len(streams) == len(fronts) and all(own.needs_sliding for own in streams.values()):
             fronts = {

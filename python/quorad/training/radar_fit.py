@@ -90,7 +90,9 @@ class RadarFit:
 def _search(front: FrontEnd, detection: Detection) -> Search:
     if front.slides:
         return Search.SLIDING
-    spots = front.isolate and (detection.piece < _LONGEST_GESTURE or (not front.rate and SPOT))
+    spots = (
+        front.spots if front.frame_rate else front.isolate and detection.piece < _LONGEST_GESTURE
+    )
     return Search.SPOTTING if spots else Search.BY_QUIET
 
 
@@ -255,6 +257,3 @@ def _fit_blurred(
         features, lda = smoother, trial
     lda = replace(lda, weights=features.blurred(lda.weights))
     return lda, fit_novelty(values, lda, lesson, MOST_AXES, {}, len(values), FoldsShow.NEW_PEOPLE)
-
-
-SPOT = True

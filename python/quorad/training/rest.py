@@ -10,6 +10,7 @@ from quorad.datasets import Map
 _QUANTILES = (0.15, 0.4)
 _SHARES_OF_THE_MEAN = np.array([[0.455], [0.807]])  # of noise, which is Rayleigh
 _QUIETEST, _MOST_FRAMES = 0.02, 256
+_NOISE_PEAK = 4  # times the mean
 
 
 def _lows(frames: Floats) -> Floats:
@@ -41,7 +42,10 @@ class Rest:
     def __init__(self, clips: Sequence[Map]) -> None:
         frames = np.concatenate([as_rows(clip.heard(True)) for clip in clips])
         count = int(np.clip(_QUIETEST * len(frames), 1, _MOST_FRAMES))
-        self.frames: Floats = frames[frames.sum(1).argsort()[:count]]
+        quietest = frames[frames.sum(1).argsort()[:count]]
+        # Takes may hold no rest at all, but each bin is at rest in some of their frames.
+        noise = np.quantile(frames, _QUANTILES[0], 0) / _SHARES_OF_THE_MEAN[0]
+        self.frames = np.where(quietest > _NOISE_PEAK * noise, noise, quietest).astype(np.float32)
         self._noise = _noise_level(self.frames)
 
     def beside(self, clip: Map) -> Floats:

@@ -16,7 +16,7 @@ def draw(take: RangeTake, made: Stages, title: str) -> Figure:
     unit = "m" if made.span.in_metres else "bin"
     linear = ((f"Range ({unit})", 0, reach), ("Doppler (Hz)", -doppler, doppler))
     square = ((f"Range² ({unit}²)", 0, reach**2), ("±Doppler² (Hz²)", -(doppler**2), doppler**2))
-    raw = take.maps(made.span, FINE, clutter=True)
+    raw = take.maps(made.span, FINE, FINE, clutter=True)
     panels = (
         ("As recorded (dB)", 20 * np.log10(raw + raw.max() * 1e-4 + 1e-30), linear),
         ("Clutter removed", made.moving, linear),

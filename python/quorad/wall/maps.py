@@ -7,7 +7,7 @@ from skimage.exposure import equalize_adapthist
 
 from quorad.acquisition import Span
 from quorad.core.emd import first_modes
-from quorad.core.native import Doubles, Floats
+from quorad.core.native import Doubles, Floats, Reals
 from quorad.ranging.maps import RangeTake
 from quorad.ranging.radar import BINS
 from quorad.ranging.sweeps import Sweeps
@@ -50,7 +50,9 @@ def stages(
     take: RangeTake, max_range: float | None = None, max_doppler: float | None = None
 ) -> Stages:
     span = take.span(max_range, max_doppler)
-    moving = take.maps(span, FINE)
+    # Neighbouring moments overlap, which steadies the noise that the later stages would raise.
+    finer = np.square(take.maps(span, 2 * FINE, FINE), dtype=float)
+    moving = np.sqrt(_resampled(finer, CENTRES * 2 * FINE - 0.5)).astype(np.float32)
     normalised = _normalised(moving)
     denoised = _normalised(_denoised(normalised))
     enhanced = np.stack([_equalised(picture) for picture in denoised])
@@ -66,12 +68,13 @@ def square_axes(maps: Floats) -> Floats:
     return np.clip([_resampled(each.T, at * each.shape[1] - 0.5).T for each, at in pairs], 0, 1)
 
 
-def _resampled(rows: Floats, at: Doubles) -> Floats:
+def _resampled(rows: Reals, at: Doubles) -> Reals:
     """Rows at fractional positions: interpolated where those are dense, averaged where sparse."""
     widths = np.maximum(np.gradient(at), 1).astype(np.float32)[:, None]
-    inside = np.clip(at, 0, len(rows) - 1).astype(np.float32)[:, None]
-    weights = np.maximum(1 - np.abs(np.arange(len(rows), dtype=np.float32) - inside) / widths, 0)
-    return np.asarray(weights @ rows / weights.sum(axis=1, keepdims=True), np.float32)
+    count = rows.shape[-2]
+    inside = np.clip(at, 0, count - 1).astype(np.float32)[:, None]
+    weights = np.maximum(1 - np.abs(np.arange(count, dtype=np.float32) - inside) / widths, 0)
+    return np.asarray(weights @ rows / weights.sum(axis=1, keepdims=True))
 
 
 def _normalised(maps: Floats) -> Floats:

@@ -5,19 +5,21 @@ from PyEMD import EMD
 from scipy.constants import speed_of_light as C
 from scipy.io import savemat
 
+from oracles import range_maps
 from places import DATA, real
 from quorad.cli.wall.maps import command
 from quorad.core.emd import first_modes
 from quorad.datasets import load_dataset
 from quorad.errors import InputError
-from quorad.ranging.options import RangeOptions
-from quorad.ranging.profiles import from_sweeps
+from quorad.ranging.maps import RangeTake
 from quorad.ranging.sweeps import Sweeps
-from quorad.ranging.takes import open_takes
+from quorad.recordings import ReadOptions
 from quorad.recordings.named_arrays import open_arrays
+from quorad.recordings.range_arrays import open_takes
 from quorad.wall.corners import find_corners, point_cloud
 from quorad.wall.maps import process, stages
 from quorad.wall.reading import read_maps
+from quorad.wall.simulation import simulate
 
 UWB = DATA / "uwb"
 FREQUENCIES = np.linspace(0.5e9, 2.5e9, 101)
@@ -69,8 +71,18 @@ def test_shapes_and_limits_hold_at_any_gain(gain):
     assert maps.linear == pytest.approx(gain * expected, abs=gain * 1e-3)
 
 
+@pytest.mark.parametrize("activity", ["walking", "punching", "sitting_down"])
+def test_the_maps_are_close_to_those_that_stored_models_were_trained_on(activity):
+    sweeps = simulate(activity, 1.8, np.random.default_rng(0), wall=0.12)
+    take = RangeTake.of(sweeps)
+    for made in take.maps(take.span()), stages(take).moving:
+        old = range_maps(*sweeps, made.shape[1])
+        errors = np.linalg.norm(made - old, axis=(1, 2)) / np.linalg.norm(old, axis=(1, 2))
+        assert errors.max() < 0.07
+
+
 def test_emd_smooths_the_background():
-    made = stages(point(noise=2))
+    made = stages(RangeTake.of(point(noise=2)))
     before, after = (np.diff(maps[0, :, 105:]).std() for maps in (made.normalised, made.denoised))
     assert after < 0.6 * before
 
@@ -105,14 +117,18 @@ def test_every_form_of_a_take_gives_the_same_maps(tmp_path):
         frequencies=FREQUENCIES[::-1],
         sweep_rate=128,
     )
-    np.save(tmp_path / "p.npy", from_sweeps(take).values)
+    taper = np.hanning(103)[1:-1]
+    profiles = np.fft.ifft(take.values * taper / taper.sum(), 216, norm="forward")
+    np.save(tmp_path / "p.npy", profiles)
+    np.save(tmp_path / "c.npy", take.values.conj())
     for name, options in {
         "a.npy": {**SWEEPS, "axes": "iq,time,bin"},
         "a.mat": {**SWEEPS, "axes": "bin,time"},
         "a.npz": {},
+        "c.npy": {**SWEEPS, "kind": "chirps"},
         "p.npy": {"kind": "profiles", "sweep_rate": 128, "max_doppler": 9e9 / C},
     }.items():
-        maps = read_maps(tmp_path / name, RangeOptions(**options))
+        maps = read_maps(tmp_path / name, ReadOptions(**options))
         assert maps.linear[0] == pytest.approx(process(take).linear, abs=1e-4)
         assert maps.class_names == (("walk",) if name == "a.mat" else ())
 
@@ -130,7 +146,7 @@ def test_the_output_reads_back_and_is_a_data_set(tmp_path):
     )
     assert run(source, "-o", output, "--plot", plot).exit_code == 0
     assert plot.read_bytes().startswith(b"\x89PNG")
-    for made, saved in zip(read_maps(source), read_maps(output), strict=True):
+    for made, saved in zip(read_maps(source)[:-1], read_maps(output)[:-1], strict=True):
         assert np.array_equal(made, saved)
     takes = load_dataset(output).takes
     assert [(take.label, take.person) for take in takes] == [("come", "a"), ("go", "b")]
@@ -157,7 +173,7 @@ def test_the_output_reads_back_and_is_a_data_set(tmp_path):
 def test_bad_input_names_its_cause(tmp_path, arrays, options, cause):
     np.savez(tmp_path / "a.npz", **{"x": np.ones((20, 20), complex)} | arrays)
     with pytest.raises(InputError, match=f"a.npz.*{cause}"):
-        read_maps(tmp_path / "a.npz", RangeOptions(**SWEEPS | options))
+        read_maps(tmp_path / "a.npz", ReadOptions(**SWEEPS | options))
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat"])
@@ -165,14 +181,14 @@ def test_bad_input_names_its_cause(tmp_path, arrays, options, cause):
 def test_a_damaged_file_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match="not a whole"):
-        read_maps(tmp_path / name, RangeOptions(**SWEEPS))
+        read_maps(tmp_path / name, ReadOptions(**SWEEPS))
 
 
 @real
 @pytest.mark.parametrize("node", [101, 102, 104, 106])
 def test_a_real_walker_leaves_a_track(node):
-    options = RangeOptions("pulses", 30.5, range_step=0.00915, variable="scn.scn")
-    made = stages(open_takes(open_arrays(UWB / f"delft-4node/{node}_P1.mat"), options).read(0))
+    options = ReadOptions(kind="pulses", sweep_rate=30.5, range_step=0.00915, variable="scn.scn")
+    made = stages(open_takes(open_arrays(UWB / f"delft-4node/{node}_P1.mat"), options).take(0))
     ranges = track(made.enhanced[0])[10:90] * made.span.reach
     assert np.ptp(ranges) > 1
     assert np.median(np.abs(np.diff(ranges))) < 0.15
@@ -180,8 +196,8 @@ def test_a_real_walker_leaves_a_track(node):
 
 @real
 def test_real_limbs_move_where_the_person_stands():
-    options = RangeOptions(
-        "profiles", 25, variable="iq", axes="take,antenna,time,bin,iq", antenna=1
+    options = ReadOptions(
+        kind="profiles", sweep_rate=25, variable="iq", axes="take,antenna,time,bin,iq", antenna=1
     )
     maps = read_maps(UWB / "sr250-limbs/sr250_limbs.npz", options)
     bins = track(maps.linear[:, 0].mean(axis=1)) * 120

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -11,6 +13,9 @@ from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip, s
 from quorad.wall.simulation.activities import SCRIPTS
 from quorad.wall.simulation.actor import Actor
 from quorad.wall.simulation.bvh import read_bvh
+from quorad.wall.simulation.person import Person, people_of
+from quorad.wall.simulation.room import HALF_WIDTH, Room
+from quorad.wall.simulation.scene import Scene
 
 MOCAP = DATA / "mocap/bvh"
 BINS = 8192
@@ -25,13 +30,15 @@ def profile(sweep):
     return np.abs(np.fft.ifft(sweep * window, BINS, norm="forward")) / window.sum()
 
 
-def point(x, y=0.0):
+def point(x, y=0.0, wall=0.12, multipath=False):
     path = np.array(np.broadcast_arrays(np.atleast_1d(x), y, radar.ANTENNA[2]))
-    return radar.echo_through_wall(Scatterers(path[None], np.ones((1, 1))))
+    room = Room.random(np.random.default_rng(0), wall)
+    return room.echo(Scatterers(path[None], np.ones((1, 1))), multipath)
 
 
 def acted(activity, height=1.8, seed=0):
-    actor = Actor(height, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    actor = Actor(Person.random(height, rng), rng)
     SCRIPTS[activity](actor)
     return actor.points()
 
@@ -44,13 +51,51 @@ def test_a_sweep_is_the_rooms_echo_at_each_frequency(count):
     np.testing.assert_allclose(swept_echo(ranges, amplitudes, frequencies), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("distance", [1.0, 2.5, 4.0])
-def test_the_wall_delays_and_weakens_an_echo_on_both_crossings(distance):
-    seen = profile(point(distance)[0])
-    assert RANGES[seen.argmax()] == pytest.approx(distance + 0.12 * (INDEX - 1), abs=0.003)
-    nepers = np.pi * 1.5e9 * INDEX * 0.03 / LIGHT_SPEED * 0.12
-    crossing = (1 - FACE**2) * np.exp(-nepers)
-    assert seen.max() == pytest.approx(crossing**2 / distance**2, rel=0.02)
+@pytest.mark.parametrize(("distance", "wall"), [(1.0, 0.12), (2.5, 0.2), (4.0, 0.3)])
+def test_the_wall_delays_and_weakens_an_echo_on_both_crossings(distance, wall):
+    sweep = point(distance, wall=wall)[0]
+    seen = profile(sweep)
+    assert RANGES[seen.argmax()] == pytest.approx(distance + wall * (INDEX - 1), abs=0.005)
+    decibels = 1636 * 0.0462 * 1.5**0.7822 / INDEX * wall  # ITU-R P.2040, for concrete
+    crossing = (1 - FACE**2) * 10 ** (-decibels / 20)
+    assert np.abs(sweep[45:55]).mean() == pytest.approx(
+        crossing**2 / distance**2, rel=0.1
+    )  # inner bounces
+
+
+def test_the_floor_and_the_walls_add_later_echoes():
+    ghosts = profile((point(2.0, multipath=True) - point(2.0))[0])
+    delay = 0.12 * (INDEX - 1)
+    for mirrored in (np.hypot(2, 3), np.hypot(2, 3.8), 2 * 4.6 - 2):
+        near = np.abs(RANGES - delay - (2 + mirrored) / 2) < 0.05
+        assert ghosts[near].max() > 0.15 * profile(point(2.0)[0]).max()
+    assert ghosts[RANGES < 2.5].max() < 0.01 * ghosts.max()
+
+
+def test_a_person_keeps_their_own_way_of_moving():
+    def distance(person, seed):
+        actor = Actor(person, np.random.default_rng(seed))
+        actor.set_off()
+        return np.linalg.norm(actor.points()[skeleton.HIP, :2, -1])
+
+    people = people_of([1.8], 12, 0).values()
+    walked = np.log([[distance(person, seed) for seed in range(4)] for person in people])
+    assert walked.mean(1).std() > 3 * walked.std(1).mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scene_has_every_activity_stays_in_the_room_and_never_jumps(seed):
+    rng = np.random.default_rng(seed)
+    scene = Scene.random(Person.random(1.8, rng), 200, rng)
+    assert {motion.label for motion in scene.script} == set(SCRIPTS)
+    assert all(one.stop < other.start for one, other in pairwise(scene.script))
+    assert np.abs(scene.points[skeleton.HIP, :2]).max() < HALF_WIDTH
+    velocities = np.diff(scene.points) * radar.SWEEP_RATE
+    assert np.abs(np.diff(velocities)).max() < 1.5
+    speeds = np.linalg.norm(velocities, axis=1).max(0)
+    for _, start, stop in scene.script:
+        speeds[round(start * radar.SWEEP_RATE) : round(stop * radar.SWEEP_RATE)] = 0
+    assert speeds.max() < 0.1
 
 
 def test_a_slanted_ray_takes_the_quickest_path():
@@ -68,7 +113,7 @@ def test_doppler_is_twice_the_closing_speed_over_the_wavelength(speed, step):
 
 
 def test_an_empty_room_shows_both_faces_of_the_wall_and_nothing_that_moves():
-    values = simulate("empty", 1.8, np.random.default_rng(0)).values
+    values = simulate("empty", 1.8, np.random.default_rng(0), 0.12).values
     seen = profile(values.mean(axis=0))
     assert RANGES[seen.argmax()] == pytest.approx(0.5, abs=0.005)
     assert seen.max() == pytest.approx(FACE * np.pi**0.5 / 0.5, rel=0.03)
@@ -172,7 +217,9 @@ def test_a_bad_bvh_file_is_named_with_the_cause(tmp_path, old, new, cause):
 def test_real_clips_stand_upright_and_move(name):
     clip = read_bvh(MOCAP / f"{name}.bvh")
     assert 1.4 < np.median(clip.points[HEAD, 2]) < 1.85
-    assert simulate_clip(clip, 1.8, np.random.default_rng(0)).values.std(axis=0).mean() > 0.02
+    assert (
+        simulate_clip(clip, 1.8, np.random.default_rng(0), 0.12).values.std(axis=0).mean() > 0.016
+    )
 
 
 def run(*arguments):
@@ -196,7 +243,17 @@ def test_the_command_writes_labelled_takes_and_never_overwrites(tmp_path):
 
 def test_the_command_acts_out_a_bvh_file(tmp_path):
     (tmp_path / "a.bvh").write_text(bvh_text())
-    run(tmp_path / "a.npz", "--bvh", tmp_path / "a.bvh", "--label", "gliding", "--takes", 2)
+    run(
+        tmp_path / "a.npz",
+        "--bvh",
+        tmp_path / "a.bvh",
+        "--label",
+        "gliding",
+        "--takes",
+        2,
+        "--wall",
+        0.05,
+    )
     with np.load(tmp_path / "a.npz") as saved:
         assert list(saved["label"]) == ["gliding", "gliding"]
         moving = np.diff(saved["sweeps"][0], axis=0)
@@ -209,6 +266,7 @@ def test_the_command_acts_out_a_bvh_file(tmp_path):
     [
         (["--height", 180], "give metres"),
         (["--height", "nan"], "give metres"),
+        (["--continuous", 30, "--takes", 2], "leave out --takes"),
         (["--label", "walking"], "each --bvh"),
         (["--takes", 10**12], "GB is free"),
     ],

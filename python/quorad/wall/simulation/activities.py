@@ -65,7 +65,7 @@ def _rotating(actor: Actor) -> None:
 
 
 def _walking(actor: Actor) -> None:
-    actor.wait(-0.5, 0.6)
+    actor.wait(0 if actor.now else -0.5, 0.6)
     actor.set_off()
     actor.wait(3.2, 4.0)
     actor.halt()
