@@ -57,7 +57,10 @@ class Runs:
         if not due:
             return None
         self._decided = verdict.label
-        return Run(verdict, (self._began + time) / 2, smoothed)
+        # Where unknown begins and ends, it may still overlap a known activity.
+        return Run(
+            verdict, (self._began + time) / 2 if verdict.label == UNKNOWN else time, smoothed
+        )
 
     def _smoothed(self) -> Ballots:
         """A radar knows the motion if it knew half of its windows."""

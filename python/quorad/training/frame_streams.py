@@ -31,7 +31,9 @@ _MOST_SPANS = 300  # on which the detector is fitted
 _MOST_REELED = 800  # takes
 _MOST_WINDOWS, _MOST_BACKGROUNDS = 2400, 1200
 _CLEANLY_CUT = 0.8  # of the labelled spans, for the detector to be trusted with the cuts
+_ONE_LENGTH = 0.02
 _JOINED = 0.03
+_BRINK = 0.15  # of a span, at each end
 _SLICED = 0.25  # of the takes, that begin or end in motion, for them to be slices
 _HEARD = 0.95  # of the spans, which must open the gate for sliding windows
 
@@ -121,7 +123,7 @@ class FrameStreams:
     def needs_sliding(self) -> bool:
         """Whether its motions run into each other, or its takes are slices of ones that go on."""
         lengths = np.array(self.lengths)
-        if lengths.std() < 0.05 * lengths.mean():
+        if lengths.std() < _ONE_LENGTH * lengths.mean():
             clips = self.corpus.sampled(_MOST_SPANS).maps
             if np.mean([_is_sliced(clip) for clip in clips]) >= _SLICED:
                 return True
@@ -146,6 +148,11 @@ class FrameStreams:
             active = np.zeros(len(excerpt.iq), bool)
             for start, stop in np.rint(times * rate).astype(int):
                 active[max(start - half, 0) : stop + half] = True
+            # A window on the brink of an activity shows as much of what lies beyond.
+            for start, stop in np.reshape(_trained(excerpt), (-1, 2)) * rate:
+                brink = _BRINK * (stop - start)
+                active[round(start) : round(start + brink)] = False
+                active[round(stop - brink) : round(stop)] = False
             step = max(half // SLIDES, 1)
             places += [(excerpt, step * at) for at in np.flatnonzero(active[::step]).tolist()]
         for index in sample(len(places), _MOST_WINDOWS):

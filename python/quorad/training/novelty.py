@@ -21,11 +21,9 @@ from quorad.training.splits import Lesson
 # Chosen by leaving out each class in turn, on three real sets and a simulated one.
 DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
 MOST_DOUBT = 0.9
-_MARGIN_WEIGHT = 0.5  # chosen on simulated streams
-_FRAME_MARGIN_WEIGHT = 2.0  # chosen on real everyday motion
 _DISOWNED = 0.005  # of right answers
 _WARY, _MOST_WARY = 0.025, 0.05  # the same for frames, which get fewer kinds of imitation
-_LEAST_ROOM = 1.2  # over the median novelty, however alike the takes are
+_LEAST_ROOM = 1.5  # over the median novelty, however alike the takes are
 _PASSED = 0.01  # of real background
 _DOUBTED = 0.2
 _TAKES_AN_AXIS = 3
@@ -75,10 +73,12 @@ def fit_novelty(
     shared: dict[Any, Reals],
     takes: int,
     folds_show: FoldsShow,
+    margin_weight: float = 0,
     background: Flags | None = None,
 ) -> Novelty:
     """`features` are the lesson's: so many takes, then any imitations. `shared` keeps the axes that
-    other lessons will need too. For motions cut from frames, `background` marks the real one."""
+    other lessons will need too. `background` asks for wary limits, and marks the imitations that
+    are real background."""
 
     def mixes(rows: Labels, gram: Reals) -> Reals:
         key = axes, lesson.rows[rows].tobytes()
@@ -87,9 +87,6 @@ def fit_novelty(
         return shared[key]
 
     classes = lesson.classes
-    margin_weight = _MARGIN_WEIGHT * (takes < len(features))
-    if background is not None:
-        margin_weight = _FRAME_MARGIN_WEIGHT
     labels, distances = lda.labels, lda.distances
     nearest = distances[:, :classes].argmin(1)
     margins = distances[:, :classes].min(1) - distances[:, -1]

@@ -36,6 +36,7 @@ from quorad.training.views import fit_views
 _RIDGE = 0.05
 # Of a take's, for a copy and for a near miss. Chosen on simulated rooms, and on real arm gestures.
 _SAMPLE_WEIGHTS, _FRAME_WEIGHTS = (0.3, 0.15), (1.0, 0.4)
+_SAMPLE_MARGIN_WEIGHT, _FRAME_MARGIN_WEIGHT = 0.5, 2.0  # chosen on the same
 _BACKGROUND_TRIES = 300
 _SCRAMBLE_EVERY = 10  # windows
 _MOST_LENDERS = 3
@@ -151,12 +152,20 @@ class RadarTrainer:
                 shared,
                 count,
                 self.folds_show,
-                background[lesson.rows] if self.streams and not self.front.slides else None,
+                self._margin_weight,
+                background[lesson.rows] if self.streams and self.front.isolate else None,
             )
             fits.append(
                 RadarFit(self.corpus.rows[own.rows], features, lda.of_first(count), novelty)
             )
         return fits
+
+    @property
+    def _margin_weight(self) -> float:
+        """At 0, whatever is nearest to the motions to ignore is not known."""
+        if not self.front.isolate:
+            return 0
+        return _FRAME_MARGIN_WEIGHT if self.streams else _SAMPLE_MARGIN_WEIGHT
 
     def _from_samples(self) -> Iterator[Imitation]:
         front = self.front
