@@ -154,6 +154,8 @@ def given(tmp_path_factory):
 
 def run_example(words):
     smaller = {"wall": {"simulate": {"takes": 3}}}
+    if "--continuous" in words:
+        smaller["wall"] = {}
     smaller["simulate"] = {"gestures": ",".join(LABELS)} if "--continuous" in words else FEW_TAKES
     arguments = [str(a) for w in words[1:] for a in (Path().glob(w) if "*" in w else [w])]
     result = CliRunner().invoke(quorad, arguments, default_map=smaller, catch_exceptions=False)

@@ -56,7 +56,7 @@ def check_settings(command: click.Command, settings: Mapping[str, Any], owner: s
 
 def _values(
     ctx: click.Context, settings: Mapping[str, Any], folder: Path, place_of: Callable[[str], str]
-) -> dict[str, str]:
+) -> dict[str, Any]:
     """By the names of the command's parameters."""
     options = {o.opts[0].removeprefix("--"): o for o in ctx.command.params if o.expose_value}
     values = {}
@@ -70,7 +70,11 @@ def _values(
             name = str(options[key].name)
             if name in values:
                 raise InputError(f"{key} is set twice")
-            values[name] = _as_typed(value, options[key], folder)
+            parts = value if isinstance(value, list) and options[key].nargs > 1 else [value]
+            if len(parts) != options[key].nargs:
+                raise InputError(f"must be a list of {options[key].nargs} values, in brackets")
+            typed = [_as_typed(part, options[key], folder) for part in parts]
+            values[name] = typed if len(typed) > 1 else typed[0]
             options[key].type.convert(values[name], options[key], ctx)
         except (click.BadParameter, ValueError) as error:
             raise InputError(f"{place_of(written)}: {written}: {error}") from None

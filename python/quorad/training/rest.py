@@ -51,7 +51,9 @@ class Rest:
     def beside(self, clip: Map) -> Floats:
         """Those frames, at the level of that take's noise."""
         noise = _noise_level(as_rows(clip.values))
-        return self.frames * np.float32(noise / self._noise if noise and self._noise else 1)
+        ratio = noise / self._noise if noise and self._noise else 1
+        # Beyond this it is not noise that differs, but the faint skirts of motions.
+        return self.frames * np.float32(np.clip(ratio, 1 / _NOISE_PEAK**2, _NOISE_PEAK**2))
 
     def reel(self, placed: Sequence[tuple[float, Map]], seconds: float) -> Floats:
         """A stream [frame, value] with each take at its time, and its own rest around it."""

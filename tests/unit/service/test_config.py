@@ -9,6 +9,7 @@ from quorad.service.option_types import FILE, Amount
 
 @click.command()
 @click.option("--speed", type=Amount())
+@click.option("--band", type=(float, float))
 @click.option("--swap-iq", is_flag=True)
 @click.option("--model", "model_path", type=FILE)
 @broker_options
@@ -30,6 +31,10 @@ def test_the_file_gives_options_and_the_command_line_overrides_them(tmp_path):
     assert (values["speed"], values["swap_iq"], values["broker"].host) == (2, True, "b")
 
 
+def test_a_pair_is_a_list(tmp_path):
+    assert run(tmp_path, "band = [1e9, 2e9]")["band"] == (1e9, 2e9)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -38,6 +43,7 @@ def test_the_file_gives_options_and_the_command_line_overrides_them(tmp_path):
         ("swap-iq = true\nswap_iq = false", "line 2.*set twice"),
         ("\nspeed = 1,5\n", "line 2.*decimal point"),
         ('speed = "1,5"', "line 1: speed"),
+        ("band = 1e9", "a list of 2 values"),
         ("site = \u201clab\u201d\n", "line 1.*straight quotes"),
         ("site = lab\n", "line 1.*in quotes"),
         ("site = 1.10", "line 1.*in quotes"),

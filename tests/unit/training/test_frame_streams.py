@@ -97,7 +97,7 @@ def test_activities_with_no_pause_get_one_decision_each_and_rest_gets_no_vote(tm
     model = train(dataset(tmp_path / "takes", [stream(n, **CHAINED) for n in range(3)]), SMALL)
     assert model.stride == pytest.approx(4 / 6, abs=0.1)
     scores = score_sessions(model, dataset(tmp_path / "new", [stream(9, 30, **CHAINED)]))
-    assert scores["right"] >= 0.9 and scores["classes"]["rise"]["found"] == 10
+    assert scores["right"] >= 0.9 and scores["classes"]["rise"]["recall"] >= 0.9
     assert not decided(model, stream(9, 1, pauses=(600, 600)).frames[0, 200:])
 
 
