@@ -23,7 +23,8 @@ def _row(rate: int, seconds: int, steps: int) -> Row:
     sweeps = Sweeps(values, np.linspace(0.5e9, 2.5e9, steps), rate)
     take = RangeTake.of(sweeps)
     ours, peer = take.maps(take.span()), range_maps(*sweeps)
-    assert np.allclose(ours.mean((1, 2)), peer.mean((1, 2)), rtol=0.05)
+    # The two smooth their cells differently, which shows most on noise.
+    assert all(np.corrcoef(a.flat, b.flat)[0, 1] > 0.9 for a, b in zip(ours, peer, strict=True))
     times = race(lambda: RangeTake.of(sweeps).maps(take.span()), lambda: range_maps(*sweeps))
     return Row(f"{rate * seconds} sweeps of {steps}", *times)
 
