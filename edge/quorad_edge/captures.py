@@ -4,8 +4,7 @@ import time
 from dataclasses import replace
 from typing import Self
 
-from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import Link
+from quorad.mqtt.local import Exchange, link_to
 from quorad.protocol.captures import MAX_REPLY_SAMPLES, REPLY, Reply, Request, fitting
 from quorad.protocol.statuses import HEARTBEAT
 from quorad.protocol.topics import Message, Topics
@@ -25,7 +24,7 @@ class CaptureServer:
         self,
         recent: Recent,
         radar: str,
-        broker: Broker,
+        broker: Exchange,
         topics: Topics,
         heartbeat: float = HEARTBEAT,
         live: bool = True,
@@ -35,7 +34,7 @@ class CaptureServer:
         self._second = self._replies = 0
         self._topic = topics.radar(radar, REPLY)
         broker = broker.second_client("captures")
-        self._link = Link(broker, {topics.capture_request: 0}, self._answer, heartbeat=heartbeat)
+        self._link = link_to(broker, {topics.capture_request: 0}, self._answer, heartbeat=heartbeat)
 
     def __enter__(self) -> Self:
         self._link.open()

@@ -10,9 +10,9 @@ from quorad.service.config import PathOrAddress
 from quorad.service.lifecycle import run_service, until_stopped
 from quorad.service.option_types import Amount, given_options
 from quorad.service.options import heartbeat_option, model_option, read_options, state_options
-from quorad_edge.job import Job
-from quorad_edge.sources import SCHEMES, aborts, open_source
-from quorad_edge.sources.settings import RadioSettings, radio_options
+from quorad_edge.job import WAIT, Job
+from quorad_edge.sources import ADDRESS, aborts, open_source
+from quorad_edge.sources.settings import RadioSettings, radio_options, speed_option
 from quorad_edge.sources.stream import SourceOptions
 
 
@@ -21,20 +21,17 @@ from quorad_edge.sources.stream import SourceOptions
 @click.option("--radar", "name", metavar="NAME", required=True, help="This radar, in the model.")
 @click.option(
     "--source",
-    type=PathOrAddress(SCHEMES),
+    type=PathOrAddress(ADDRESS),
     required=True,
-    help="usrp:addr=ADDRESS, serial:PORT, a recording, a data set, or - for standard input.",
+    help="usrp:ARGS, soapy:ARGS, sound:DEVICE, serial:PORT, a recording, a data set, or - for "
+    "standard input.",
 )
-@click.option(
-    "--speed",
-    type=Amount(),
-    help="Times real time, or takes a second; 0 is flat out.  [default: 1; a pipe's own pace]",
-)
+@speed_option
 @click.option(
     "--wait",
     type=Amount(),
     metavar="SECONDS",
-    default=3.0,
+    default=WAIT,
     show_default=True,
     help="How long a recording waits for the fusion service and the other radars.",
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,9 @@ from quorad.model import RadarModel
 from quorad.model.file import load_share
 from quorad.model.share import Share
 from quorad.mqtt.broker import Broker
+from quorad.mqtt.local import Exchange
 from quorad.names import check_topic_level
+from quorad.protocol.statuses import HEARTBEAT
 from quorad.protocol.topics import Topics
 from quorad.service.follower import Follower
 from quorad.service.models import Models
@@ -27,12 +29,14 @@ from quorad_edge.checkup import diagnose_model, report
 from quorad_edge.keeper import Keeper
 from quorad_edge.kept import KeptMotions
 from quorad_edge.recent import Recent
-from quorad_edge.sources.stream import Source
+from quorad_edge.sources.stream import Diagnosis, Source
 from quorad_edge.uplink import Uplink
 
 if TYPE_CHECKING:
     from quorad.datasets import Dataset
     from quorad_edge.sources.board.line import SerialLine
+
+WAIT = 3.0  # seconds that a recording waits for the rest of the site
 
 
 @dataclass(frozen=True)
@@ -41,17 +45,17 @@ class Job:
 
     name: str
     model_path: Path | None
-    broker: Broker
+    broker: Exchange
     topics: Topics
-    heartbeat: float
-    wait: float
-    captures: bool
-    capture_rate: float | None
-    previews: bool
-    check: bool
-    state: Path | None
-    deploy_key: Path | None
-    keep_motions: float | None
+    heartbeat: float = HEARTBEAT
+    wait: float = WAIT
+    captures: bool = False
+    capture_rate: float | None = None
+    previews: bool = False
+    check: bool = False
+    state: Path | None = None
+    deploy_key: Path | None = None
+    keep_motions: float | None = None
 
     def __post_init__(self) -> None:
         check_topic_level("radar", self.name)
@@ -62,9 +66,15 @@ class Job:
         if not self.check:
             check_state(self.state, deploy_key=self.deploy_key, keep_motions=self.keep_motions)
 
-    def run(self, source: Source | Dataset | SerialLine, speed: float | None) -> None:
+    def run(
+        self,
+        source: Source | Dataset | SerialLine,
+        speed: float | None,
+        on_chunk: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`on_chunk` may end a stream's agent, by raising."""
         if isinstance(source, Source):
-            self._listen(source)
+            self._listen(source, on_chunk)
             return
         from quorad.datasets import Dataset
 
@@ -82,6 +92,10 @@ class Job:
                 return load_share(path, self.name).radar
         return None
 
+    def _report(self, **parts: Iterator[Diagnosis]) -> None:
+        assert isinstance(self.broker, Broker)
+        report(self.name, self.broker, self.topics, **parts)
+
     def _models(self, check: Callable[[RadarModel], object]) -> Models[Share]:
         def read(path: Path) -> Share:
             share = load_share(path, self.name)
@@ -98,7 +112,7 @@ class Job:
             uplink.take_deploys(Follower(self.name, models, self.deploy_key, self.topics, note))
         return uplink
 
-    def _listen(self, source: Source) -> None:
+    def _listen(self, source: Source, on_chunk: Callable[[], None]) -> None:
         def check_model(radar: RadarModel) -> None:
             radar.check_signal(source.name, source.acquisition)
             radar.listen(source.acquisition.rate)
@@ -107,10 +121,10 @@ class Job:
         if self.check:
             model = diagnose_model(source, models.load)
             with closing(source):
-                report(self.name, self.broker, self.topics, model=model, source=source.check())
+                self._report(model=model, source=source.check())
             return
         notifier, share = Notifier(), models.load()
-        taps: list[Callable[[Chunk], None]] = [lambda _: notifier.alive()]
+        taps: list[Callable[[Chunk], None]] = [lambda _: notifier.alive(), lambda _: on_chunk()]
         uplink = self._uplink(models, source.fault, source.warning)
         with ExitStack() as stack:
             keeper = self._serve_samples(source, uplink, taps, stack)
@@ -167,7 +181,7 @@ class Job:
         relay, notifier = Relay(self.name, line, models.load()), Notifier()
         with closing(line):
             if self.check:
-                report(self.name, self.broker, self.topics, source=relay.check())
+                self._report(source=relay.check())
                 return
             note = f"its board votes only once flashed with quorad export --radar {self.name}"
             with self._uplink(models, relay.fault, relay.warning, note=note) as uplink:

@@ -13,8 +13,8 @@ from typing import Any, Self
 
 from quorad.core.block import Vote
 from quorad.model.share import Share
-from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import FAREWELL, Link
+from quorad.mqtt.link import FAREWELL
+from quorad.mqtt.local import Exchange, link_to
 from quorad.protocol.states import two_agents
 from quorad.protocol.statuses import (
     HEARTBEAT,
@@ -50,7 +50,7 @@ class Uplink:
     def __init__(
         self,
         radar: str,
-        broker: Broker,
+        broker: Exchange,
         topics: Topics,
         heartbeat: float = HEARTBEAT,
         fault: Callable[[], str] = lambda: "",
@@ -97,12 +97,12 @@ class Uplink:
         wanted = dict.fromkeys(
             (topics.roll_call, topics.call(self._radar), topics.fusion_status, *self._handlers), 0
         )
-        self._link = Link(
+        self._link = link_to(
             self._broker,
             wanted,
             self._on_message,
             self._beat_now.set,
-            self._farewell(),
+            will=self._farewell(),
             heartbeat=self._heartbeat,
         )
         if self._follower:

@@ -1,7 +1,8 @@
 """The `quorad-fusion` command."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -11,35 +12,54 @@ from quorad.errors import InputError
 from quorad.listening.gathering import Decision
 from quorad.service.broker_options import broker_options
 from quorad.service.lifecycle import run_service, until_stopped
-from quorad.service.option_types import Amount
+from quorad.service.option_types import Amount, stacked
 from quorad.service.options import control_options, heartbeat_option, model_option, state_options
-from quorad_fusion.service import Options, Service
+from quorad_fusion.service import HISTORY_DAYS, MOTION_MINUTES, Options, Service
 
 log = logging.getLogger(__name__)
+
+page_options = stacked(
+    click.option(
+        "--http",
+        metavar="[HOST:]PORT",
+        help="Serve the live page, /metrics and /healthz; on loopback unless a host is given.",
+    ),
+    click.option("--http-name", metavar="NAME", help="Another host name that the page answers to."),
+)
+
+
+@contextmanager
+def serving(service: Service, http: str | None, http_name: str | None) -> Iterator[None]:
+    """Serves the service's page meanwhile, if `http` asks for it."""
+    if not http:
+        if http_name:
+            raise InputError("--http-name names the page, so it needs --http")
+        yield
+        return
+    from quorad_fusion.web.server import Web
+
+    with Web(http, service.share_overview().snapshot, service.health, http_name) as web:
+        log.info("page at %s", web.url)
+        yield
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @model_option(required=False, help="The site's model file; read again on SIGHUP.")
 @broker_options
-@click.option(
-    "--http",
-    metavar="[HOST:]PORT",
-    help="Serve the live page, /metrics and /healthz; on loopback unless a host is given.",
-)
-@click.option("--http-name", metavar="NAME", help="Another host name that the page answers to.")
+@page_options
 @heartbeat_option
 @state_options
 @click.option(
     "--history-days",
     type=Amount(),
-    default=30.0,
+    default=HISTORY_DAYS,
     show_default=True,
     help="How long --state keeps decisions; 0 keeps none.",
 )
 @click.option(
     "--motion-minutes",
     type=Amount(),
-    default=5.0,
+    default=MOTION_MINUTES,
     show_default=True,
     help="How long the status shows a motion.",
 )
@@ -62,18 +82,10 @@ def command(http: str | None, http_name: str | None, as_json: bool, **options: A
             radars = ", ".join(decision.radars)
             log.info("%s (%.2f) from %s", decision.label, decision.confidence, radars)
 
-    if http_name and not http:
-        raise InputError("--http-name names the page, so it needs --http")
-    with until_stopped(), ExitStack() as stack:
+    with until_stopped():
         service = Service(Options(**options), show)
-        if http:
-            from quorad_fusion.web.server import Web
-
-            web = stack.enter_context(
-                Web(http, service.share_overview().snapshot, service.health, http_name)
-            )
-            log.info("page at %s", web.url)
-        service.run()
+        with serving(service, http, http_name):
+            service.run()
 
 
 def main() -> None:

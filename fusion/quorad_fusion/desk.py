@@ -10,8 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from quorad.model import Model
-from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import Link
+from quorad.mqtt.local import Exchange, link_to
 from quorad.protocol.fields import encode
 from quorad.protocol.queries import PAGE_BYTES, Ask, Page, Query
 from quorad.protocol.topics import Message, Topics
@@ -26,7 +25,7 @@ NO_HISTORY = "the fusion service keeps no history; give it --state DIR"
 class Desk:
     def __init__(
         self,
-        broker: Broker,
+        broker: Exchange,
         topics: Topics,
         model: Callable[[], Model],
         archive: Archive | None,
@@ -45,7 +44,7 @@ class Desk:
 
     def _serve(self) -> None:
         while True:
-            query, link = self._inbox.get(), Link(self._broker, {}, lambda _: None, quiet=True)
+            query, link = self._inbox.get(), link_to(self._broker, {}, lambda _: None, quiet=True)
             link.open()
             with suppress(queue.Empty):
                 while True:

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from functools import partial
 
 from quorad.listening.gathering import Decision
-from quorad.mqtt.link import Link
+from quorad.mqtt.local import AnyLink
 from quorad.protocol.fields import encode
 
 FRESH = 3.0  # seconds that a decision may wait for the broker; later, acting on it would be wrong
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Outbox:
-    def __init__(self, link: Link, topic: str) -> None:
+    def __init__(self, link: AnyLink, topic: str) -> None:
         self.accepted = self.dropped = 0
         self._link, self._topic = link, topic
         self._waiting = deque[tuple[float, Decision]]()

@@ -9,20 +9,25 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
 
 from quorad.acquisition import collisions
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
 from quorad.listening.controls import Controls
 from quorad.listening.gathering import Decision
-from quorad.model import load_model
+from quorad.model import Model, load_model
 from quorad.model.model import NO_MODEL
-from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import Link
+from quorad.mqtt.local import Exchange, link_to
 from quorad.protocol.captures import Heard
 from quorad.protocol.states import problem_of
-from quorad.protocol.statuses import QUICK_HEARTBEAT, FusionStatus, State, decode_call, encode_call
+from quorad.protocol.statuses import (
+    HEARTBEAT,
+    QUICK_HEARTBEAT,
+    FusionStatus,
+    State,
+    decode_call,
+    encode_call,
+)
 from quorad.protocol.topics import Message, Topics
 from quorad.service.models import Models
 from quorad.service.options import check_state
@@ -43,6 +48,7 @@ MAX_INBOX = 10_000  # messages; beyond it the network thread waits, and so does 
 STATUS_GAP = 0.05  # seconds between statuses, at least
 TICK = 0.25  # seconds between steps, at most
 STUCK_AFTER = 7.0
+HISTORY_DAYS, MOTION_MINUTES = 30.0, 5.0  # by default
 
 log = logging.getLogger(__name__)
 
@@ -52,15 +58,15 @@ class Options:
     """What the command line asks of the service."""
 
     model_path: Path | None
-    broker: Broker
+    broker: Exchange
     topics: Topics
-    heartbeat: float
-    home_assistant: bool
-    state: Path | None
-    deploy_key: Path | None
-    history_days: float
-    motion_minutes: float
     controls: Controls
+    heartbeat: float = HEARTBEAT
+    home_assistant: bool = False
+    state: Path | None = None
+    deploy_key: Path | None = None
+    history_days: float = HISTORY_DAYS
+    motion_minutes: float = MOTION_MINUTES
 
     def __post_init__(self) -> None:
         if not (self.model_path or self.deploy_key):
@@ -102,7 +108,7 @@ class Service:
         ]
         wanted += [discovery_filter(topics)] if options.home_assistant else []
         wanted += self._depot.topics if self._depot else []
-        self._link = Link(
+        self._link = link_to(
             options.broker,
             dict.fromkeys(wanted, 0),
             self._inbox.put,
@@ -133,7 +139,8 @@ class Service:
             return "no model has been deployed"
         return self._link.trouble or ("" if self._site.can_decide else "no radar can vote")
 
-    def run(self) -> NoReturn:
+    def run(self, until: Callable[[], bool] = lambda: False) -> None:
+        """`until` says that no radar will send anything more."""
         log.info(
             "model %s, awaiting %s",
             self._model.id or "none",
@@ -144,8 +151,9 @@ class Service:
         self._link.open()
         self._notifier.ready()
         try:
-            while True:
+            while not (until() and self._inbox.empty()):
                 self._step()
+            self._finish_votes(self._model)
         finally:
             farewell = self._topics.fusion_status, self._status(online=False).encode()
             self._link.close(farewell if self._leads() else None)
@@ -158,8 +166,7 @@ class Service:
     def _step(self) -> None:
         self._notifier.alive()
         if model := self._models.reloaded():
-            self._site.use(model)
-            self._dispatch(self._site.advance(-math.inf), time.monotonic())  # the old model's last
+            self._finish_votes(model)
             self._model = model
             if self._overview:
                 self._overview.use(model)
@@ -173,6 +180,11 @@ class Service:
             self._link.publish(self._topics.call(radar), encode_call(number))
         if now >= self._review_due():
             self._review(now)
+
+    def _finish_votes(self, next_model: Model) -> None:
+        """Decides on the votes that are still being gathered."""
+        self._site.use(next_model)
+        self._dispatch(self._site.advance(-math.inf), time.monotonic())
 
     def _dispatch(self, decisions: list[Decision], now: float) -> None:
         for decision in filter(None, [self._gate.admit(made, now) for made in decisions]):

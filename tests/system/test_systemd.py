@@ -52,6 +52,7 @@ def test_a_notifier_speaks_once_for_each_change(tmp_path, monkeypatch, abstract)
         (["fusion"], "quorad-fusion.service"),
         (["edge", "left"], "quorad-edge@left.service"),
         (["edge", "door", "--pipe", "arecord -t raw"], "quorad-edge@door.service"),
+        (["edge", "hall", "--sound"], "quorad-edge@hall.service"),
     ],
 )
 def test_a_unit_is_sound_and_hardened(tmp_path, arguments, unit):

@@ -16,9 +16,10 @@ from brokers import PATIENCE, find_program, wait_until
 from quorad.errors import InputError, RunError
 from quorad_edge.sources import health
 from quorad_edge.sources.settings import RadioSettings
+from quorad_edge.sources.tuning import check_lock
 from quorad_edge.sources.usrp import uhd
+from quorad_edge.sources.usrp.device import Usrp
 from quorad_edge.sources.usrp.radio import usrp as open_usrp
-from quorad_edge.sources.usrp.tuning import check_lock
 
 SOURCE = "usrp:addr=127.0.0.11"
 ISM = RadioSettings(carrier=5.75e9)
@@ -62,7 +63,11 @@ def read_until(chunks, condition):
         ("usrp:type=usrp2,addr=", ISM, "addr="),
         ("usrp:addr=0.0.0.0", ISM, "addr="),
         (f"{SOURCE},addr1=127.0.0.12", ISM, "one radio"),
-        (f"{SOURCE},type=b200", ISM, "N210"),
+        (f"{SOURCE},type=b200", ISM, "on USB"),
+        (f"{SOURCE},type=usrp1", ISM, "types of USRP"),
+        (f"{SOURCE},type=n3xx,mgmt_addr=255.255.255.255", ISM, "mgmt_addr="),
+        ("usrp:type=x300,serial=31", ISM, "addr="),
+        ("usrp:name=left", ISM, "addr="),
     ],
 )
 def test_unsafe_settings_are_refused_before_any_radio_is_sought(source, settings, cause):
@@ -160,7 +165,7 @@ def test_a_check_names_a_radio_that_cannot_start(radio, fault, cause):
 
 def test_losing_the_link_while_reading_a_sensor_is_no_crash(radio):
     with ExitStack() as owner:
-        device = uhd.make(owner, "usrp", b"type=usrp2,addr=127.0.0.11")[0]
+        device = Usrp(owner, "type=usrp2,addr=127.0.0.11")
         radio.set(mute=True)
         with pytest.raises(uhd.UhdError) as caught:
             check_lock(device)

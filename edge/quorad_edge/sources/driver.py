@@ -1,5 +1,6 @@
 """What a radio's driver must do: open, read and close."""
 
+import math
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from quorad.core.native import IQ
 
 RETRY = 0.3  # seconds between attempts to open
+DRIFT = 2e-4  # how much slower than the host's a device's clock may run
 
 
 class RadioError(Exception):
@@ -18,6 +20,34 @@ class Reception(NamedTuple):
     samples: IQ
     end: int  # the number of the sample after these, on the radio's clock
     taken: float
+
+
+class BlockClock:
+    """Tells when a block was taken, on the host's clock, from the promptest arrivals so far."""
+
+    def __init__(self, rate: float) -> None:
+        self.due = 0.0  # when the next block should be complete
+        self._rate = rate
+        self._offset = math.inf  # the host's clock less the device's
+        self._origin: float | None = None  # the device's clock at sample 0
+
+    def number_at(self, seconds: float) -> int:
+        """Of the sample that the device stamped so."""
+        if self._origin is None:
+            self._origin = seconds
+        return round((seconds - self._origin) * self._rate)
+
+    def after_loss(self, expected: int) -> int:
+        """The number of the next sample, from a device that does not say how many it lost."""
+        by_the_host = max(time.monotonic() - self._offset, 0) * self._rate
+        return max(expected + 1, round(by_the_host))
+
+    def stamp(self, samples: IQ, end: int) -> Reception:
+        span = len(samples) / self._rate
+        self._offset = min(self._offset + DRIFT * span, time.monotonic() - end / self._rate)
+        taken = self._offset + end / self._rate
+        self.due = taken + span
+        return Reception(samples, end, taken)
 
 
 Read = Callable[[], Reception | None]

@@ -11,7 +11,8 @@ FAINTEST = 1e-4  # three steps of 16 bits, above any bias from rounding
 CLEAR = 25.0  # the leakage's power over the noise in its bin
 STRIDE = 8  # levels change far more slowly than the radio samples
 
-DEAD = "the receiver does not hear the carrier; check the antennas, or raise --rx-gain"
+DEAD = "the receiver does not hear the carrier; check the antennas, or raise --rx-gain or --tx-gain"
+MUTED = "the sound card gives only silence; unmute its input, or raise its gain, in alsamixer"
 CLIPS = (
     "the receiver clips with nobody moving, so the carrier is off between tries; "
     "lower --tx-gain or --rx-gain, part the antennas, or put 30 dB of attenuation in a cable"
@@ -36,6 +37,8 @@ class _Spell:
 
 
 class Health:
+    _deadness = DEAD
+
     def __init__(self) -> None:
         self.leakage = 0.0  # a share of full scale
         self._dead = _Spell(1.0, 0.3)
@@ -69,10 +72,29 @@ class Health:
 
     def fault(self, now: float) -> str:
         if self._dead.holds(now):
-            return DEAD
+            return self._deadness
         if self._pinned.holds(now) or self._peaking.holds(now):
             return CLIPS
         return BROKEN if self._broken.holds(now) else ""
+
+    def summary(self) -> str:
+        return f"the carrier is heard, {-20 * math.log10(self.leakage):.0f} dB below full scale"
+
+
+class LineHealth(Health):
+    """A sound card passes no leakage, so only digital silence shows that nothing is there."""
+
+    _deadness = MUTED
+    _peak = 0.0
+
+    def accept(self, samples: IQ, now: float) -> bool:
+        if not (samples != samples[0]).any():
+            self._dead.note(now)
+        self._peak = max(self._peak, float(np.abs(samples.view(np.float32)).max()))
+        return True
+
+    def summary(self) -> str:
+        return f"its peaks are {-20 * math.log10(self._peak):.0f} dB below full scale"
 
 
 def _is_smooth(samples: IQ) -> bool:

@@ -1,6 +1,7 @@
 """The source `-`: raw samples, frames or sweeps on standard input."""
 
 import math
+import os
 import sys
 import time
 from collections import deque
@@ -107,6 +108,8 @@ class Pipe(Source):
 def open_source(_address: str, options: SourceOptions) -> Source:
     name, speed = "standard input", options.speed
     options.refuse(name, "variable")
-    acquisition, chunks = open_stream(sys.stdin.buffer, options.like_the_model())
+    # Python cannot exit while another thread waits in a buffered read.
+    unbuffered = os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False)
+    acquisition, chunks = open_stream(unbuffered, options.like_the_model())
     about = name, options.described(name, acquisition)
     return Pipe(*about, chunks) if speed is None else Playback(*about, map(Chunk, chunks), speed)

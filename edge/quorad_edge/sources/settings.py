@@ -1,25 +1,40 @@
 """What users say about a radio that transmits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError
-from quorad.service.option_types import option_group
+from quorad.service.option_types import Amount, option_group
 
 RADIO_OPTIONS = ("carrier", "rx-gain", "tx-gain", "lo-offset", "cabled-or-licensed")
-DEFAULT_RATE = 200_000.0
+MAX_RATE = 2e6  # at which an N210 queues 0.13 s of tone, and a faster carrier would be chopped
 ALTIMETER_BAND = (4.2e9, 4.4e9)  # ITU Radio Regulations 5.438
+
+
+class Tuning(NamedTuple):
+    """All that a radio is set to."""
+
+    carrier: float
+    lo_offset: float
+    rate: float
+    gains: Mapping[str, float]  # by way: "rx" and "tx"
+    antennas: Mapping[str, str]  # empty to leave the driver's choice
+
+    def acquisition(self, swapped: bool | None) -> Acquisition:
+        gains = self.gains["rx"], self.gains["tx"]
+        return Acquisition(self.rate, True, self.carrier, *gains, swapped=swapped)
 
 
 @dataclass(frozen=True)
 class RadioSettings:
     carrier: float | None = None
-    rx_gain: float = 15.0
-    tx_gain: float = 0.0
+    rx_gain: float | None = None
+    tx_gain: float | None = None
     lo_offset: float = 1e6
     cabled_or_licensed: bool = False
 
@@ -49,6 +64,24 @@ class RadioSettings:
             )
         return self.carrier
 
+    def tuning(self, rate: float, gains: tuple[float, float], antennas: tuple[str, str]) -> Tuning:
+        """`gains` are the radio's usual ones. Each pair is to receive, then to transmit."""
+        carrier = self.allowed_carrier()
+        if rate > MAX_RATE:
+            raise InputError(
+                f"--rate must be at most {MAX_RATE:.0f}, or the carrier would be chopped"
+            )
+        if abs(self.lo_offset) < rate:
+            raise InputError(
+                f"--lo-offset must be at least the rate, {rate:.10g} Hz, either way, or the "
+                "oscillator's leakage and the radio's DC filter fall among the echoes"
+            )
+        chosen = {
+            "rx": gains[0] if self.rx_gain is None else self.rx_gain,
+            "tx": gains[1] if self.tx_gain is None else self.tx_gain,
+        }
+        return Tuning(carrier, self.lo_offset, rate, chosen, {"rx": antennas[0], "tx": antennas[1]})
+
 
 def _number(name: str, metavar: str, help: str) -> Callable[..., Any]:
     default = getattr(RadioSettings, name.replace("-", "_"))
@@ -61,12 +94,17 @@ radio_options = option_group(
     "radio",
     RadioSettings,
     _number(
-        "carrier", "HZ", "What a USRP transmits on, with no default; or what another radar does."
+        "carrier", "HZ", "What an SDR transmits on, with no default; or what another radar does."
     ),
-    _number("rx-gain", "DB", "A USRP's receive gain."),
-    _number("tx-gain", "DB", "A USRP's transmit gain."),
+    _number("rx-gain", "DB", "An SDR's receive gain.  [default: 15; 30 on a B2xx or E3xx]"),
+    _number("tx-gain", "DB", "An SDR's transmit gain.  [default: 0; 60 on a B2xx or E3xx]"),
     _number("lo-offset", "HZ", "From the carrier to a USRP's local oscillators."),
     click.option(
         "--cabled-or-licensed", is_flag=True, help="State that the set-up may use 4.2-4.4 GHz."
     ),
+)
+speed_option = click.option(
+    "--speed",
+    type=Amount(),
+    help="Times real time, or takes a second; 0 is flat out.  [default: 1; a pipe's own pace]",
 )

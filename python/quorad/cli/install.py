@@ -13,8 +13,8 @@ from quorad.errors import InputError
 from quorad.mqtt.broker import Broker
 from quorad.service import activation, installing, mosquitto
 from quorad.service.broker_options import login_options
-from quorad.service.bundles import MAX_BYTES, OPERATOR, PIPE, Bundle, parse_setting
-from quorad.service.config import check_settings
+from quorad.service.bundles import MAX_BYTES, OPERATOR, PIPE, Bundle
+from quorad.service.config import defaults_from, parse_setting
 from quorad.service.option_types import given_options
 from quorad.service.site_plan import SitePlan
 
@@ -158,13 +158,14 @@ def _check_plan(plan: SitePlan) -> None:
     from quorad_edge.sources.settings import RadioSettings
     from quorad_fusion.cli import command as fusion
 
-    check_settings(fusion, plan.fusion, "fusion")
+    defaults_from(fusion, plan.fusion, "fusion")
     for name, own in plan.radars.items():
-        check_settings(agent, own, name)
+        defaults_from(agent, own, name)
         RadioSettings(
             float(own["carrier"]), cabled_or_licensed=bool(own.get("cabled-or-licensed"))
         ).allowed_carrier()
-        if str(own["source"]).startswith(PIPE) and not own.keys() >= {"rate", "format"}:
+        of_samples = own.get("kind", "samples") == "samples"  # a model describes its frames
+        if of_samples and str(own["source"]).startswith(PIPE) and {"rate", "format"} - own.keys():
             raise InputError(f"a pipe needs --set {name}.rate=HZ and --set {name}.format=TYPE")
     for collision in collisions({name: float(own["carrier"]) for name, own in plan.radars.items()}):
         raise InputError(collision)
@@ -210,16 +211,17 @@ def acl(root: Path) -> None:
 @click.argument("name")
 @click.option("--pipe", metavar="COMMAND", help="A shell command whose output is the samples.")
 @click.option("--serial", is_flag=True, help="Let it open serial ports, for a microcontroller.")
+@click.option("--sound", is_flag=True, help="Let it open sound cards, for a Doppler module.")
 @site_option
 @root_option
-def edge(name: str, pipe: str | None, serial: bool, site: str, root: Path) -> None:
+def edge(name: str, pipe: str | None, serial: bool, sound: bool, site: str, root: Path) -> None:
     """The agent of the radar NAME. A machine can run several.
 
     \b
     Example:
-      sudo quorad install edge door --pipe 'arecord -q -D hw:1 -t raw -f S16_LE -r 8000'
+      sudo quorad install edge door --sound
     """
-    files = installing.edge_files(name, site, pipe, serial)
+    files = installing.edge_files(name, site, pipe, ["serial"] * serial + ["sound"] * sound)
     _install_service(files, root, f"quorad-edge@{name}")
 
 

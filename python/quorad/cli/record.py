@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from quorad.console.output import json_option
+from quorad.datasets.naming import numbered_radar
 from quorad.errors import InputError
 from quorad.mqtt.broker import Broker
 from quorad.names import fold
@@ -16,6 +17,7 @@ from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
 from quorad.service.option_types import Seconds, given_options
 from quorad.tools.capture.options import listed, patience_option, radars_option
+from quorad_edge.local import Sources, captures_from, local_options
 
 
 @click.command(context_settings={"show_default": True})
@@ -41,6 +43,7 @@ from quorad.tools.capture.options import listed, patience_option, radars_option
 @patience_option
 @json_option
 @broker_options
+@local_options
 def command(
     path: Path,
     labels: str,
@@ -58,14 +61,16 @@ def command(
     as_json: bool,
     broker: Broker,
     topics: Topics,
+    sources: Sources,
 ) -> None:
     """Prompt for each motion and collect the take from every radar at once.
 
-    The agents must run with --captures. Stop at any time: the same command resumes.
+    Give --source, or run the agents with --captures. Stop at any time: the same command resumes.
     The site publishes no decision while it prompts.
 
     \b
     Examples:
+      quorad record takes --labels push,wave --person p1 --source sound:USB
       quorad record takes --labels push,pull,wave --person p1
       quorad record takes --last 30 --label push --person p1
       quorad record takes --decision 9e1b07c4-3 --label push
@@ -91,7 +96,14 @@ def command(
     day = day or datetime.date.today().isoformat()
     check_cell("day", day)
     dialogue = Dialogue(as_json, sys.stdin.isatty() and not as_json if ask is None else ask)
-    with TakeFolder(path) as folder, CaptureClient(broker, topics, patience) as client:
+    with (
+        TakeFolder(path) as folder,
+        captures_from(sources, folder.radars() or [numbered_radar(0)], broker, topics) as (
+            exchange,
+            own,
+        ),
+        CaptureClient(exchange, topics, patience) as client,
+    ):
         if decision:
             check_cell("person", person or "")
             with Hub(broker, topics, patience) as hub:
@@ -110,7 +122,7 @@ def command(
             raise InputError(f"the takes in {path} say who moved; give --person")
         check_cell("person", person)
         recorder = Recorder(client, folder, dialogue, person, day, patience)
-        recorder.meet(radars)
+        recorder.meet(radars or own)
         if last:
             recorder.recover(classes[0], last, motion, called)
         else:

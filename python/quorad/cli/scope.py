@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from quorad.console.output import json_option, plain, print_json
+from quorad.datasets.naming import numbered_radar
 from quorad.mqtt.broker import Broker
 from quorad.protocol.topics import Topics
 from quorad.service.broker_options import broker_options
@@ -16,6 +17,7 @@ from quorad.service.lifecycle import interrupt_on_signals, until_stopped
 from quorad.service.option_types import Amount, Seconds
 from quorad.service.options import model_option
 from quorad.tools.capture.options import patience_option, radars_option
+from quorad_edge.local import Sources, captures_from, local_options
 
 LIVE_INTERVAL = 0.25  # seconds between readings on a terminal
 LOG_INTERVAL = 1.0
@@ -30,6 +32,7 @@ LOG_INTERVAL = 1.0
 @patience_option
 @json_option
 @broker_options
+@local_options
 def command(
     model_path: Path | None,
     seconds: float,
@@ -40,13 +43,15 @@ def command(
     as_json: bool,
     broker: Broker,
     topics: Topics,
+    sources: Sources,
 ) -> None:
     """Show each radar's live spectrogram, leakage, headroom and motion SNR.
 
-    The agents must run with --captures, and need no model. Ctrl-C ends it.
+    Give --source, or run the agents with --captures; they need no model. Ctrl-C ends it.
 
     \b
     Examples:
+      quorad scope --source sound:USB
       quorad scope --broker mqtt://hub
       quorad scope --model room.quorad --count 1 --json
     """
@@ -62,7 +67,12 @@ def command(
     console = Console()
     interrupt_on_signals()
     with until_stopped(), ExitStack() as stack:
-        watch = Watch(stack.enter_context(CaptureClient(broker, topics, patience)), radars, seconds)
+        known = model.radars if model else [numbered_radar(0)]
+        exchange, own = stack.enter_context(
+            captures_from(sources, known, broker, topics, model_path)
+        )
+        client = stack.enter_context(CaptureClient(exchange, topics, patience))
+        watch = Watch(client, radars or own, seconds)
         live = None
         if sys.stdout.isatty() and console.is_interactive and not as_json:
             live = stack.enter_context(Live(console=console, auto_refresh=False))

@@ -13,6 +13,7 @@ from quorad.acquisition import Acquisition
 from quorad.core.native import Signal
 from quorad.errors import InputError
 from quorad.limits import MAX_CHANNELS
+from quorad.recordings.channels import choose_columns, to_iq
 from quorad.recordings.options import ReadOptions
 from quorad.recordings.sample_type import SampleType
 
@@ -131,38 +132,6 @@ class Recording:
                 "save each carrier's captures as a recording of their own"
             )
         return stop
-
-
-def choose_columns(
-    where: object,
-    options: ReadOptions,
-    count: int,
-    is_complex: bool,
-    iq_columns: tuple[int, int] | None = None,
-) -> tuple[int, ...]:
-    """The column to read, or those of I and Q; none if the user has yet to choose."""
-    columns: tuple[int, ...]
-    if options.channels is None:
-        columns = iq_columns or ((0,) if count == 1 else ())
-    else:
-        columns = tuple(number - 1 for number in options.channels)
-        if max(columns) >= count:
-            raise InputError(f"{where}: --channels asks for channel {max(columns) + 1} of {count}")
-        if is_complex and len(columns) == 2:
-            raise InputError(f"{where}: each channel is already I/Q; give --channels one number")
-    if options.swap_iq and len(columns) == 1 and not is_complex:
-        raise InputError(f"{where}: one real channel has no I and Q; leave out --swap-iq")
-    return columns
-
-
-def to_iq(values: NDArray[Any], columns: tuple[int, ...], swap: bool) -> NDArray[np.complex64]:
-    if len(columns) == 2:
-        iq = np.ascontiguousarray(values[:, list(columns)]).view(np.complex64)[:, 0]
-    else:
-        iq = np.ascontiguousarray(values[:, columns[0]], np.complex64)
-    if swap:
-        iq = iq.view(np.float32).reshape(-1, 2)[:, ::-1].copy().view(np.complex64)[:, 0]
-    return iq
 
 
 def same_rate(one: float, other: float) -> bool:

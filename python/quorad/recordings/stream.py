@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from quorad.acquisition import Acquisition
 from quorad.core.native import Signal
 from quorad.errors import InputError, located
+from quorad.recordings.channels import choose_columns, to_iq
 from quorad.recordings.frames import check_size, magnitudes, raw_rows
 from quorad.recordings.options import MAPS, SAMPLES, ReadOptions
 from quorad.recordings.raw import ASK_FOR_FORMAT
-from quorad.recordings.recording import CHUNK_VALUES, choose_columns, to_iq
+from quorad.recordings.recording import CHUNK_VALUES
 from quorad.recordings.sample_type import SampleType
 from quorad.recordings.sweep_reader import SweepReader
 

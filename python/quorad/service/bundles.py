@@ -2,9 +2,7 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -91,8 +89,9 @@ class Bundle:
         if self.name == OPERATOR:
             return []
         if self.name != HUB:
-            serial = str(self.settings["source"]).startswith("serial:")
-            return installing.edge_files(self.name, site, self.pipe, serial)
+            scheme = str(self.settings["source"]).partition(":")[0]
+            devices = [scheme] if scheme in installing.DEVICES else []
+            return installing.edge_files(self.name, site, self.pipe, devices)
         files = installing.fusion_files(site)
         if self.broker_key:
             port = Broker.parse(str(self.settings["broker"])).port
@@ -111,15 +110,3 @@ def _with_settings(config: str, settings: Mapping[str, object]) -> str:
     kept = [line for line in config.splitlines() if key_of(line) not in settings]
     own = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
     return "".join(f"{line}\n" for line in (*kept, *own))
-
-
-def parse_setting(text: str) -> tuple[str, str, str | float | bool]:
-    """NAME.KEY=VALUE"""
-    place, equals, value = text.partition("=")
-    name, _, key = place.strip().rpartition(".")
-    if not (equals and name and key):
-        raise InputError(f"--set {place}: write NAME.KEY=VALUE, as in left.rx-gain=20")
-    with suppress(ValueError):
-        if isinstance(parsed := tomllib.loads(f"value = {value}")["value"], str | int | float):
-            return name, key, parsed
-    return name, key, value.strip()

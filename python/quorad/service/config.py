@@ -4,7 +4,8 @@ import difflib
 import io
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,11 @@ _SLIPS = {
 
 
 class PathOrAddress(click.Path):
-    """What begins with one of the patterns is no path, so a config file leaves it as it is."""
+    """What begins like an `address` is no path, so a config file leaves it as it is."""
 
-    def __init__(self, schemes: Iterable[str]) -> None:
+    def __init__(self, address: re.Pattern[str]) -> None:
         super().__init__(readable=False)
-        self.address = re.compile("|".join(schemes))
+        self.address = address
 
 
 def _load_defaults(ctx: click.Context, _option: click.Parameter, path: Path | None) -> None:
@@ -49,9 +50,25 @@ def _load_defaults(ctx: click.Context, _option: click.Parameter, path: Path | No
     ctx.meta[CONFIG] = path
 
 
-def check_settings(command: click.Command, settings: Mapping[str, Any], owner: str) -> None:
-    """As they would be in that command's config."""
-    _values(click.Context(command), settings, Path(), lambda _: owner)
+def defaults_from(
+    command: click.Command, settings: Mapping[str, Any], owner: str
+) -> dict[str, Any]:
+    """The command's `default_map`, had its config held those settings. Bad ones are refused."""
+    return _values(click.Context(command), settings, Path(), lambda _: owner)
+
+
+def parse_setting(text: str) -> tuple[str, str, Any]:
+    """NAME.KEY=VALUE"""
+    place, equals, value = text.partition("=")
+    name, _, key = place.strip().rpartition(".")
+    if not (equals and name and key):
+        raise InputError(f"--set {place}: write NAME.KEY=VALUE, as in left.rx-gain=20")
+    with suppress(ValueError):
+        if isinstance(
+            parsed := tomllib.loads(f"value = {value}")["value"], str | int | float | list
+        ):
+            return name, key, parsed
+    return name, key, value.strip()
 
 
 def _values(
@@ -59,7 +76,7 @@ def _values(
 ) -> dict[str, Any]:
     """By the names of the command's parameters."""
     options = {o.opts[0].removeprefix("--"): o for o in ctx.command.params if o.expose_value}
-    values = {}
+    values: dict[str, Any] = {}
     for written, value in settings.items():
         key = re.sub("[ _]", "-", fold(written))
         if key in _OPERATORS and key not in options:
@@ -76,6 +93,8 @@ def _values(
             typed = [_as_typed(part, options[key], folder) for part in parts]
             values[name] = typed if len(typed) > 1 else typed[0]
             options[key].type.convert(values[name], options[key], ctx)
+            if options[key].multiple:
+                values[name] = [values[name]]
         except (click.BadParameter, ValueError) as error:
             raise InputError(f"{place_of(written)}: {written}: {error}") from None
     return values

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Generic
 
 from quorad.errors import InputError
-from quorad.mqtt.link import Link
+from quorad.mqtt.local import AnyLink
 from quorad.protocol.deploys import (
     Order,
     Part,
@@ -47,7 +47,7 @@ class Follower(Generic[Kind]):
         self._retry = RETRIES[0]
         self._heard = 0.0
 
-    def start(self, link: Link, boot: str) -> None:
+    def start(self, link: AnyLink, boot: str) -> None:
         self._link, self._boot = link, boot
         threading.Thread(target=self._run, daemon=True).start()
 

@@ -5,6 +5,7 @@ import re
 import stat
 import sys
 import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import resources
 from importlib.util import find_spec
@@ -17,6 +18,7 @@ UNITS = "etc/systemd/system"
 SHARED_CONFIG = "etc/mosquitto/conf.d/quorad.conf"
 SHARED_ACL, OWN_ACL = "etc/mosquitto/quorad.acl", "etc/quorad/broker.acl"
 _NOTICE = "# `quorad install` rewrites this file. Make your changes with `systemctl edit`.\n"
+DEVICES = ("serial", "sound")  # the schemes whose devices a unit hides unless told
 NOT_RADARS = ("fusion", "operator", "homeassistant")  # users in the broker's ACL
 PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"))  # a service gets empty ones of its own
 REINSTALL = "install Quorad in a virtual environment in /opt/quorad, made by the system's Python"
@@ -46,16 +48,17 @@ class File:
         return True
 
 
-def edge_files(name: str, site: str, pipe: str | None, serial: bool = False) -> list[File]:
+def edge_files(name: str, site: str, pipe: str | None, devices: Iterable[str] = ()) -> list[File]:
+    """`devices` are those of `DEVICES` that the agent may open."""
     check_radar_name(name)
     files = _service_files("edge", "quorad-edge@.service", f"edge-{name}", name, site)
     if pipe:
         text = _fill("edge", "pipe.conf", PROGRAM=_program("edge"), PIPE=_quote(pipe, "$%"))
         files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/pipe.conf", text, editable=False))
-    if serial:
-        text = _fill("edge", "serial.conf")
+    for kind in devices:
+        text = _fill("edge", f"{kind}.conf")
         files.append(
-            File(f"{UNITS}/quorad-edge@{name}.service.d/serial.conf", text, editable=False)
+            File(f"{UNITS}/quorad-edge@{name}.service.d/{kind}.conf", text, editable=False)
         )
     return files
 

@@ -34,18 +34,19 @@ class _PlainFormatter(logging.Formatter):
 def interrupt_on_signals(reloads: bool = False) -> None:
     """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job.
 
-    If it `reloads`, SIGHUP asks for the model again, unless it means that the terminal has closed.
+    So does SIGHUP, but if it `reloads` and its terminal has not closed, that asks for the model.
     """
     # Under nohup, the service is meant to outlive its terminal.
-    terminal = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN and _terminal_ties()
+    heeds_hang_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    terminal = heeds_hang_up and _terminal_ties()
 
     def handle(number: int, _: object) -> None:
-        if number != signal.SIGHUP or _terminal_ties() < terminal:
+        if number != signal.SIGHUP or not reloads or _terminal_ties() < terminal:
             _stop_asked.append(number)
             raise KeyboardInterrupt
         _reload_asked.append(number)
 
-    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * reloads):
+    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (reloads or heeds_hang_up)):
         signal.signal(number, handle)
     _prod_after_signals()
 
@@ -80,10 +81,14 @@ def _prod_after_signals() -> None:
     threading.Thread(target=prod, daemon=True).start()
 
 
-def run_service(command: click.Command) -> None:
+def log_to_stderr(level: int) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainFormatter())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.basicConfig(level=level, handlers=[handler])
+
+
+def run_service(command: click.Command) -> None:
+    log_to_stderr(logging.INFO)
     interrupt_on_signals(reloads=True)
     run(command)
 

@@ -1,6 +1,5 @@
-"""One spell of an open USRP: the tone going out, and the echo coming in."""
+"""An open USRP: its controls and its two streams, through UHD."""
 
-import math
 import time
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -8,22 +7,56 @@ from typing import Any
 import numpy as np
 
 from quorad.core.native import IQ
-from quorad_edge.sources.driver import RadioError, Reception
-from quorad_edge.sources.settings import RadioSettings
+from quorad_edge.sources.driver import RadioError
+from quorad_edge.sources.duplex import DRAIN, SILENCE, TONE, LinkLost, Receiver
+from quorad_edge.sources.settings import Tuning
 from quorad_edge.sources.stream import PACE
 from quorad_edge.sources.usrp import uhd
-from quorad_edge.sources.usrp.tuning import check_lock, tune
-from quorad_edge.sources.usrp.uhd import UhdError, ask, call, ffi
+from quorad_edge.sources.usrp.uhd import ask, call, ffi
 
-TONE = 0.7  # of full scale, which keeps the DAC's filters from clipping
 TONE_SAMPLES = 1 << 15
-SILENCE = 0.5  # seconds without a packet that mean the link is down
-STALL = 1.5  # seconds in which the radio took none of the tone
-DRAIN = 0.6  # seconds for the queued tone to play out
-SETTLE = 0.1  # seconds of echo to drop once the carrier is on
-LOCK_CHECK = 1.0  # seconds between
-DRIFT = 2e-4  # how much slower than the host's the radio's clock may run
 EARLY = 0.003  # seconds; waking before a block is complete shows when it really arrives
+
+
+class Usrp:
+    def __init__(self, owner: ExitStack, args: str, stops_on_overflow: bool = False) -> None:
+        self._handle = uhd.make(owner, "usrp", args.encode())[0]
+        self._stops_on_overflow = stops_on_overflow
+
+    def set_rate(self, way: str, rate: float) -> float:
+        call(f"usrp_set_{way}_rate", self._handle, rate, 0)
+        return float(ask("double", f"usrp_get_{way}_rate", self._handle, 0))
+
+    def set_frequencies(self, way: str, carrier: float, lo: float) -> tuple[float, float]:
+        no_args = ffi.new("char[]", b"")
+        request = ffi.new("tune_request *", (carrier, uhd.MANUAL, lo, uhd.AUTOMATIC, 0, no_args))
+        result = ffi.new("tune_result *")
+        call(f"usrp_set_{way}_freq", self._handle, request, 0, result)
+        return ask("double", f"usrp_get_{way}_freq", self._handle, 0), result.lo
+
+    def set_gain(self, way: str, gain: float) -> float:
+        call(f"usrp_set_{way}_gain", self._handle, gain, 0, b"")
+        return float(ask("double", f"usrp_get_{way}_gain", self._handle, 0, b""))
+
+    def set_antenna(self, way: str, name: str) -> str:
+        chosen = ffi.new("char[32]")
+        call(f"usrp_set_{way}_antenna", self._handle, name.encode(), 0)
+        call(f"usrp_get_{way}_antenna", self._handle, 0, chosen, len(chosen) - 1)
+        return uhd.text(chosen)
+
+    def is_locked(self, way: str) -> bool:
+        with ExitStack() as owner:
+            sensor = uhd.make(owner, "sensor_value")
+            try:
+                call(f"usrp_get_{way}_sensor", self._handle, b"lo_locked", 0, sensor)
+            except RadioError:
+                owner.pop_all()  # UHD has already freed the value inside; freeing it again crashes
+                raise
+            return bool(ask("bool", "sensor_value_to_bool", sensor[0]))
+
+    def open_streams(self, owner: ExitStack, tuning: Tuning) -> tuple[Receiver, "UsrpTransmitter"]:
+        receiver = UsrpReceiver(owner, self._handle, tuning.rate, self._stops_on_overflow)
+        return receiver, UsrpTransmitter(owner, self._handle)
 
 
 def _streamer(owner: ExitStack, device: Any, way: str) -> tuple[Any, int]:
@@ -36,8 +69,8 @@ def _streamer(owner: ExitStack, device: Any, way: str) -> tuple[Any, int]:
     return streamer, ask("size_t", f"{way}_streamer_max_num_samps", streamer)
 
 
-class Transmitter:
-    """The carrier lasts only while `top_up` is called, so it cannot outlive a stuck agent."""
+class UsrpTransmitter:
+    """Sends a constant, which the radio shifts from its oscillator to the carrier."""
 
     def __init__(self, owner: ExitStack, device: Any) -> None:
         self._streamer, packet = _streamer(owner, device, "tx")
@@ -48,20 +81,16 @@ class Transmitter:
         self._event = uhd.make(owner, "async_metadata")
         self._tone = np.full(TONE_SAMPLES // packet * packet, TONE, np.complex64)
         self._buffers = ffi.new("void *[]", [ffi.from_buffer(self._tone)])
-        self._accepted = time.monotonic()
+        self.accepted = time.monotonic()
 
     def start(self) -> None:
         self._send(len(self._tone), self._first)
 
     def top_up(self) -> bool:
-        """Fills the radio's queue. False if it ran dry since the last call."""
-        now = time.monotonic()
         while sent := self._send(len(self._tone), self._middle):
-            self._accepted = now
+            self.accepted = time.monotonic()
             if sent < len(self._tone):
                 break
-        if now - self._accepted > STALL:
-            raise RadioError("the radio has stopped taking the tone")
         steady = True
         while event := self._next_event():
             steady &= event not in uhd.UNDERFLOWS
@@ -85,101 +114,40 @@ class Transmitter:
         return int(ask("int", "async_metadata_event_code", self._event[0]))
 
 
-class Receiver:
-    def __init__(self, owner: ExitStack, device: Any, rate: float) -> None:
-        self._rate = rate
-        self._streamer, self._packet = _streamer(owner, device, "rx")
-        self._size = max(2, round(PACE * rate / self._packet)) * self._packet
+class UsrpReceiver(Receiver):
+    def __init__(self, owner: ExitStack, device: Any, rate: float, stops_on_overflow: bool) -> None:
+        self._streamer, packet = _streamer(owner, device, "rx")
+        super().__init__(rate, packet)
+        self._stops_on_overflow = stops_on_overflow
         self._metadata = uhd.make(owner, "rx_metadata")
         self._seconds, self._fraction = ffi.new("int64_t *"), ffi.new("double *")
-        self._offset = math.inf  # the host's clock less the radio's, by the promptest packets
-        self._due = 0.0
-        self._origin: float | None = None  # the radio's clock at sample 0
 
     def start(self) -> None:
         self._command(uhd.START_STREAM)
-
-    def wait(self) -> None:
-        """Packets gather in the socket meanwhile, which is far cheaper than waking for each."""
-        time.sleep(min(max(self._due - EARLY - time.monotonic(), 0), PACE))
-
-    def read(self) -> Reception | None:
-        """None if samples were lost within the block.
-
-        UHD misses a loss of 16 packets, and stamps only the start of a read. So the last packet
-        is read alone: its stamp proves that all before it are there.
-        """
-        samples = np.empty(self._size, np.complex64)
-        most = self._size - self._packet
-        first = self._fill(samples[:most])
-        if first is None or self._fill(samples[most:]) != first + most:
-            return None
-        end, span = first + self._size, self._size / self._rate
-        self._offset = min(self._offset + DRIFT * span, time.monotonic() - end / self._rate)
-        taken = self._offset + end / self._rate
-        self._due = taken + span
-        return Reception(samples, end, taken)
-
-    def _fill(self, samples: IQ) -> int | None:
-        """The number of the first sample, if there are enough."""
-        buffers = ffi.new("void *[]", [ffi.from_buffer(samples)])
-        arguments = self._streamer, buffers, len(samples), self._metadata, SILENCE, False
-        metadata = self._metadata[0]
-        if ask("size_t", "rx_streamer_recv", *arguments) == len(samples):
-            call("rx_metadata_time_spec", metadata, self._seconds, self._fraction)
-            seconds: float = self._seconds[0] + self._fraction[0]
-            if self._origin is None:
-                self._origin = seconds
-            return round((seconds - self._origin) * self._rate)
-        error = ask("int", "rx_metadata_error_code", metadata)
-        if error == uhd.TIMEOUT:
-            raise UhdError("no samples", uhd.LINK_LOST)
-        if error and not ask("bool", "rx_metadata_out_of_sequence", metadata):
-            self.start()  # the radio has stopped, and UHD leaves it so
-        return None
 
     def stop(self) -> None:
         with suppress(RadioError):
             self._command(uhd.STOP_STREAM)
 
+    def wait(self) -> None:
+        """Packets gather in UHD's queue meanwhile, which is far cheaper than waking for each."""
+        time.sleep(min(max(self._clock.due - EARLY - time.monotonic(), 0), PACE))
+
+    def _fill(self, samples: IQ) -> int | None:
+        buffers = ffi.new("void *[]", [ffi.from_buffer(samples)])
+        arguments = self._streamer, buffers, len(samples), self._metadata, SILENCE, False
+        metadata = self._metadata[0]
+        if ask("size_t", "rx_streamer_recv", *arguments) == len(samples):
+            call("rx_metadata_time_spec", metadata, self._seconds, self._fraction)
+            return self._clock.number_at(self._seconds[0] + self._fraction[0])
+        error = ask("int", "rx_metadata_error_code", metadata)
+        if error == uhd.TIMEOUT:
+            raise LinkLost("no samples")
+        overflowed = error and not ask("bool", "rx_metadata_out_of_sequence", metadata)
+        if overflowed and self._stops_on_overflow:
+            self.start()
+        return None
+
     def _command(self, mode: int) -> None:
         command = ffi.new("stream_command *", {"mode": mode, "now": True})
         call("rx_streamer_issue_stream_cmd", self._streamer, command)
-
-
-class Duplex:
-    """Transmits until `owner` is closed. Raises RadioError when it must be opened afresh."""
-
-    def __init__(self, owner: ExitStack, args: str, settings: RadioSettings, rate: float) -> None:
-        self._rate = rate
-        self._device = uhd.make(owner, "usrp", args.encode())[0]
-        tune(self._device, settings, rate)
-        self._receiver = Receiver(owner, self._device, rate)
-        self._transmitter = Transmitter(owner, self._device)
-        self._stopping = owner.enter_context(ExitStack())
-        for half in (self._receiver, self._transmitter):
-            self._stopping.callback(half.stop)
-            half.start()
-        self._lock_checked = time.monotonic()
-        self._steady_from = self._lock_checked + SETTLE
-
-    def read(self) -> Reception | None:
-        try:
-            return self._read()
-        except UhdError as error:
-            if error.code != uhd.LINK_LOST:
-                raise
-            self._stopping.pop_all()  # the tone has run out, and each order would time out
-            raise RadioError("the radio has gone silent; check its power and its cable") from error
-
-    def _read(self) -> Reception | None:
-        self._receiver.wait()
-        if not self._transmitter.top_up():
-            self._steady_from = time.monotonic() + SETTLE
-        block = self._receiver.read()
-        if time.monotonic() - self._lock_checked > LOCK_CHECK:
-            check_lock(self._device)
-            self._lock_checked = time.monotonic()
-        if block and block.taken - len(block.samples) / self._rate >= self._steady_from:
-            return block
-        return None

@@ -1,20 +1,15 @@
 """The part of UHD's C API that a CW radar needs, loaded from the system's libuhd at run time."""
 
-import ctypes.util
 import functools
-import os
-import re
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import cffi
 
-from quorad.errors import RunError
-from quorad_edge.sources import aborts
 from quorad_edge.sources.driver import RadioError
+from quorad_edge.sources.duplex import LinkLost
+from quorad_edge.sources.libraries import load_functions
 
 AUTOMATIC, MANUAL = 65, 77  # tuning policies
 START_STREAM, STOP_STREAM = 97, 111
@@ -68,15 +63,9 @@ FUNCTIONS = {
     "async_metadata_free": "void **",
     "async_metadata_event_code": "void *, int *",
 }
-_ENVIRONMENT = {
-    "HOME": "/",  # UHD 4.3 opens no device without one
-    "UHD_LOG_FASTPATH_DISABLE": "1",
-    "UHD_LOG_CONSOLE_LEVEL": "warning",
-}
-OVERRIDE = "QUORAD_LIBUHD"
-_REMEDY = f"install UHD (sudo apt install uhd-host), or set {OVERRIDE} to its library's path"
 
 ffi: Any = cffi.FFI()
+ffi.cdef(_TYPES + "".join(f"int uhd_{name}({types});" for name, types in FUNCTIONS.items()))
 
 
 class UhdError(RadioError):
@@ -85,36 +74,25 @@ class UhdError(RadioError):
         self.code = code
 
 
-def _library() -> str | None:
-    """In conda, Python's own search finds the folder lib/uhd."""
-    own = sorted(Path(sys.prefix, "lib").glob("libuhd.so*"))
-    return os.environ.get(OVERRIDE) or (str(own[0]) if own else ctypes.util.find_library("uhd"))
+class UhdLinkLost(UhdError, LinkLost):
+    pass
 
 
 @functools.cache
 def load() -> dict[str, Callable[..., int]]:
-    path = _library()
-    if path is None:
-        raise RunError(f"a USRP needs libuhd, which is missing; {_REMEDY}")
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
-    declarations = "".join(f"int uhd_{name}({types});" for name, types in FUNCTIONS.items())
-    ffi.cdef(_TYPES + declarations, override=True)
-    try:
-        library = ffi.dlopen(path)
-        aborts.watch(path)
-        return {name: getattr(library, f"uhd_{name}") for name in FUNCTIONS}
-    except OSError as error:
-        raise RunError(f"{path} does not load ({error}); {_REMEDY}") from None
-    except AttributeError:
-        raise RunError(f"{path} was built without its C API; {_REMEDY}") from None
+    names, install = (
+        [f"uhd_{name}" for name in FUNCTIONS],
+        "install UHD (sudo apt install uhd-host)",
+    )
+    return dict(zip(FUNCTIONS, load_functions(ffi, "uhd", names, install).values(), strict=True))
 
 
 def call(name: str, *arguments: object) -> None:
     if code := load()[name](*arguments):
         message = ffi.new("char[512]")
         load()["get_last_error"](message, len(message) - 1)
-        raise UhdError(re.sub(r"\s+", " ", text(message)).strip(), code)
+        kind = UhdLinkLost if code == LINK_LOST else UhdError
+        raise kind(" ".join(text(message).split()), code)
 
 
 def ask(kind: str, name: str, *arguments: object) -> Any:

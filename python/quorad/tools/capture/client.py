@@ -16,8 +16,7 @@ import numpy as np
 from quorad.core.native import Signal
 from quorad.errors import InputError, RunError
 from quorad.limits import MAX_RADARS
-from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import Link
+from quorad.mqtt.local import Exchange, link_to
 from quorad.names import check_topic_level
 from quorad.protocol.captures import (
     MAX_REPLY_SAMPLES,
@@ -78,14 +77,14 @@ class Unavailable(RunError):
 class CaptureClient:
     """`patience` is the seconds that a radar may take to make any progress."""
 
-    def __init__(self, broker: Broker, topics: Topics, patience: float) -> None:
+    def __init__(self, broker: Exchange, topics: Topics, patience: float) -> None:
         self._broker = broker
         self._topics = topics
         self._patience = patience
         self._inboxes: dict[str, Queue[Answer]] = {}
         self._connected = threading.Event()
         self._closed = False
-        self._link = Link(broker, {topics.radar("+", REPLY): 0}, self._sort, self._connected.set)
+        self._link = link_to(broker, {topics.radar("+", REPLY): 0}, self._sort, self._connected.set)
 
     def __enter__(self) -> Self:
         self._link.open()

@@ -72,6 +72,8 @@ class Recorder:
         counts = self.folder.counts(self.person, self.day)
         due = [label for done in range(repeats) for label in labels if counts[fold(label)] <= done]
         total = repeats * len(labels)
+        if due:
+            self._await_lead(countdown)
         for number, label in enumerate(due, total - len(due) + 1):
             for attempt in itertools.count(1):
                 text = ["", f"Take {number} of {total}: {label}"]
@@ -113,6 +115,15 @@ class Recorder:
         ):
             raise InputError(f"that motion is already in {self.folder.path}, as {take}")
         self._save(views, label)
+
+    def _await_lead(self, countdown: float) -> None:
+        """A radar that has only just started has not yet heard the rest before a take."""
+        deadline = time.monotonic() + self.patience
+        while time.monotonic() < deadline:
+            replies = (m.reply for m in self.client.roll_call(self._radars, self.patience).values())
+            if all(r.end and r.end / r.acquisition.rate + countdown >= LEAD for r in replies):
+                return
+            time.sleep(MARGIN)
 
     def _choose(self, stretch: Stretch, latest_first: list[Segment], choice: int | None) -> int:
         count = len(latest_first)

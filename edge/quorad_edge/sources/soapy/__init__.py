@@ -1,0 +1,1 @@
+"""Pluto, Lime, bladeRF and the like, through SoapySDR."""
