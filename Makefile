@@ -9,7 +9,7 @@ BUILD_FILES := $(filter-out core/tests/% core/example/%,$(C_FILES)) pyproject.to
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: demo test test-quick bench lint test-core test-arm test-install test-arm-wheel firmware fuzz clean
+.PHONY: demo test test-quick bench lint test-core test-arm test-install test-arm-wheel firmware fuzz fuzz-readers clean
 # Two pips must not write to one environment.
 .NOTPARALLEL:
 
@@ -49,6 +49,11 @@ fuzz: $(VENV)/with-dev
 	$(BIN)/cmake --build build/fuzz --target fuzz_model fuzz_vote
 	cd build/fuzz && printf '%s\n' model vote | xargs -P 2 -I {} \
 		env core/tests/fuzz_{} -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1
+
+# Our own readers of files, in Python. Needs `pip install atheris`.
+fuzz-readers: $(VENV)/built
+	mkdir -p build/corpus
+	$(BIN)/python tests/support/fuzz_readers.py build/corpus -max_total_time=$(FUZZ_SECONDS) -timeout=5
 
 # The NEON paths, emulated. Needs Debian's qemu-user and both cross compilers.
 test-arm: emulate-aarch64 emulate-armv7

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import shutil
 import threading
 import time
 from contextlib import suppress
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from quorad.files import write_atomically
+from quorad.files import sweep_drafts, write_atomically
 from quorad.protocol.captures import MAX_RING_SAMPLES, Reply
 
 DAY = 86_400
@@ -40,8 +39,7 @@ class KeptMotions:
             filter(None, map(_listed, self._folder.glob("*.motion"))), key=lambda file: file.written
         )
         self._trouble = ""
-        for draft in self._folder.glob(".draft*"):  # left by a kill
-            shutil.rmtree(draft)
+        sweep_drafts(self._folder)
         self.sweep()
 
     def add(self, motion: Reply, start: float, named: bool) -> None:

@@ -1,15 +1,19 @@
 """Writing files so that a slip, a crash or a full disk never damages what was there."""
 
 import itertools
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from quorad.errors import InputError
+
+_DRAFT = ".draft"
+_DRAFTS = _DRAFT + "[a-z0-9_]" * 8  # as tempfile names them
 
 
 class OutputKind(NamedTuple):
@@ -22,6 +26,12 @@ class OutputKind(NamedTuple):
     def holds(self, path: Path) -> bool:
         with path.open("rb") as file:
             return self.mark in file.read(-1 if self.anywhere else len(self.mark))
+
+
+def open_text(path: Path, errors: str = "strict") -> TextIO:
+    """UTF-8, or the UTF-16 that Windows writes; json tells them apart by the first bytes."""
+    with path.open("rb") as file:
+        return path.open(encoding=json.detect_encoding(file.read(4)), errors=errors)
 
 
 def refuse_to_overwrite(*paths: Path, but: OutputKind | None = None) -> None:
@@ -54,9 +64,27 @@ def prepare_new_file(path: Path, *suffixes: str) -> None:
 
 
 def prepare_new_folder(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and {*folder.iterdir()} - {*folder.glob(_DRAFTS)}:
         raise InputError(f"{folder}: the folder is not empty; name a new or empty one")
     folder.mkdir(parents=True, exist_ok=True)
+    sweep_drafts(folder)
+
+
+def sweep_drafts(folder: Path) -> None:
+    """Deletes what a writer that was killed has left there."""
+    for draft in folder.glob(_DRAFTS):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """A hidden place for all that a new or empty folder gets, which shows only once it is whole."""
+    prepare_new_folder(folder)
+    with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as scratch:
+        yield Path(scratch)
+        # Files first: an index that names what is not there yet is refused, not half read.
+        for entry in sorted(Path(scratch).iterdir(), key=Path.is_dir):
+            entry.rename(folder / entry.name)
 
 
 def keep_copy(path: Path) -> Path | None:
@@ -80,7 +108,7 @@ def drafted(path: Path) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a plain file; move it away, or choose another name")
     try:
-        with tempfile.TemporaryDirectory(prefix=".draft", dir=target.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=target.parent) as scratch:
             draft = Path(scratch, target.name)
             yield draft
             sync(draft, *draft.rglob("*"))
@@ -92,7 +120,7 @@ def drafted(path: Path) -> Iterator[Path]:
             draft.replace(target)
         sync(target.parent)
     except OSError as error:
-        if error.filename and ".draft" not in str(error.filename):
+        if error.filename and _DRAFT not in str(error.filename):
             raise
         raise type(error)(error.errno, error.strerror, str(path)) from None
 

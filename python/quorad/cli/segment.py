@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from quorad.console.output import json_option, plain, print_json
-from quorad.console.pictures import rendered
+from quorad.console.pictures import drawn_by, rendered
 from quorad.console.progress import working
 from quorad.datasets.labels_csv import LABELS_FILE
 from quorad.datasets.sheet import write_sheet
@@ -139,12 +139,13 @@ def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
     rows, pages = draft_rows(drafts, output.parent, reading.rate), plot.pages(drafts)
     suffixes = [f"-{n}" if n > 1 else "" for n in range(1, len(pages) + 1)]
     pictures = [output.with_name(f"{output.stem}{suffix}.png") for suffix in suffixes]
-    refuse_to_overwrite(output, *pictures)
+    refuse_to_overwrite(*pictures, but=drawn_by("quorad segment"))
     output.parent.mkdir(parents=True, exist_ok=True)
-    write_sheet(output, rows[0], (row.values() for row in rows))
     with working("Drawing the takes"):
         for picture, page in zip(pictures, pages, strict=True):
             write_atomically(picture, [rendered(plot.draw(page), picture, "quorad segment")])
+    # Last, since it is what would stop the next run.
+    write_sheet(output, rows[0], (row.values() for row in rows))
     shown = ", ".join(map(str, pictures))
     advice = f"Drafted {output}; {shown} shows each take. Fill in the labels, then train"
     if reading != ReadOptions(rate=reading.rate):

@@ -1,5 +1,6 @@
 """A data set in one .npz file."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,12 @@ from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset, Take
 from quorad.datasets.npz_labels import Arrays, optional_texts, read_labels, read_texts
 from quorad.errors import InputError, located
-from quorad.limits import MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
+from quorad.limits import MAX_LABEL_LINES, MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
+from quorad.ranging.radar import BINS
 from quorad.recordings import ReadOptions, Recording
 from quorad.recordings.arrays import stored_array
 from quorad.recordings.frames import stated_kind
-from quorad.recordings.named_arrays import NamedArrays, open_arrays
+from quorad.recordings.named_arrays import NamedArrays, npz_shape, open_arrays
 from quorad.recordings.options import MAPS, RANGE_KINDS, SAMPLES
 from quorad.recordings.range_arrays import named_kind, open_takes, stated_number
 
@@ -32,6 +34,7 @@ _KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names", "span")
 def load_npz(path: Path, options: ReadOptions) -> Dataset:
     with located(path):
         members = open_arrays(path)
+        _check_counts(path, members)
         arrays = _read(members)
         layout: Mapping[str, Any] = {}
         if _is_of_a_range_radar(members, options) and not {"iq", "maps"} & set(arrays):
@@ -100,8 +103,23 @@ def _is_of_a_range_radar(members: NamedArrays, options: ReadOptions) -> bool:
 
 def _maps_of_sweeps(members: NamedArrays, options: ReadOptions) -> tuple[Arrays, Mapping[str, Any]]:
     takes = open_takes(members, options)
+    if takes.size * 2 * BINS**2 * 4 > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"the maps of {takes.size} takes pass {MAX_UNPACKED_BYTES >> 30} GiB; split it"
+        )
     maps = np.array([takes.take(number).maps(takes.span) for number in range(takes.size)])
     return {"maps": maps[:, None], "span": np.array(takes.span)}, takes.reader.acquisition.layout
+
+
+def _check_counts(path: Path, members: NamedArrays) -> None:
+    """Each radar's part of a take costs far more than its values, so they are counted first."""
+    for key in (key for key in _KEYS + _KEYS_OF_THE_SET if key in members):
+        shape = npz_shape(path, key)
+        counted = {"iq": shape[:-1], "maps": shape[:2]}.get(key, shape)
+        if math.prod(counted) > MAX_LABEL_LINES:
+            raise InputError(
+                f"{key!r} has shape {shape}; the limit is {MAX_LABEL_LINES:,} takes times radars"
+            )
 
 
 def _read(members: NamedArrays) -> Arrays:

@@ -1,6 +1,6 @@
 """From rows, each one radar's view of one motion, to a data set."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from quorad.datasets import naming
 from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset, Session, Take
+from quorad.datasets.days import day_spellings
 from quorad.datasets.sessions import find_sessions, with_room
 from quorad.errors import InputError, located
 from quorad.names import check_label, check_topic_level, fold
@@ -40,7 +41,7 @@ def assemble(
     if not rows:
         raise InputError(f"{path}: the data set has no takes")
     _check_rows(rows)
-    rows = _respell(rows, class_names, radar_names)
+    rows = _with_one_form(_respell(rows, class_names, radar_names))
     clips = with_room([_clip(row) for row in rows])
     groups: dict[str | int, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
@@ -106,7 +107,7 @@ def _respell(
     labels = naming.label_spellings((row.label for row in rows), class_names)
     radars = naming.spellings((row.radar for row in rows), radar_names)
     people = naming.spellings(row.person for row in rows)
-    days = naming.spellings(row.day for row in rows)
+    days = day_spellings(row.day for row in rows)
     return [
         replace(
             row,
@@ -117,6 +118,19 @@ def _respell(
         )
         for row in rows
     ]
+
+
+def _with_one_form(rows: Sequence[Row]) -> list[Row]:
+    """A quiet take may hide which side is dead, so a radar's files are read as most of them are."""
+    recordings = {row.recording: row.radar for row in rows if row.recording.judged_columns}
+    votes = Counter((radar, recording.judged_columns) for recording, radar in recordings.items())
+    usual = {radar: columns for (radar, columns), _ in reversed(votes.most_common())}
+    alike = {
+        recording: recording.with_columns(usual[radar])
+        for recording, radar in recordings.items()
+        if recording.complex != (len(usual[radar]) == 2)
+    }
+    return [replace(row, recording=alike.get(row.recording, row.recording)) for row in rows]
 
 
 def _clip(row: Row) -> Samples:

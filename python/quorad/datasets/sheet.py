@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from quorad.errors import InputError
-from quorad.files import refuse_to_overwrite, write_atomically
+from quorad.files import open_text, refuse_to_overwrite, write_atomically
 from quorad.limits import MAX_LABEL_LINES, MAX_PARSED_BYTES
 from quorad.names import fold
 
@@ -24,6 +24,10 @@ _ALIASES = {"date": "day", "start s": "start", "stop s": "stop", "rate hz": "rat
 _MAX_TITLE_LINES = 50
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,])\d{3}")
+
+# A spreadsheet runs a cell that begins so, even in quotes, unless an apostrophe leads it.
+_FORMULA = re.compile(r"^(?='*[=+@-])")
+_ESCAPED = re.compile(r"^'(?='*[=+@-])")
 
 
 class Sheet:
@@ -44,7 +48,8 @@ class Sheet:
                     f"{path} line {number}: more cells than the header has columns; "
                     f"put quotes around any value that contains {self.delimiter!r}"
                 )
-            named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
+            pairs = zip(self.columns, cells, strict=False)
+            named = {name: _ESCAPED.sub("", cell) for name, cell in pairs if name}
             if any(named.values()) and cells != header:
                 self.lines[number] = dict.fromkeys(_KNOWN, "") | named
         times = "".join(line["start"] + line["stop"] for line in self.lines.values())
@@ -119,13 +124,19 @@ def _read_text(path: Path) -> list[str]:
     if path.stat().st_size > MAX_PARSED_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_PARSED_BYTES >> 20} MiB")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with open_text(path) as file:
+            text = file.read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path} line {line}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     if text.count("\n") > MAX_LABEL_LINES:
         raise InputError(f"{path}: over the limit of {MAX_LABEL_LINES:,} lines")
     return list(io.StringIO(text))
+
+
+def as_text(cell: object) -> object:
+    """So that no spreadsheet takes it for a formula. `Sheet` reads it back as it was."""
+    return _FORMULA.sub("'", cell.strip()) if isinstance(cell, str) else cell
 
 
 def format_rows(
@@ -142,4 +153,5 @@ def format_rows(
 
 def write_sheet(path: Path, columns: Iterable[str], rows: Iterable[Iterable[object]] = ()) -> None:
     refuse_to_overwrite(path)
-    write_atomically(path, [",".join(columns).encode(), b"\n", format_rows(rows)])
+    header = ",".join(column.replace(" ", "_") for column in columns)
+    write_atomically(path, [f"{header}\n".encode(), format_rows(map(as_text, row) for row in rows)])

@@ -1,4 +1,4 @@
-"""WAV and FLAC. Two channels are I and Q."""
+"""WAV and FLAC. Two channels are I and Q, if they can be."""
 
 import mmap
 from dataclasses import replace
@@ -12,6 +12,7 @@ from quorad.errors import InputError
 from quorad.recordings.recording import Stored
 from quorad.recordings.riff import check_w64, read_irregular_wav, stated_carrier
 from quorad.recordings.sample_type import SampleType
+from quorad.recordings.sdr_files import carrier_in_name
 
 _TYPE_BY_SUBTYPE = {
     "PCM_U8": "ru8",
@@ -26,7 +27,8 @@ _FLAC_LENGTH_AT = 18  # the 8 bytes of STREAMINFO that end with the number of sa
 
 def open_audio(path: Path) -> Stored:
     stored = read_irregular_wav(path) or _open_with_libsndfile(path)
-    stored = replace(stored, acquisition=Acquisition(carrier=stated_carrier(path)))
+    carrier = carrier_in_name(path, stored.rate) or stated_carrier(path)
+    stored = replace(stored, acquisition=Acquisition(carrier=carrier))
     if stored.columns != 2:
         return stored
     pair_type = stored.sample_type and replace(stored.sample_type, complex=True)

@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from quorad.errors import InputError
 from quorad.recordings.options import ReadOptions
 
+I_NAMES = {"i", "re", "real", "ifi", "inphase"}
+Q_NAMES = {"q", "im", "imag", "ifq", "quadrature"}
+ALONG_LINES = (
+    "; if the samples run along the lines, give --table run, or --table rows for a channel a line"
+)
 DEAD = 1e-2  # of the other's power; a real I and Q differ by 6 dB at worst
 IDENTICAL = 1e-3  # the power of their difference, against their own
 

@@ -1,12 +1,14 @@
 """Which reader a file needs."""
 
+import logging
 import stat
 from pathlib import Path
 
+from quorad.console.output import plain
 from quorad.errors import InputError, located
-from quorad.recordings import arrays, audio, matlab, packed, raw, sigmf_file, text
+from quorad.recordings import arrays, audio, matlab, packed, raw, sdr_files, sigmf_file, text
 from quorad.recordings.frames import FrameRecording, open_frames, stated_kind
-from quorad.recordings.named_arrays import open_arrays
+from quorad.recordings.named_arrays import HDF5_SUFFIXES, open_arrays
 from quorad.recordings.options import MAPS, NO_OPTIONS, SAMPLES, SELF_DESCRIBED, ReadOptions
 from quorad.recordings.recording import Recording, Stored
 
@@ -20,10 +22,10 @@ _READERS = {
     ".w64": audio.open_audio,
     ".flac": audio.open_audio,
     ".npy": arrays.open_npy,
-    ".txt": text.open_text,
-    ".csv": text.open_text,
-    ".tsv": text.open_text,
 }
+_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".log")
+
+log = logging.getLogger(__name__)
 
 
 def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recording:
@@ -38,6 +40,8 @@ def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recor
             options.settled(MAPS if stored.acquisition.frame else SAMPLES)
         if stored.acquisition.frame:
             return FrameRecording(path, stored)
+        for warning in stored.warnings:
+            log.warning("%s", plain(f"Warning: {path}: {warning}"))
         return Recording(path, stored, options)
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
@@ -58,10 +62,10 @@ def _holds_frames(path: Path, options: ReadOptions) -> bool:
 
 def _open(path: Path, options: ReadOptions) -> Stored:
     suffix = path.suffix.lower()
-    if suffix == ".mat":
-        return matlab.open_mat(path, options.variable)
+    if suffix in (".mat", *HDF5_SUFFIXES):
+        return matlab.open_variables(path, options.variable)
     if options.variable is not None:
-        raise InputError(f"{path}: only a MATLAB file has variables; leave out --variable")
+        raise InputError(f"{path}: only MATLAB and HDF5 files have variables; leave out --variable")
     if suffix in _READERS:
         return _READERS[suffix](path)
     if suffix in packed.SUFFIXES and path.stem.lower().endswith(sigmf_file.ARCHIVE):
@@ -70,9 +74,15 @@ def _open(path: Path, options: ReadOptions) -> Stored:
         raise InputError(f"{path}: not a recording; give --kind if it holds frames or sweeps")
     if suffix in (".gz", ".xz", ".bz2", ".zip"):
         raise InputError(f"{path}: a {suffix} file is not a recording; unpack it first")
+    if described := sdr_files.open_described(path):
+        return described
+    if suffix not in raw.TYPE_BY_SUFFIX:
+        raw.refuse_known_header(path)
+        if text.holds_text(path) or (suffix in _TEXT_SUFFIXES and not options.format):
+            return text.open_text_recording(path, options.table)
     if options.format or suffix in raw.TYPE_BY_SUFFIX or suffix in raw.UNTYPED_SUFFIXES:
         return raw.open_raw(path, options)
     raise InputError(
-        f"{path}: not a known kind of recording; Quorad reads SigMF, WAV, FLAC, .npy, .mat, "
-        "columns of numbers (.txt, .csv, .tsv) and, with --format and --rate, raw samples"
+        f"{path}: not a known kind of recording; Quorad reads SigMF, WAV, FLAC, .npy, .mat, HDF5, "
+        ".sdriq, numbers in text and, with --format and --rate, raw samples"
     )

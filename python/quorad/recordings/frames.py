@@ -13,7 +13,7 @@ from quorad.acquisition import Acquisition
 from quorad.core.native import IQ, Floats
 from quorad.errors import InputError, located
 from quorad.limits import MAX_FRAME_RATE, MAX_WINDOW
-from quorad.recordings.named_arrays import NamedArrays, open_arrays
+from quorad.recordings.named_arrays import HDF5_SUFFIXES, NamedArrays, open_arrays
 from quorad.recordings.options import MAPS, ReadOptions
 from quorad.recordings.range_arrays import named_kind, open_takes, stated_number, variable_in
 from quorad.recordings.raw import (
@@ -21,13 +21,14 @@ from quorad.recordings.raw import (
     TYPE_BY_SUFFIX,
     UNTYPED_SUFFIXES,
     ByteRange,
+    refuse_known_header,
     stored_bytes,
 )
 from quorad.recordings.recording import CHUNK_VALUES, Recording, Stored
 from quorad.recordings.sample_type import SampleType
 from quorad.recordings.sweep_reader import SweepReader
 
-ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat", *HDF5_SUFFIXES)
 _FEWEST_VALUES, _MOST_KINDS = 3, 64
 
 
@@ -124,6 +125,7 @@ def _raw(path: Path, options: ReadOptions) -> Stored:
         typed = options.format or TYPE_BY_SUFFIX.get(path.suffix.lower())
         options = replace(options, format=typed).settled()
         sample_type, shape = raw_rows(options)
+    refuse_known_header(path)
     rows = stored_bytes(path, [ByteRange(0, path.stat().st_size)], sample_type, math.prod(shape))
     if options.kind == MAPS:
         return replace(rows, rate=options.rate, acquisition=Acquisition(frame=shape))

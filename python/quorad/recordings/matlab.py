@@ -1,46 +1,106 @@
-"""The samples and their rate in a MATLAB file of any version."""
+"""The samples and their rate among the variables of a MATLAB or HDF5 file."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations, zip_longest
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from quorad.acquisition import Acquisition
 from quorad.errors import InputError, located
+from quorad.recordings import timing
 from quorad.recordings.arrays import stored_array
+from quorad.recordings.channels import I_NAMES, Q_NAMES
 from quorad.recordings.named_arrays import NamedArrays, open_arrays
-from quorad.recordings.recording import Stored, same_rate
+from quorad.recordings.recording import GUESSED, StatedRate, Stored, same_rate
+from quorad.recordings.sample_type import scaled
 
-_RATE_NAMES = ("fs", "rate", "samplerate", "samprate", "samplingrate")
+_RATE_NAMES = ("fs", "rate", "samplerate", "samprate", "samplingrate", "samplingfrequency")
+_CARRIER_NAMES = ("fc", "carrier", "centerfreq", "centerfrequency", "carrierfrequency")
 _PERIOD_NAME = re.compile(r"(?:ts|dt|sampleperiod)(s|ms|us|ns)")
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def open_mat(path: Path, variable: str | None) -> Stored:
+def open_variables(path: Path, variable: str | None) -> Stored:
     with located(path):
         variables = open_arrays(path, numbers_only=True)
-        values = variables[_choose(variables, variable)].load()
-        rates = list(_stated_rates(variables))
-    agreed = rates and all(same_rate(rate, rates[0]) for rate in rates)
-    return replace(stored_array(path, values), rate=rates[0] if agreed else None)
+        arrays = [name for name, (size, _) in variables.items() if size > 1]
+        times = [name for name in arrays if _words(name)[-1] in timing.TIME_NAMES]
+        chosen = _choose(arrays, [name for name in arrays if name not in times] or arrays, variable)
+        parts = [variables[name].load() for name in chosen]
+        if len(parts) == 2 and not _can_pair(*parts):
+            raise InputError(f"{' and '.join(chosen)} are not two real vectors of one length")
+        rate = _stated_rate(variables)
+        for name in times if not rate else ():
+            if name not in chosen and variables[name].size in parts[0].shape:
+                rate = timing.spacing(variables[name].load().real.ravel(), set(_words(name))).rate
+        carriers = [hz for _, word, hz in _scalars(variables) if word in _CARRIER_NAMES]
+    stored = stored_array(path, parts[0])
+    if len(parts) == 2:
+        pair = np.column_stack([scaled(part.ravel()) for part in parts])
+        stored = replace(stored_array(path, pair), iq_columns=(0, 1))
+    carrier = carriers[0] if len(carriers) == 1 and 1e6 <= carriers[0] < 1e12 else None
+    return replace(
+        stored, **(rate.fields() if rate else {}), acquisition=Acquisition(carrier=carrier)
+    )
 
 
-def _stated_rates(variables: NamedArrays) -> Iterator[float]:
-    """From scalars named as a rate, or as a sample period with its unit."""
+def _words(name: str) -> list[str]:
+    """Of run.rawI_data: run, raw, i and data."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)] or [""]
+
+
+def _scalars(variables: NamedArrays) -> Iterator[tuple[str, str, float]]:
+    """Each one's name, the same in a plain spelling and without its struct's, and its value."""
     for name, (size, load) in variables.items():
         word = name.split(".")[-1].lower().replace("_", "")
-        period = _PERIOD_NAME.fullmatch(word)
-        if size == 1 and (period or word in _RATE_NAMES):
-            value = float(load().real.item())
-            yield _PER_SECOND[period[1]] / value if period and value else value
+        if size == 1 and (word in _RATE_NAMES + _CARRIER_NAMES or _PERIOD_NAME.fullmatch(word)):
+            yield name, word, float(load().real.item())
 
 
-def _choose(variables: NamedArrays, variable: str | None) -> str:
-    arrays = [name for name, (size, _) in variables.items() if size > 1]
+def _stated_rate(variables: NamedArrays) -> StatedRate | None:
+    """Inside a struct, a rate may be that of anything, so there --rate overrules it."""
+    outer, inner = [], []
+    for name, word, value in _scalars(variables):
+        if period := _PERIOD_NAME.fullmatch(word):
+            value = value and _PER_SECOND[period[1]] / value
+        if word not in _CARRIER_NAMES and "." in name:
+            inner.append(StatedRate(value, f"its variable {name}", GUESSED))
+        elif word not in _CARRIER_NAMES:
+            outer.append(StatedRate(value, f"its variable {name}"))
+    rates = outer or inner
+    return rates[0] if rates and all(same_rate(r.hertz, rates[0].hertz) for r in rates) else None
+
+
+def _choose(arrays: list[str], signals: list[str], variable: str | None) -> list[str]:
+    """One array, or those of I and of Q."""
     if not arrays:
-        raise InputError("no variable is an array of numbers; save the samples as one")
-    if variable is None and len(arrays) == 1:
-        variable = arrays[0]
-    if variable is None or variable not in arrays:
-        cause = "several arrays" if variable is None else f"no array {variable!r}"
-        raise InputError(f"{cause}; give --variable, one of {', '.join(arrays)}")
-    return variable
+        raise InputError(
+            "no variable is an array of numbers; save the samples as one (of a table, with "
+            "table2array)"
+        )
+    if variable is not None:
+        chosen = [variable] if variable in arrays else [n.strip() for n in variable.split(",")]
+        if len(chosen) <= 2 and set(chosen) <= set(arrays):
+            return chosen
+    elif len(signals) == 1:
+        return signals
+    elif len(pairs := [p for p in permutations(signals[:50], 2) if _are_i_and_q(*p)]) == 1:
+        return list(pairs[0])
+    cause = "several arrays" if variable is None else f"no array {variable!r}"
+    raise InputError(
+        f"{cause}; give --variable, one of {', '.join(arrays)}, or those of I and Q with a comma"
+    )
+
+
+def _are_i_and_q(one: str, other: str) -> bool:
+    differing = [pair for pair in zip_longest(_words(one), _words(other)) if pair[0] != pair[1]]
+    return len(differing) == 1 and differing[0][0] in I_NAMES and differing[0][1] in Q_NAMES
+
+
+def _can_pair(i: NDArray[Any], q: NDArray[Any]) -> bool:
+    return i.size == q.size and all(p.size in p.shape and p.dtype.kind != "c" for p in (i, q))

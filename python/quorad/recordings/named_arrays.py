@@ -1,6 +1,7 @@
-"""The named arrays of an .npy, .npz or .mat file, each loaded when asked for."""
+"""The named arrays of an .npy, .npz, MATLAB or HDF5 file, each loaded when asked for."""
 
 import math
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,15 +18,16 @@ from quorad.errors import InputError
 from quorad.limits import MAX_PARSED_BYTES, MAX_UNPACKED_BYTES
 from quorad.recordings.sample_type import scaled
 
-_NUMBERS = ("double", "single", "int", "uint")
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
+MATLAB_NUMBERS = ("double", "single", "int", "uint")
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, TokenError, MemoryError, NotImplementedError),
-    *(ValueError, TypeError, LookupError, EOFError, OSError),
+    *(ValueError, TypeError, LookupError, EOFError, OSError, struct.error, RuntimeError),
 )
 
 
 class NamedArray(NamedTuple):
-    size: int  # values in a MATLAB file, bytes in NumPy's
+    size: int  # values in a MATLAB or HDF5 file, bytes in NumPy's
     load: Callable[[], NDArray[Any]]
 
 
@@ -39,15 +41,16 @@ def open_arrays(path: Path, numbers_only: bool = False) -> NamedArrays:
         ".npy": _npy,
         ".npz": _npz,
         ".mat": partial(_mat, numbers_only=numbers_only),
+        **dict.fromkeys(HDF5_SUFFIXES, _hdf5),
     }
     if path.suffix.lower() not in readers:
-        raise InputError("arrays are read from .npy, .npz or .mat")
+        raise InputError("arrays are read from .npy, .npz, .mat or .h5")
     if not path.is_file():
         raise InputError("no such file")
 
     def load(name: str, array: NamedArray) -> NDArray[Any]:
-        if path.suffix.lower() == ".mat" and array.size * 8 > MAX_PARSED_BYTES:
-            raise InputError(_too_large(name))
+        if path.suffix.lower() not in (".npy", ".npz") and array.size * 8 > MAX_PARSED_BYTES:
+            raise InputError(too_large(name))
         with _whole(path, name):
             return array.load()
 
@@ -68,9 +71,9 @@ def _whole(path: Path, name: str = "") -> Iterator[None]:
         raise InputError(f"not a whole {kind} file{member} ({error})") from None
 
 
-def _too_large(name: str) -> str:
+def too_large(name: str) -> str:
     return (
-        f"{name} is over the limit of {MAX_PARSED_BYTES // 8} values for MATLAB files; "
+        f"{name} is over the limit of {MAX_PARSED_BYTES // 8} values for MATLAB and HDF5 files; "
         "save it as .npy, which has no limit"
     )
 
@@ -79,9 +82,27 @@ def _npy(path: Path) -> _Named:
     yield "array", NamedArray(path.stat().st_size, partial(np.lib.format.open_memmap, path, "r"))
 
 
+def npz_shape(path: Path, member: str) -> tuple[int, ...]:
+    """Without unpacking the array."""
+    with _whole(path, member.removesuffix(".npy")), zipfile.ZipFile(path) as archive:
+        name = member if member in archive.namelist() else f"{member}.npy"
+        with archive.open(name) as file:
+            first = np.lib.format.read_magic(file) == (1, 0)
+            read = (
+                np.lib.format.read_array_header_1_0
+                if first
+                else np.lib.format.read_array_header_2_0
+            )
+            return tuple(read(file)[0])
+
+
 def _npz(path: Path) -> _Named:
     def load(member: zipfile.ZipInfo) -> NDArray[Any]:
-        if member.file_size > MAX_UNPACKED_BYTES:
+        # Narrow numbers become floats of 4 bytes.
+        if (
+            max(member.file_size, 4 * math.prod(npz_shape(path, member.filename)))
+            > MAX_UNPACKED_BYTES
+        ):
             raise InputError(f"{member.filename} is over {MAX_UNPACKED_BYTES >> 30} GiB; split it")
         with zipfile.ZipFile(path) as archive, archive.open(member) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
@@ -96,65 +117,52 @@ def _npz(path: Path) -> _Named:
 def _mat(path: Path, numbers_only: bool) -> _Named:
     from scipy.io import matlab
 
-    def load(name: str) -> Any:
+    from quorad.recordings import mat_file
+
+    try:
         with path.open("rb") as file:
-            return matlab.loadmat(file, variable_names=[name])[name]
-
-    with path.open("rb") as file:
-        try:
             is_hdf5 = matlab.matfile_version(file)[0] == 2  # v7.3
-            listed = [] if is_hdf5 else matlab.whosmat(file)
-        except matlab.MatReadError as error:
-            raise ValueError(error) from None
-    if is_hdf5:
-        yield from _hdf5_variables(path)
-    parsable = path.stat().st_size <= MAX_PARSED_BYTES
-    for name, shape, kind in listed:
-        size = math.prod(shape)
-        if kind.startswith(_NUMBERS):
-            yield name, NamedArray(size, partial(load, name))
-        elif kind == "struct" and size == 1:
-            if not parsable:
-                raise InputError(_too_large(name))
-            yield from _fields(name, load(name))
-        elif kind in ("struct", "cell", "char") and parsable and not numbers_only:
-            # Text, and each field of a struct array, such as a PulsON's scans.
-            value = load(name)
-            parts = {f"{name}.{key}": value[key] for key in value.dtype.names or ()}
-            for key, elements in (parts or {name: value}).items():
-                yield key, NamedArray(size, partial(_stacked, elements))
+        yield from (
+            _hdf5(path, of_matlab=True) if is_hdf5 else mat_file.variables(path, numbers_only)
+        )
+    except matlab.MatReadError as error:
+        raise ValueError(error) from None
 
 
-def _stacked(elements: NDArray[Any]) -> NDArray[Any]:
-    return np.stack([np.squeeze(element) for element in elements.flat])
-
-
-def _fields(name: str, value: Any) -> _Named:
-    if not isinstance(value, np.ndarray):
-        return
-    if value.dtype.names and value.size == 1:
-        for field in value.dtype.names:
-            yield from _fields(f"{name}.{field}", value[field].item())
-    elif value.dtype.kind in "iufc":
-        yield name, NamedArray(value.size, lambda: value)
-
-
-def _hdf5_variables(path: Path) -> _Named:
+def _hdf5(path: Path, of_matlab: bool = False) -> _Named:
+    """A number among the attributes is named like a field of what it describes."""
     import h5py
 
     def load(name: str) -> Any:
         with h5py.File(path) as file:
-            values = file[name][()].T
-        if not values.dtype.names:
-            return values
-        return scaled(values["real"]) + 1j * scaled(values["imag"])
+            values = np.asarray(file[name][()])
+        if parts := values.dtype.names:
+            values = scaled(values[parts[0]]) + 1j * scaled(values[parts[1]])
+        return values.T if of_matlab else values
 
     with h5py.File(path) as file:
-        names: list[str] = []
+        names = ["/"]
         file.visit(names.append)
-        for name in names:
-            entry = file[name]
-            kind = np.bytes_(entry.attrs.get("MATLAB_class", b"")).decode()
-            plain = isinstance(entry, h5py.Dataset) and "MATLAB_empty" not in entry.attrs
-            if plain and kind.startswith(_NUMBERS) and not name.startswith("#"):
-                yield name.replace("/", "."), NamedArray(entry.size, partial(load, name))
+        for name in (name for name in names if not name.startswith("#")):
+            entry, dotted = file[name], name.replace("/", ".")
+            if isinstance(entry, h5py.Dataset) and _holds_numbers(entry, of_matlab):
+                # A chunk is unpacked whole, however little of it is used.
+                if math.prod(entry.chunks or ()) * entry.dtype.itemsize > MAX_PARSED_BYTES:
+                    raise InputError(too_large(dotted))
+                yield dotted, NamedArray(entry.size, partial(load, name))
+            for key in () if of_matlab else entry.attrs:
+                about = entry.attrs.get_id(key)
+                if about.shape in ((), (1,)) and about.dtype.kind in "iuf":
+                    value = partial(np.array, entry.attrs[key])
+                    yield f"{dotted}.{key}".lstrip("."), NamedArray(1, value)
+
+
+def _holds_numbers(dataset: Any, of_matlab: bool) -> bool:
+    """And holds them itself: HDF5 lets it point to any other file."""
+    if dataset.external or dataset.is_virtual or not dataset.size:
+        return False
+    if of_matlab:
+        kind = np.bytes_(dataset.attrs.get("MATLAB_class", b"")).decode()
+        return kind.startswith(MATLAB_NUMBERS) and "MATLAB_empty" not in dataset.attrs
+    parts = [dataset.dtype[name].kind for name in dataset.dtype.names or ()]
+    return dataset.dtype.kind in "iufc" or (len(parts) == 2 and set(parts) <= set("iuf"))

@@ -15,6 +15,7 @@ from quorad.recordings.sample_type import SampleType
 SAMPLES, MAPS = "samples", "maps"
 RANGE_KINDS = tuple(ECHO_KINDS)
 KINDS = (SAMPLES, MAPS, *RANGE_KINDS)
+TABLES = ("columns", "rows", "run")  # how the samples lie in a text file
 AXES = ("take", "antenna", "time", "bin", "iq")
 # Files of these kinds say themselves whether they hold samples.
 SELF_DESCRIBED = (".wav", ".wave", ".rf64", ".w64", ".flac", ".sigmf", ".sigmf-meta", ".sigmf-data")
@@ -47,6 +48,7 @@ class ReadOptions:
     max_range: float | None = None
     max_doppler: float | None = None
     shape: tuple[int, ...] | None = None  # of one raw frame or sweep
+    table: str | None = None  # one of TABLES
     # By radar: how a model's takes were read, for whatever is not said here or in the file.
     trained: Mapping[str, Acquisition] = field(default_factory=dict, compare=False, repr=False)
 
@@ -114,6 +116,8 @@ class ReadOptions:
             raise InputError("--band takes the first and last frequency in Hz: 0.5e9 2.5e9")
         if self.kind not in (None, *KINDS):
             raise InputError(f"--kind must be one of {', '.join(KINDS)}")
+        if self.table not in (None, *TABLES):
+            raise InputError(f"--table must be one of {', '.join(TABLES)}")
         if self.shape is not None and (len(self.shape) not in (1, 2) or min(self.shape) < 1):
             raise InputError(_SHAPE_USAGE)
         if self.format is not None:

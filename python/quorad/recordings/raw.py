@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from quorad.errors import InputError
 from quorad.recordings.options import ReadOptions
+from quorad.recordings.plausibility import JUDGED_BYTES, likelier_type
 from quorad.recordings.recording import Stored
 from quorad.recordings.sample_type import SampleType
 
@@ -36,6 +38,14 @@ _HEADERS = {
     b"fLaC": ".flac",
     b"\x93NUMPY": ".npy",
     b"MATLAB": ".mat",
+    b"\x89HDF": ".h5",
+}
+_UNREAD_HEADERS = {
+    b"PK\3\4": "a zip archive or a workbook; unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
+    b"\x1f\x8b\x08": "compressed with gzip; unpack it",
+    b"TDSm": "LabVIEW's TDMS; export it as CSV",
+    **dict.fromkeys((b"OggS", b"FORM", b"caff", b".snd", b"ID3\3", b"ID3\4"), "audio; make it WAV"),
 }
 
 
@@ -44,17 +54,34 @@ class ByteRange(NamedTuple):
     size: int
 
 
-def open_raw(path: Path, options: ReadOptions) -> Stored:
+def known_header(head: bytes) -> str:
+    """What a file that begins so is, and what to do with it; empty if it may be raw samples."""
+    renamed = {magic: f"a {end} file; rename it so" for magic, end in _HEADERS.items()}
+    known = renamed | _UNREAD_HEADERS
+    return next((what for magic, what in known.items() if head.startswith(magic)), "")
+
+
+def refuse_known_header(path: Path) -> None:
     with path.open("rb") as file:
-        head = file.read(8)
-    for magic, suffix in _HEADERS.items():
-        if head.startswith(magic):
-            raise InputError(f"{path}: this is a {suffix} file, not raw samples; rename it")
-    name = TYPE_BY_SUFFIX.get(path.suffix.lower(), options.format)
+        if what := known_header(file.read(8)):
+            raise InputError(f"{path}: this is not raw samples but {what}")
+
+
+def open_raw(path: Path, options: ReadOptions) -> Stored:
+    refuse_known_header(path)
+    name, size = TYPE_BY_SUFFIX.get(path.suffix.lower(), options.format), path.stat().st_size
     if name is None:
         rate = "" if options.rate else ", and --rate HZ"
         raise InputError(f"{path}: the file does not state its sample type; {ASK_FOR_FORMAT}{rate}")
-    return stored_bytes(path, [ByteRange(0, path.stat().st_size)], SampleType.parse(name, path))
+    sample_type = SampleType.parse(name, path)
+    stored = stored_bytes(path, [ByteRange(0, size)], sample_type)
+    if path.suffix.lower() in TYPE_BY_SUFFIX:
+        return stored
+    with path.open("rb") as file:
+        file.seek(max(size - JUDGED_BYTES, 0) // 32 * 16)  # the middle
+        likelier = likelier_type(file.read(JUDGED_BYTES), sample_type)
+    warnings = (f"as {name} it is only noise; check --format, which may be {likelier}",)
+    return replace(stored, likelier_type=likelier, warnings=warnings) if likelier else stored
 
 
 def stored_bytes(

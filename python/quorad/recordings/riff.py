@@ -20,11 +20,12 @@ _TYPE_BY_TAG_AND_BITS = {
 _EXTENSIBLE = 0xFFFE
 # What recorders leave as the length when they write to a pipe or are killed.
 _UNSET_SIZES = (0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)
-_REPAIR = "repair it with: sox --ignore-length OLD.wav NEW.wav"
+_REPAIR = "repair it with: sox --ignore-length OLD.wav NEW.w64"  # a WAV ends at 4 GiB
+_WRAP = 1 << 32
 
 
 def read_irregular_wav(path: Path) -> Stored | None:
-    """A WAV with several data chunks or no stated length; None for any sound, ordinary file."""
+    """A WAV with several data chunks, no stated length or over 4 GiB; otherwise None."""
     with path.open("rb") as file:
         head = file.read(12)
         if head[:4] not in (b"RIFF", b"RF64") or head[8:] != b"WAVE":
@@ -39,6 +40,9 @@ def read_irregular_wav(path: Path) -> Stored | None:
     if name is None or columns == 0:
         cause = f"states no length; {_REPAIR}" if length_unset else "has several data chunks"
         raise InputError(f"{path}: cannot read a {bits}-bit WAV of type {tag} that {cause}")
+    if length_unset:  # a recorder that was killed may have written part of a sample
+        offset, size = extents.pop()
+        extents.append(ByteRange(offset, size - size % (columns * bits // 8)))
     return replace(stored_bytes(path, extents, SampleType.parse(name, path), columns), rate=rate)
 
 
@@ -64,7 +68,10 @@ def stated_carrier(path: Path) -> float | None:
             if name == b"auxi" and size >= 36:
                 year, carrier = struct.unpack("<H30xI", file.read(36))
                 # Some programs put XML there instead.
-                return float(carrier) if carrier and 1970 <= year < 2200 else None
+                if not (carrier and 1970 <= year < 2200):
+                    return None
+                # It has 32 bits, so 5.8 GHz wraps round; but people tune to whole kilohertz.
+                return float(carrier if (carrier + _WRAP) % 1000 else carrier + _WRAP)
             if name == b"data":
                 break
             position += 8 + size + size % 2
@@ -81,7 +88,15 @@ def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[ByteRange],
         if name == b"data":
             size = long_size or size
             more_chunks = size == 0 and _is_chunk(file, body, end)
-            if size in _UNSET_SIZES and not more_chunks and (size == 0 or body + size > end):
+            if not long_size and end - body >= size + _WRAP and size not in _UNSET_SIZES:
+                wrapped = size + (end - body - size) // _WRAP * _WRAP
+                if body + wrapped == end or _is_chunk(file, body + wrapped, end):
+                    return fmt, [*extents, ByteRange(body, wrapped)], True
+            if (
+                size in _UNSET_SIZES
+                and not more_chunks
+                and not _ends_chunk(file, body + size, end, size)
+            ):
                 return fmt, [*extents, ByteRange(body, max(end - body, 0))], True
             if body + size > end:
                 raise InputError(
@@ -107,6 +122,11 @@ def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[ByteRange],
         if size % 2 and not _is_chunk(file, position, end):
             position += 1
     return fmt, extents, False
+
+
+def _ends_chunk(file: BinaryIO, position: int, end: int, size: int) -> bool:
+    """Whether a size that may stand for "unknown" is the true one."""
+    return size > 0 and (position == end or _is_chunk(file, position, end))
 
 
 def _header(file: BinaryIO, position: int) -> tuple[bytes, int]:

@@ -9,7 +9,9 @@ import hashlib
 import json
 import math
 import tarfile
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -125,11 +127,15 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
     starts = [start - origin for start in starts]
 
     extents = _extents(path, meta, starts, sample_type.size * columns, data)
+    starts, captures = starts[: len(extents) - 1], captures[: len(extents) - 1]
+    rate = _number(path, fields, "sample_rate")
     stored = stored_bytes(data_path, extents, sample_type, columns)
     _check_checksum(data_path, data, fields.get("core:sha512"))
     edges = sorted({start for start in starts if 0 < start < stored.samples})
     joints = {
-        at for at, two in zip(starts[1:], pairwise(captures), strict=True) if _join_up(path, *two)
+        at
+        for at, two in zip(starts[1:], pairwise(captures), strict=True)
+        if _join_up(path, rate, *two)
     }
     tunings = [
         (start, frequency)
@@ -143,7 +149,7 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
     rx_gain, tx_gain = (_number(path, fields, key, "quorad") for key in ("rx_gain", "tx_gain"))
     return replace(
         stored,
-        rate=_number(path, fields, "sample_rate"),
+        rate=rate,
         acquisition=Acquisition(
             carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain, **_frames(path, fields, stored)
         ),
@@ -165,30 +171,47 @@ def _frames(path: Path, fields: dict[str, Any], stored: Stored) -> dict[str, Any
         return {"frame": frame, "span": None if span is None else Span.read(span)}
 
 
-def _join_up(path: Path, earlier: dict[str, Any], later: dict[str, Any]) -> bool:
-    """Whether the later capture says that no sample was lost before it, and is tuned alike."""
+def _join_up(
+    path: Path, rate: float | None, earlier: dict[str, Any], later: dict[str, Any]
+) -> bool:
+    """Whether no sample was lost between them. By the standard, equivalent captures are one."""
 
     def lost(capture: dict[str, Any]) -> int:
         start = _count(path, capture, "sample_start")
         return _count(path, capture, "global_index", start) - start
 
     frequency = earlier.get("core:frequency")
-    same_tuning = later.get("core:frequency", frequency) == frequency
-    return "core:global_index" in later and lost(earlier) == lost(later) and same_tuning
+    if later.get("core:frequency", frequency) != frequency:
+        return False
+    if "core:global_index" in later:
+        return lost(earlier) == lost(later)
+    differing = {key for key in {*earlier, *later} if earlier.get(key) != later.get(key)}
+    if "core:datetime" in differing and rate:
+        with suppress(KeyError, TypeError, ValueError):
+            began, went_on = (datetime.fromisoformat(c["core:datetime"]) for c in (earlier, later))
+            count = _count(path, later, "sample_start") - _count(path, earlier, "sample_start")
+            if abs((went_on - began).total_seconds() * rate - count) <= 1 + 1e-6 * rate:
+                differing.remove("core:datetime")
+    return differing <= {"core:sample_start", "core:header_bytes"}
 
 
 def _extents(
     path: Path, meta: dict[str, Any], starts: list[int], width: int, data: ByteRange
 ) -> list[ByteRange]:
-    """Where the samples lie, between the captures' headers and before any trailer."""
+    """Where the samples lie: before each capture's header, then up to any trailer.
+
+    By the standard, captures past the end are ignored.
+    """
     extents, offset, previous = [], data.offset, 0
-    for start, capture in zip(starts, meta["captures"], strict=True):
-        extents.append(ByteRange(offset, (start - previous) * width))
-        offset += extents[-1].size + _count(path, capture, "header_bytes")
-        previous = start
     end = data.offset + data.size - _count(path, meta["global"], "trailing_bytes")
+    for start, capture in zip(starts, meta["captures"], strict=True):
+        size, header = (start - previous) * width, _count(path, capture, "header_bytes")
+        if offset + size > end:
+            break
+        extents.append(ByteRange(offset, size))
+        offset, previous = offset + size + header, start
     if offset > end:
-        raise InputError(f"{path}: the samples end before the last capture; they are cut short")
+        raise InputError(f"{path}: the samples end within a header or trailer; they are cut short")
     return [*extents, ByteRange(offset, end - offset)]
 
 

@@ -1,6 +1,7 @@
 """Writes one radar's samples or frames as a SigMF recording."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,13 +14,24 @@ from quorad.files import refuse_to_overwrite, sync
 _EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see docs/recording.md
 
 
+def _after_a_gap(gaps: int, start: int) -> dict[str, float]:
+    """How many samples each gap lost is not known, so it counts one."""
+    return {"core:sample_start": start, "core:global_index": start + gaps}
+
+
 class SigmfWriter:
     """Streams float32 samples to NAME.sigmf-data, beside `meta` (NAME.sigmf-meta).
 
     The metadata goes first, so that a recording that is cut short can still be read.
     """
 
-    def __init__(self, meta: Path, acquisition: Acquisition, description: str = "") -> None:
+    def __init__(
+        self,
+        meta: Path,
+        acquisition: Acquisition,
+        description: str = "",
+        breaks: Sequence[int] = (),
+    ) -> None:
         data = meta.with_suffix(".sigmf-data")
         refuse_to_overwrite(meta, data)
         self._complex = acquisition.complex and not acquisition.frame
@@ -34,7 +46,7 @@ class SigmfWriter:
                 "core:recorder": "Quorad",
                 "core:description": description,
             },
-            "captures": [capture],
+            "captures": [capture, *(capture | _after_a_gap(*gap) for gap in enumerate(breaks, 1))],
             "annotations": [],
         }
         gains = {"quorad:rx_gain": acquisition.rx_gain, "quorad:tx_gain": acquisition.tx_gain}

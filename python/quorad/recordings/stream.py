@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from quorad.errors import InputError, located
 from quorad.recordings.channels import choose_columns, to_iq
 from quorad.recordings.frames import check_size, magnitudes, raw_rows
 from quorad.recordings.options import MAPS, SAMPLES, ReadOptions
-from quorad.recordings.raw import ASK_FOR_FORMAT
+from quorad.recordings.raw import ASK_FOR_FORMAT, known_header
 from quorad.recordings.recording import CHUNK_VALUES
 from quorad.recordings.sample_type import SampleType
 from quorad.recordings.sweep_reader import SweepReader
@@ -70,11 +71,26 @@ def _frames(file: IO[bytes], options: ReadOptions) -> Stream:
     return Stream(reader.acquisition, filter(len, made()))
 
 
+def _past_any_header(file: IO[bytes], most: int) -> Iterator[bytes]:
+    """A recorder such as arecord begins with a WAV's header unless it is told otherwise."""
+    # A buffered file's read() would wait until it had the whole count.
+    arrivals = iter(partial(getattr(file, "read1", file.read), most), b"")
+    first = next(arrivals, b"")
+    if first[:4] == b"RIFF" and first[8:12] == b"WAVE":
+        while not 0 < first.find(b"data") <= len(first) - 8 and len(first) < most:
+            if not (more := next(arrivals, b"")):
+                return
+            first += more
+        first = first[first.find(b"data") + 8 :]
+    elif known_header(first):
+        raise InputError(f"{_WHERE} begins with a file's header, not raw samples; name the file")
+    yield first
+    yield from arrivals
+
+
 def _rows(file: IO[bytes], sample_type: SampleType, shape: tuple[int, ...]) -> Iterator[Signal]:
     size, pending = sample_type.size * math.prod(shape), bytearray()
-    # A buffered file's read() would wait until it had the whole count.
-    read = getattr(file, "read1", file.read)
-    while arrived := read(CHUNK_VALUES * sample_type.size):
+    for arrived in _past_any_header(file, CHUNK_VALUES * sample_type.size):
         pending += arrived
         if whole := len(pending) - len(pending) % size:
             values = sample_type.decode(np.frombuffer(pending, np.uint8, whole))

@@ -1,131 +1,151 @@
-"""Columns of numbers in text, as oscilloscopes, spreadsheets and savetxt write them."""
+"""Samples in text, as oscilloscopes, serial monitors, spreadsheets and savetxt write them."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.errors import InputError
-from quorad.limits import MAX_PARSED_BYTES
-from quorad.recordings.recording import Stored
+from quorad.errors import InputError, located
+from quorad.files import open_text
+from quorad.limits import MAX_CHANNELS, MAX_PARSED_BYTES
+from quorad.recordings import losses, text_runs, timing
+from quorad.recordings.channels import ALONG_LINES, I_NAMES, Q_NAMES
+from quorad.recordings.raw import ASK_FOR_FORMAT
+from quorad.recordings.recording import GUESSED, StatedRate, Stored
 from quorad.recordings.sample_type import scaled
+from quorad.recordings.text_table import CLOCK, HEAD, Table
 
-_MAX_HEADER_LINES = 100
-_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
-_TIME_NAMES = {"t", "time", "seconds", "timestamp"}
-_I_NAMES, _Q_NAMES = {"i", "re", "real"}, {"q", "im", "imag"}
-_IMAGINARY = re.compile(r"(?<=\d)[ij]")
-_ACCEPTED = "a text recording is a header, if any, then one sample a line, in columns of numbers"
+MOST_LOST = 0.05  # of a file's samples
+_SETTING_LINES = 30  # of samples, beside which some oscilloscopes write their settings
+_LONG_LINE = 16  # values, which on the only line are samples and not channels
 
 
-def open_text(path: Path) -> Stored:
-    if path.stat().st_size > MAX_PARSED_BYTES:
-        raise InputError(
-            f"{path}: over the limit of {MAX_PARSED_BYTES >> 20} MiB for text; "
-            "save it as raw samples or SigMF, which have no limit"
-        )
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        table, headings = _read_table(path, file)
-    rate = None
-    if len(headings) > 1 and headings[0] & _TIME_NAMES:
-        rate = _rate_from_times(path, table[:, 0].real, headings[0])
-        table, headings = table[:, 1:], headings[1:]
-    values, is_complex = scaled(table), table.dtype.kind == "c"
-    iq_columns = None
-    if len(headings) == 2 and not is_complex:
-        for i, q in ((0, 1), (1, 0)):
-            if headings[i] & _I_NAMES and headings[q] & _Q_NAMES:
-                iq_columns = (i, q)
-    rows, columns = values.shape
-    return Stored(
-        lambda start, stop: values[start:stop].copy(), rows, columns, is_complex, iq_columns, rate
+def holds_text(path: Path) -> bool:
+    with open_text(path, errors="replace") as file:
+        head = file.read(4096)
+    plain = sum(" " <= character <= "~" or character in "\t\n" for character in head)
+    return plain > 0.9 * len(head) and sum(map(str.isdigit, head)) > 0
+
+
+def open_text_recording(path: Path, layout: str | None) -> Stored:
+    """`layout` is the user's --table."""
+    with located(path):
+        if path.stat().st_size > MAX_PARSED_BYTES:
+            raise InputError(
+                f"over the limit of {MAX_PARSED_BYTES >> 20} MiB for text; "
+                "save it as raw samples or SigMF, which have no limit"
+            )
+        with open_text(path, errors="replace") as file, np.errstate(all="ignore"):
+            head = file.read(HEAD) + file.readline()
+            lines = head.split("\n")
+            if sum(character < "\t" for character in head[:4096]) > MOST_LOST * len(head[:4096]):
+                raise InputError(f"this is not text but bytes; {ASK_FOR_FORMAT}, or ru16_le")
+            if layout is None and text_runs.has_a_block_of_i(head):
+                file.seek(0)
+                if (pairs := text_runs.as_iq_blocks(file.read())) is not None:
+                    return _stored(pairs, [I_NAMES, Q_NAMES], _header_rate(lines))
+            file.seek(0)
+            layout = layout or _evident_layout(lines)
+            if layout == "columns":
+                return _from_columns(Table.of(lines), lines, file)
+            values = (text_runs.as_rows if layout == "rows" else text_runs.as_one_run)(file.read())
+            return _stored(values, [set()] * values.shape[1], _header_rate(lines))
+
+
+def _evident_layout(lines: Sequence[str]) -> str:
+    rows = (row for line in lines if (row := text_runs.numbers_in(line[:HEAD])))
+    lengths = [len(row) for row in islice(rows, 2)]
+    return "run" if len(lengths) == 1 and lengths[0] >= _LONG_LINE else "columns"
+
+
+def _header_rate(lines: Sequence[str]) -> StatedRate | None:
+    return timing.rate_in_header([[line] for line in lines[:_SETTING_LINES]])
+
+
+def _from_columns(table: Table, head: Sequence[str], file: TextIO) -> Stored:
+    if len(table.columns) > MAX_CHANNELS:
+        raise InputError(f"a line holds over {MAX_CHANNELS} channels{ALONG_LINES}")
+    values = table.read(file)
+    # Below a heading are samples, so there only the header's own lines are paired.
+    rate = timing.rate_in_header([table.cells(line) for line in table.header])
+    if table.columns[0].cell:
+        rate = rate or timing.rate_in_header([table.cells(li) for li in head[:_SETTING_LINES]])
+    return _stored(values, table.headings, rate, table.first_damage)
+
+
+def _stored(
+    table: NDArray[Any], headings: Sequence[set[str]], rate: StatedRate | None, damage: str = ""
+) -> Stored:
+    """Sets the columns that only count aside, and takes the rate and any gaps from them."""
+    counting = [
+        index
+        for index, words in enumerate(headings)
+        if not words & (I_NAMES | Q_NAMES) - {"i"} and timing.only_counts(table[:, index], words)
+    ]
+    if len(counting) == len(headings):  # then a ramp is the signal
+        counting = [n for n in counting if headings[n] & {*timing.TIME_NAMES, CLOCK}]
+    kept = [index for index in range(len(headings)) if index not in counting]
+    if not kept or not len(table):
+        raise InputError("found no samples" + (", only times" if counting else ""))
+    values = np.empty((len(table), len(kept)), scaled(table[:0]).dtype)
+    missing = breaks = np.empty(0, np.int64)
+    if counting:
+        best = max(counting, key=lambda index: _fineness(table[:, index].real, headings[index]))
+        timed, missing, breaks = timing.spacing(losses.filled(table[:, best].real), headings[best])
+        rate = rate if rate and timed and timed.slack == GUESSED else timed or rate
+    for index, column in zip(kept, values.T, strict=True):
+        column[:] = table[:, index]
+        joined = losses.joined_values(table[:, index].real)
+        column[joined + losses.cut_values(table[:, index].real)] = np.nan
+        if not counting:
+            missing = np.union1d(missing, joined).astype(np.int64)
+    if len(missing):
+        values = np.insert(values, missing, np.nan, axis=0)
+        breaks = breaks + np.searchsorted(missing, breaks, "right")
+    stored = _mended(values, damage)
+    return replace(
+        stored,
+        **(rate.fields() if rate else {}),
+        iq_columns=None if stored.complex else _iq_columns([headings[index] for index in kept]),
+        breaks=tuple(int(at) for at in breaks if at < stored.samples),
+        is_text=True,
     )
 
 
-def _read_table(path: Path, file: TextIO) -> tuple[NDArray[Any], list[set[str]]]:
-    """The numbers, and the words that stand above each column."""
-    header: list[str] = []
-    for line in file:
-        delimiter = _delimiter(line)
-        first = _numbers(line, delimiter)
-        if first or len(header) == _MAX_HEADER_LINES:
-            break
-        header.append(line)
-    else:
-        first = None
-    if not first:
-        raise InputError(f"{path}: found no columns of numbers; {_ACCEPTED}")
-    columns = len(first)
-    kind = complex if _IMAGINARY.search(line) else float
-    _check_header(path, header, delimiter, columns)
-
-    def rows() -> Iterator[list[complex]]:
-        yield first if kind is complex else [value.real for value in first]
-        for number, line in enumerate(file, len(header) + 2):
-            row = _numbers(line, delimiter, kind)
-            if row is None or len(row) not in (0, columns):
-                raise InputError(
-                    f"{path}: line {number} is not a row of {columns} like the first: "
-                    f"{line.strip()[:40]!r}; {_ACCEPTED}"
-                )
-            if row:
-                yield row
-
-    table = np.fromiter(rows(), np.dtype((kind, (columns,))))
-    headings: list[set[str]] = [set() for _ in first]
-    for line in header:
-        cells = _cells(line.lstrip("#% "), delimiter)
-        if len(cells) == columns:
-            for words, cell in zip(headings, cells, strict=True):
-                words.update(re.findall(r"[^\W_]+", cell.casefold()))
-    return table, headings
+def _fineness(times: NDArray[Any], heading: set[str]) -> tuple[bool, int]:
+    """Of several, the one with a unit and the most steps tells the most."""
+    return timing.has_unit(heading), np.count_nonzero(np.diff(times[:4096]))
 
 
-def _check_header(path: Path, header: list[str], delimiter: str | None, columns: int) -> None:
-    """A damaged first sample must not pass for a heading, and be dropped."""
-    for number, line in enumerate(header, 1):
-        cells = _cells(line, delimiter)
-        is_last = not "".join(header[number:]).strip()
-        suspects = cells if is_last and not line.startswith(("# ", "% ")) else cells[:1]
-        wordless = is_last and re.search(r"\d", line) and not any(map(str.isalpha, line))
-        if len(cells) == columns and (wordless or any(_numbers(c, delimiter) for c in suspects)):
-            raise InputError(f"{path}: line {number} is only partly numbers; {_ACCEPTED}")
+def _mended(values: NDArray[Any], damage: str) -> Stored:
+    """Bridges lost samples, unless there are too many. Those at the very end are dropped."""
+    count, warnings = 0, []
+    if not np.isfinite(values.sum()):
+        values[~np.isfinite(values)] = np.nan
+        lost = np.isnan(values).any(axis=1)
+        count, first = int(np.count_nonzero(lost)), damage or f"sample {lost.argmax() + 1}"
+        summary = f"{count} of {len(lost)} samples are damaged or missing, first at {first}"
+        end = len(values) - np.isnan(values).all(axis=1)[::-1].argmin()
+        if count > MOST_LOST * len(lost):
+            raise InputError(f"{summary}; the limit is {MOST_LOST:.0%}{ALONG_LINES}")
+        values, warnings = values[:end], [summary] * (count > 0)
+        for column in values.T:
+            losses.bridge(column)
+    return Stored(
+        lambda start, stop: values[start:stop].copy(),
+        *values.shape,
+        complex=values.dtype.kind == "c",
+        lost=count,
+        warnings=tuple(warnings),
+    )
 
 
-def _delimiter(line: str) -> str | None:
-    return next((mark for mark in ";\t," if mark in line), None)
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    line = line.rstrip().rstrip(delimiter)
-    return line.replace('"', "").split(delimiter) if line else []
-
-
-def _numbers(line: str, delimiter: str | None, kind: type = complex) -> list[complex] | None:
-    # Where a comma does not part the columns, it is the decimal mark.
-    if delimiter in (";", "\t"):
-        line = line.replace(",", ".")
-    if kind is complex:
-        line = _IMAGINARY.sub("j", line)
-    try:
-        return [kind(cell) for cell in _cells(line, delimiter)]
-    except ValueError:
-        return None
-
-
-def _rate_from_times(path: Path, times: NDArray[Any], heading: set[str]) -> float | None:
-    """The rate, if the column states its unit."""
-    if len(times) < 2:
-        return None
-    step = (times[-1] - times[0]) / (len(times) - 1)
-    errors = np.abs(np.diff(times) - step)
-    if not (step > 0 and errors.max() < step / 2):
-        raise InputError(
-            f"{path}: the times are not evenly spaced, near {times[errors.argmax()]:g}; rows are "
-            "missing or the times are rounded; if no rows are missing, delete that column"
-        )
-    units = {_SECONDS[word] for word in heading if word in _SECONDS}
-    return float(f"{1 / (step * units.pop()):.7g}") if len(units) == 1 else None
+def _iq_columns(headings: Sequence[set[str]]) -> tuple[int, int] | None:
+    i, q = (
+        [n for n, words in enumerate(headings) if words & names] for names in (I_NAMES, Q_NAMES)
+    )
+    return (i[0], q[0]) if len(i) == len(q) == 1 and i != q else None

@@ -8,7 +8,7 @@ from quorad.errors import InputError
 from quorad.listening.controls import Controls
 from quorad.protocol.statuses import HEARTBEAT, LONGEST_HEARTBEAT
 from quorad.recordings import ReadOptions
-from quorad.recordings.options import AXES, KINDS, RANGE_KINDS
+from quorad.recordings.options import AXES, KINDS, RANGE_KINDS, TABLES
 from quorad.service.option_types import FILE, Amount, Decorator, Seconds, option_group, stacked
 
 
@@ -71,7 +71,7 @@ heartbeat_option = click.option(
 
 
 _SWAP = click.option("--swap-iq/--no-swap-iq", default=None, help="Exchange I and Q.")
-_VARIABLE = click.option("--variable", metavar="NAME", help="Which array of a .mat or .npz.")
+_VARIABLE = click.option("--variable", metavar="NAME", help="Which array of a .mat, .h5 or .npz.")
 _OF_RANGE_RADARS = (
     click.option("--sweep-rate", type=float, metavar="HZ", help="Sweeps or chirps a second."),
     click.option("--band", type=(float, float), metavar="HZ HZ", help="First and last frequency."),
@@ -91,6 +91,11 @@ read_options = option_group(
     _SWAP,
     _VARIABLE,
     click.option("--channels", metavar="N[,M]", help="Which channel, or which I and Q, from 1."),
+    click.option(
+        "--table",
+        type=click.Choice(TABLES),
+        help="In text, a line is a sample, is a channel, or runs on into the next.",
+    ),
     click.option(
         "--kind",
         type=click.Choice(KINDS),

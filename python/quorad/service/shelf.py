@@ -1,14 +1,13 @@
 """The last few models of a service, under --state, and which of them runs."""
 
 import json
-import shutil
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from quorad.errors import InputError
-from quorad.files import write_atomically
+from quorad.files import sweep_drafts, write_atomically
 
 FORMAT = 1
 KEPT = 5
@@ -71,8 +70,7 @@ class Shelf:
             self.path(e.id) for e in self.index.entries
         }:
             path.unlink()
-        for draft in self._folder.glob(".draft*"):  # left by a kill
-            shutil.rmtree(draft)
+        sweep_drafts(self._folder)
 
     def _read(self) -> Index:
         try:

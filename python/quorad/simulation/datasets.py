@@ -11,7 +11,7 @@ from quorad.acquisition import Acquisition
 from quorad.core.native import IQ
 from quorad.datasets.labels_csv import LABELS_FILE
 from quorad.datasets.sheet import write_sheet
-from quorad.files import prepare_new_folder
+from quorad.files import filling
 from quorad.limits import UNKNOWN
 from quorad.recordings.sigmf_writer import SigmfWriter
 from quorad.simulation.body import Person
@@ -49,7 +49,13 @@ def write_takes(
     folder: Path, room: Room, takes: Iterable[SimulatedTake], trained: Collection[str] = GESTURES
 ) -> None:
     """Write LABEL/TAKE/RADAR.sigmf-meta and labels.csv. Motions not `trained` are `unknown`."""
-    prepare_new_folder(folder)
+    with filling(folder) as draft:
+        _write_takes(draft, room, takes, trained)
+
+
+def _write_takes(
+    folder: Path, room: Room, takes: Iterable[SimulatedTake], trained: Collection[str]
+) -> None:
     rows = []
     for number, (motion, person, iq) in enumerate(takes, 1):
         label, take = _label(motion, trained), _take_name(number, motion)
@@ -69,7 +75,13 @@ def write_scene(
     advance: Callable[[int], object] = lambda samples: None,
 ) -> None:
     """Write RADAR.sigmf-meta and labels.csv. `advance` is told the length of each chunk written."""
-    prepare_new_folder(folder)
+    with filling(folder) as draft:
+        _write_scene(draft, scene, trained, advance)
+
+
+def _write_scene(
+    folder: Path, scene: Scene, trained: Collection[str], advance: Callable[[int], object]
+) -> None:
     room = scene.room
     files = {name: f"{name}.sigmf-meta" for name in room.names}
     with ExitStack() as stack:

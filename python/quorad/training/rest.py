@@ -53,7 +53,8 @@ class Rest:
         noise = _noise_level(as_rows(clip.values))
         ratio = noise / self._noise if noise and self._noise else 1
         # Beyond this it is not noise that differs, but the faint skirts of motions.
-        return self.frames * min(max(float(ratio), 1 / _NOISE_PEAK**2), _NOISE_PEAK**2)
+        ratio = np.clip(ratio, 1 / _NOISE_PEAK**2, _NOISE_PEAK**2)
+        return np.asarray(ratio * self.frames, np.float32)
 
     def reel(self, placed: Sequence[tuple[float, Map]], seconds: float) -> Floats:
         """A stream [frame, value] with each take at its time, and its own rest around it."""

@@ -165,7 +165,10 @@ def test_sigmf_annotations_are_labels(tmp_path):
     write(tmp_path, "a.sigmf-data")
     meta = {
         "global": {"core:datatype": "cf32_le", "core:sample_rate": 100},
-        "captures": [{"core:sample_start": 0}, {"core:sample_start": 400}],
+        "captures": [
+            {"core:sample_start": 0},
+            {"core:sample_start": 400, "core:global_index": 500},
+        ],
         "annotations": [
             {"core:sample_start": 100, "core:sample_count": 50, "core:label": "push"},
             {"core:sample_start": 200, "core:comment": "door"},

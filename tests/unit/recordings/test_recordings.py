@@ -94,7 +94,7 @@ def test_a_change_of_carrier_is_not_read_across(tmp_path):
     ("fields", "cause"),
     [
         ({"sha512": hashlib.sha512(b"other").hexdigest()}, "sha512"),
-        ({"captures": [{"sample_start": 2000}]}, "cut short"),
+        ({"captures": [{"sample_start": 999, "header_bytes": 8}]}, "cut short"),
         ({"annotations": [{"sample_start": 990, "sample_count": 20}]}, "cut short"),
         ({"sample_rate": "fast"}, "must be a number"),
         ({"sample_rate": None}, "--rate"),
@@ -239,8 +239,8 @@ def test_damaged_headers_are_refused(tmp_path):
 
 def test_mat(tmp_path):
     path = tmp_path / "a.mat"
-    scipy.io.savemat(path, {"x": IQ, "t": np.arange(1000), "Fs": 250, "note": "text"})
-    with pytest.raises(InputError, match="--variable, one of x, t"):
+    scipy.io.savemat(path, {"x": IQ, "y": np.arange(1000), "Fs": 250, "note": "text"})
+    with pytest.raises(InputError, match="--variable, one of x, y"):
         open_recording(path)
     recording = open_recording(path, ReadOptions(variable="x"))
     assert recording.rate == 250
@@ -270,14 +270,11 @@ def test_text(tmp_path, text, options):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("-- I --\n1 2\n-- Q --\n3 4\n", "line 3"),
-        ("1,2\n3\n", "line 2"),
+        ("1,2\n3,4\n5,6\n7,8\n9\n", "line 5"),
         ("I,Q\n#N/A,2\n3,4\n", "line 2"),
         ("I,Q\n,2\n3,4\n", "line 2"),
-        ("v\n\u22121\n3\n", "line 2"),
         ("1,#N/A\n3,4\n", "line 1"),
         ("time,v\n0,1\n1,1\n", "--rate"),
-        ("time (s),v\n0,1\n1,1\n2,1\n9,1\n", "evenly"),
     ],
 )
 def test_bad_text_is_refused(tmp_path, text, cause):

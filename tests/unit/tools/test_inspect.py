@@ -15,7 +15,6 @@ from quorad.errors import InputError
 EXPECTED = DATA / "formats" / "expected.json"
 ENTRIES = json.loads(EXPECTED.read_text()) if "QUORAD_DATA" in os.environ else {}
 REFUSED = {
-    "sense2gol_20211109_145158.txt": "one sample a line",
     "microdoppler_features_v73.mat": "--variable|--rate",
 }
 TIME = np.arange(40_000) / 4000

@@ -15,6 +15,7 @@ from typing import Self
 import numpy as np
 
 from quorad.core.native import Signal
+from quorad.datasets.days import day_spellings
 from quorad.datasets.labels_csv import LABELS_FILE
 from quorad.datasets.sheet import (
     DECISION,
@@ -22,6 +23,7 @@ from quorad.datasets.sheet import (
     RETIRED,
     TAKE_COLUMNS,
     Sheet,
+    as_text,
     format_rows,
     write_sheet,
 )
@@ -73,11 +75,11 @@ class _Labels(Sheet):
         wanted = dict.fromkeys(name for row in rows for name, cell in row.items() if cell)
         extra = [name for name in wanted if name not in self.columns]
         columns, old = [*self.columns, *extra], self.path.read_bytes()
-        ending = "\r\n" if b"\r\n" in old else "\n"
+        ending = "\r\n" if b"\r" in old else "\n"
 
         def written(cells: Sequence[str], row: Row) -> str:
             pairs = zip_longest(columns, cells[: len(columns)], fillvalue="")
-            line = [row.get(name or "", cell) for name, cell in pairs]
+            line = [as_text(row[name]) if name in row else cell for name, cell in pairs]
             return format_rows([line], self.delimiter).decode()
 
         starts = list(self.records)
@@ -93,7 +95,7 @@ class _Labels(Sheet):
             elif row := changed[start]:
                 parts.append(written(self.records[start], row))
         text = "".join([*parts, *(written([], row) for row in added)]).replace("\n", ending)
-        encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
+        encoding = "utf-8-sig" if old.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16)) else "utf-8"
         write_atomically(self.path, [text.encode(encoding)])
 
 
@@ -125,8 +127,9 @@ class TakeFolder:
 
     def counts(self, person: str, day: str) -> Counter[str]:
         """Takes so far, by folded label."""
+        days = day_spellings([day, *(row["day"] for row in self.rows)])
         own = (
-            r for r in self.rows if (fold(r["person"]), fold(r["day"])) == (fold(person), fold(day))
+            r for r in self.rows if (fold(r["person"]), days[r["day"]]) == (fold(person), days[day])
         )
         return Counter(label for label, _ in {(fold(r["label"]), fold(r["take"])) for r in own})
 

@@ -32,7 +32,11 @@ def recording_facts(recording: Recording) -> Facts:
     facts = {
         "kind": "recording",
         "rate": recording.rate,
+        "rate_from": recording.rate_origin,
         "samples": recording.samples,
+        "lost_samples": recording.lost,
+        "warnings": list(recording.warnings),
+        "likelier_format": recording.likelier_type and str(recording.likelier_type),
         "seconds": recording.samples / recording.rate,
         "channels": recording.channels,
         "complex": recording.complex,

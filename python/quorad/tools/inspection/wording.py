@@ -52,7 +52,7 @@ def _print_samples(facts: Facts) -> None:
     ]
     faults, retuned = facts["faults"], facts["retuned_at"]
     lines = [
-        ("rate", f"{facts['rate']:.10g} Hz"),
+        ("rate", f"{facts['rate']:.10g} Hz, from {facts['rate_from']}"),
         ("length", f"{facts['samples']} samples, {facts['seconds']:.6g} s"),
         ("channels", f"{facts['channels']}, {kind}"),
         ("format", facts["format"]),
@@ -63,6 +63,10 @@ def _print_samples(facts: Facts) -> None:
         ("first", ", ".join(first)),
         ("checked", faults["checked"] < 1 and f"{100 * faults['checked']:.2g}%, in even excerpts"),
     ]
+    lines += [("warning", warning) for warning in facts["warnings"]]
+    if facts["likelier_format"]:  # then any other fault may be only its effect
+        _print_lines(lines)
+        return
     if "by_channel" not in facts:
         _print_lines([*lines, *_fault_lines(faults)])
         return
