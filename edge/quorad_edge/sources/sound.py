@@ -1,16 +1,18 @@
 """The `sound:` source: a Doppler module on a sound card, through PortAudio."""
 
+import atexit
+import queue
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition
-from quorad.core.native import Floats
 from quorad.errors import InputError, RunError
 from quorad.recordings.channels import choose_columns, live_columns, to_iq
 from quorad_edge.sources.driven import Driven
@@ -23,56 +25,58 @@ try:
 except OSError:
     raise RunError("a sound card needs PortAudio; run sudo apt install libportaudio2") from None
 
-BUFFER = 0.5  # seconds that the card holds for a busy computer
+BUFFER, BACKLOG = 0.2, 5.0  # seconds that the card, and then we, hold for a busy computer
 SILENCE = 3.0  # seconds without samples that mean the card is gone; a sound server starts slowly
 PROBE_BLOCKS = 10  # heard to tell I and Q from one real channel
 FASTEST = 1.002  # times its rate; an ALSA plug-in that reads a file has no clock of its own
 
 
 class _Card:
-    """An open sound card."""
+    """An open sound card. PortAudio may hang when one vanishes, so only its own thread reads it."""
 
     def __init__(self, owner: ExitStack, index: int, rate: float, channels: int) -> None:
-        self._rate, self._size = rate, round(PACE * rate)
-        self._clock, self._next = BlockClock(rate), 0
-        with _as_radio_error():
-            stream = sounddevice.InputStream(
-                rate, device=index, channels=channels, dtype="float32", latency=BUFFER
-            )
-            self._stream = owner.enter_context(closing(stream))
-            stream.start()
+        self._rate, self._clock, self._next = rate, BlockClock(rate), 0
+        self._blocks = queue.Queue[Reception | None](round(BACKLOG / PACE))
         self._due = time.monotonic()
+        try:
+            stream = sounddevice.InputStream(
+                rate, round(PACE * rate), index, channels, "float32", BUFFER, callback=self._take
+            )
+            owner.callback(_close, stream)
+            stream.start()
+        except sounddevice.PortAudioError as error:
+            raise RadioError(
+                f"the sound card does not open; check that it is plugged in and free ({error})"
+            ) from None
 
-    def rows(self) -> Floats | None:
-        """The next block as [sample, channel], or None if samples were lost."""
-        self._due += self._size / self._rate / FASTEST
-        sleep_until(self._due)
-        deadline = time.monotonic() + SILENCE
-        with _as_radio_error():
-            # A read itself would wait for ever on a card that has stopped.
-            while (missing := self._size - self._stream.read_available) > 0:
-                if time.monotonic() > deadline:
-                    raise RadioError("the sound card gives no samples; check its cable")
-                time.sleep(max(missing / self._rate, PACE / 10))
-            rows, overflowed = self._stream.read(self._size)
-        self._next += self._size
-        if overflowed:
-            self._next, self._due = self._clock.after_loss(self._next), time.monotonic()
-        return None if overflowed else np.asarray(rows)
+    def rows(self) -> Reception | None:
+        """The next block, whose samples are [sample, channel]; None if some were lost."""
+        try:
+            return self._blocks.get(timeout=SILENCE)
+        except queue.Empty:
+            raise RadioError("the sound card gives no samples; check its cable") from None
 
     def read(self, columns: tuple[int, ...]) -> Reception | None:
-        rows = self.rows()
-        return None if rows is None else self._clock.stamp(to_iq(rows, columns, False), self._next)
+        block = self.rows()
+        return block and block._replace(samples=to_iq(block.samples, columns, False))
+
+    def _take(self, rows: NDArray[Any], count: int, _times: object, status: Any) -> None:
+        self._due = max(self._due + count / self._rate / FASTEST, time.monotonic() - BUFFER)
+        sleep_until(self._due)
+        self._next += count
+        if status.input_overflow:
+            self._next = self._clock.after_loss(self._next)
+        with suppress(queue.Full):  # the next block's number shows the gap
+            lost = status.input_overflow
+            self._blocks.put_nowait(None if lost else self._clock.stamp(rows.copy(), self._next))
 
 
-@contextmanager
-def _as_radio_error() -> Iterator[None]:
-    try:
-        yield
-    except sounddevice.PortAudioError as error:
-        raise RadioError(
-            f"the sound card fails ({error}); check that it is plugged in and not in use"
-        ) from None
+def _close(stream: Any) -> None:
+    closer = threading.Thread(target=stream.close, daemon=True)
+    closer.start()
+    closer.join(SILENCE)
+    if closer.is_alive():  # then PortAudio would hang at our exit too
+        atexit.unregister(sounddevice._exit_handler)
 
 
 def _open(
@@ -105,7 +109,7 @@ def _probe(index: int, rate: float) -> tuple[int, ...]:
             blocks = [card.rows() for _ in range(PROBE_BLOCKS)]
         except RadioError as error:
             raise RunError(str(error)) from None
-    heard = [rows for rows in blocks[2:] if rows is not None]  # a card may start with a thump
+    heard = [block.samples for block in blocks[2:] if block]  # a card may start with a thump
     return live_columns(np.concatenate(heard)) if heard else (0, 1)
 
 
