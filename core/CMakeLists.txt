@@ -1,6 +1,6 @@
 add_library(quorad
-  src/activity.c src/cleaner.c src/codebook.c src/decimator.c src/detector.c src/extractor.c
-  src/emd.c src/fft_plan.c src/floor.c src/listener.c src/message.c src/model.c src/normalise.c
+  src/activity.c src/batch.c src/cleaner.c src/codebook.c src/decimator.c src/detector.c
+  src/extractor.c src/emd.c src/fft_plan.c src/floor.c src/listener.c src/message.c src/model.c src/normalise.c
   src/profiler.c src/ranger.c src/resampler.c src/stft.c src/valleys.c src/voter.c src/simd/dispatch.c)
 add_library(quorad::quorad ALIAS quorad)
 target_include_directories(quorad PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -402,6 +402,24 @@ bool quorad_judge(quorad_voter *voter, const float *features, quorad_vote *vote)
 bool quorad_vote_on_map(quorad_voter *voter, const float *map, size_t frames, quorad_vote *vote);
 bool quorad_vote_on_samples(quorad_voter *voter, const float *iq, size_t count, quorad_vote *vote);
 
+/* ---- Batches: many takes of one length, each treated as if it came alone ---- */
+
+typedef struct {
+    const float *values;
+    size_t count;
+    size_t length; /* of each take, in samples or in frames */
+    size_t stride; /* floats from one take to the next */
+} quorad_takes;
+
+/* `memory` holds quorad_cleaner_size bytes. Returns the samples made of each take. */
+size_t quorad_clean_takes(void *memory, uint32_t cleaning, double working_rate, double input_rate,
+                          quorad_simd simd, quorad_takes takes, float *out, size_t out_stride);
+/* These two stop at a take that they cannot use, and return how many are done. */
+size_t quorad_vote_on_takes(quorad_voter *voter, quorad_takes takes, bool maps, quorad_vote *votes);
+/* `map` is room for one take's map of so many `frames`, or NULL if the takes are maps. */
+size_t quorad_extract_takes(quorad_extractor *extractor, quorad_takes takes, float *map,
+                            size_t frames, float *features, size_t feature_count);
+
 /* ---- Listener: a detector and a voter, set up as a model says ----
  * A model of ready-made maps takes frames of [planes][bins], if its `detection` is set. */
 

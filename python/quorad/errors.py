@@ -19,3 +19,12 @@ def located(where: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """For a library's own checks of a user's arguments."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None

@@ -9,8 +9,8 @@ from quorad.console.output import json_option, plain, print_json
 from quorad.console.progress import working
 from quorad.console.tables import print_scores, print_stream
 from quorad.datasets import load_dataset
-from quorad.evaluation.scores import judge_takes, score, score_sessions
-from quorad.evaluation.trial import truth_in
+from quorad.errors import InputError
+from quorad.evaluation.scores import evaluate
 from quorad.limits import UNKNOWN
 from quorad.model import load_model
 from quorad.recordings import ReadOptions
@@ -20,9 +20,12 @@ from quorad.service.options import read_options
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 @click.argument("dataset_path", metavar="DATASET", type=click.Path(path_type=Path))
+@click.option("--per-take", is_flag=True, help="With --json: also a row for each take.")
 @read_options
 @json_option
-def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json: bool) -> None:
+def command(
+    model_path: Path, dataset_path: Path, per_take: bool, reading: ReadOptions, as_json: bool
+) -> None:
     """Score a model on a data set, for each radar and fused, through the real quantiser.
 
     On continuous recordings it also counts misses, repeats and false alarms.
@@ -31,19 +34,12 @@ def command(model_path: Path, dataset_path: Path, reading: ReadOptions, as_json:
     Example:
       quorad evaluate room.quorad new-people/
     """
-    with working("Scoring the takes"):
+    if per_take and not as_json:
+        raise InputError("--per-take adds rows to the JSON; give --json too")
+    with working("Scoring"):
         model = load_model(model_path)
         dataset = load_dataset(dataset_path, replace(reading, trained=model.acquisitions))
-        scores = score(model, judge_takes(model, dataset))
-    with working("Scoring the continuous recordings"):
-        scores["stream"] = score_sessions(model, dataset)
-    scores["untrained_labels"] = [
-        name for name in dataset.classes if truth_in(model, name) == UNKNOWN
-    ]
-    seen = set(str(model.training.get("takes", "")).split())
-    scores["trained_on"] = (
-        sum(take.fingerprint() in seen for take in dataset.takes) if seen else None
-    )
+        scores = evaluate(model, dataset, per_take)
     if as_json:
         print_json(scores)
         return

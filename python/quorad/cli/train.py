@@ -98,10 +98,10 @@ def command(
     Example:
       quorad train takes/ -o room.quorad --bits 12 --report report.html
     """
-    from quorad.tools.reports.advice import advise
     from quorad.tools.reports.evidence import Evidence
     from quorad.tools.reports.forecast import Forecast
     from quorad.tools.reports.size_limit import budget_cost, describe_cost
+    from quorad.tools.reports.validation import figures_of
     from quorad.training import Trainer
     from quorad.training.folds import NEVER_LEFT_OUT
 
@@ -120,21 +120,16 @@ def command(
         progress.expect(runs * (1 + len(set(trainer.folds) - {NEVER_LEFT_OUT})))
         model, outcomes = trainer.fit_and_validate()
         forecast = Forecast.of(Evidence(takes, model, outcomes, trainer.left_out))
-        evidence = forecast.evidence
         scores = forecast.scores
         cost = budget_cost(trainer, model, scores) if settings.max_model_kb else None
-        advice = advise(forecast)
+        figures = figures_of(forecast)
+        advice = figures["advice"]
     kept = save_model(forecast.scored_model(), output)
     if report:
         with working("Drawing the report"):
             write_report(report, forecast, advice)
     if as_json:
-        suspects = [
-            {"files": evidence.files(o.take), "label": o.truth, "looks_like": o.verdict.label}
-            for o in evidence.suspects
-        ]
-        extras = {"model": model.id, "advice": advice, "mislabelled": suspects, "size_limit": cost}
-        print_json(scores | extras | {"replaced": kept and str(kept)})
+        print_json(figures | {"size_limit": cost, "replaced": kept and str(kept)})
         return
     print_scores(scores)
     click.echo(plain(expectation(scores)))

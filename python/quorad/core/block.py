@@ -15,6 +15,7 @@ from quorad.core.native import (
     Floats,
     Native,
     aligned_bytes,
+    as_takes,
     ffi,
     floats,
     from_struct,
@@ -26,7 +27,7 @@ from quorad.errors import InputError
 Ballot = Doubles | None
 """What fusion gets from a radar: probabilities, a vector, or None for "not a motion I know"."""
 
-
+_UNFIT = "has a length that the model cannot take, or huge values"
 _VOTE = np.dtype(
     {
         "names": (names := ["vector", "probabilities", "known"]),
@@ -53,6 +54,9 @@ class Vote:
     def __init__(self, voting: Voting) -> None:
         self.struct = ffi.new("quorad_vote *")
         self._voting = voting
+
+    def __repr__(self) -> str:
+        return f"<Vote {self.probabilities.round(2).tolist() if self.known else 'unknown'}>"
 
     @property
     def known(self) -> bool:
@@ -89,6 +93,12 @@ class Block:
         )
         self._own = threading.local()  # a voter holds its workspace, so each thread needs one
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (bytes(self.data),)
+
+    def __repr__(self) -> str:
+        return f"<Block of {len(self.data)} bytes>"
+
     @classmethod
     def build(
         cls, header: Header, kernels: NDArray[Any], arrays: Iterable[NDArray[Any]]
@@ -115,6 +125,16 @@ class Block:
             self._cast(signal, source, structs + row)
         return records
 
+    def votes_on_array(self, signals: IQ | Floats) -> NDArray[Any]:
+        """The same in one call, for signals of one length along the first axis."""
+        records, voter = np.zeros(len(signals), _VOTE), self._voter_for(signals[0], "each take")
+        with as_takes(signals) as takes:
+            structs = ffi.from_buffer("quorad_vote[]", records)
+            done = lib.quorad_vote_on_takes(voter, takes, signals.ndim > 2, structs)
+        if done < len(signals):
+            raise InputError(f"take {done} {_UNFIT}")
+        return records
+
     def listener(self, rate: float) -> Native:
         size = lib.quorad_listener_size(self._model, rate)
         return Native(size, lib.quorad_listener_init, self._model, rate)
@@ -124,25 +144,32 @@ class Block:
             raise InputError(ffi.string(fault).decode())
 
     def _cast(self, signal: IQ | Floats, source: str, vote: Any) -> None:
+        voter = self._voter_for(signal, source)
+        if signal.ndim == 1:
+            cast = lib.quorad_vote_on_samples(voter, floats(signal), len(signal), vote)
+        else:
+            values = np.ascontiguousarray(signal, np.float32)
+            cast = lib.quorad_vote_on_map(voter, floats(values), signal.shape[1], vote)
+        if not cast:
+            raise InputError(f"{source} {_UNFIT}")
+
+    def _voter_for(self, signal: IQ | Floats, source: str) -> Any:
+        """This thread's, with room for that signal, which must fit the model."""
         header, own = self.header, self._own
         if signal.ndim == 1:
-            function, length = lib.quorad_vote_on_samples, len(signal)
             settings = (ffi.addressof(self._model.header, name) for name in ("framing", "recipe"))
-            if not (frames := lib.quorad_map_frames(*settings, length)):
+            if not (frames := lib.quorad_map_frames(*settings, len(signal))):
                 seconds = header.framing.window / header.rate
                 raise InputError(f"{source} is shorter than the model's window of {seconds:.3g} s")
         else:
             planes, frames, bins = signal.shape
             if (planes, bins) != (wanted := (header.recipe.planes, header.framing.bins)):
                 raise InputError(f"{source} has (kinds, bins) {planes, bins}; the model, {wanted}")
-            function, length = lib.quorad_vote_on_map, frames
-            signal = np.ascontiguousarray(signal, np.float32)
         if frames > getattr(own, "max_frames", -1):
             size = lib.quorad_voter_size(self._model, frames)
             own.voter = Native(size, lib.quorad_voter_init, self._model, frames)
             own.max_frames = frames
-        if not function(own.voter.pointer, floats(signal), length, vote):
-            raise InputError(f"{source} has a length that the model cannot take, or huge values")
+        return own.voter.pointer
 
     def pack(self, tag: int, stamp: int, vote: Vote, as_vector: bool) -> bytes:
         message = ffi.new("uint8_t[]", lib.QUORAD_MAX_MESSAGE)

@@ -33,6 +33,12 @@ class Codebook:
         self.k: int = self._book.k
         self.size: int = self._book.size
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.classes, self.bits, self.spare)
+
+    def __repr__(self) -> str:
+        return f"Codebook(classes={self.classes}, bits={self.bits}, spare={self.spare})"
+
     def encode(self, p: ArrayLike) -> Any:
         """The index of the nearest codeword: an int for [classes], an array for [..., classes]."""
         rows = as_numbers("probabilities", p, np.float64)
@@ -73,6 +79,9 @@ class OneClassCodebook(Codebook):
 
     def __init__(self, bits: int) -> None:
         self.classes, self.bits, self.spare, self.k, self.size = 1, bits, 1, 1, 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.bits,)
 
     def encode(self, p: ArrayLike) -> Any:
         return np.zeros(np.shape(p)[:-1], np.uint32)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quorad.core.native import IQ, Floats, Native, ffi, floats, lib, to_struct
+from quorad.core.native import IQ, Floats, Native, as_takes, ffi, floats, lib, to_struct
 from quorad.core.settings import NO_KERNELS, Framing, Recipe
 from quorad.errors import InputError
 
@@ -45,3 +45,13 @@ class Extractor:
             self._native.pointer, floats(values), frames, floats(out)
         ):
             raise ValueError(f"this extractor cannot take {frames} frames")
+
+    def features_of_takes(self, signals: IQ | Floats, frames: int) -> Floats:
+        """[take, feature] in one call, from samples or maps of so many frames."""
+        out = np.empty((len(signals), self.count), np.float32)
+        room = floats(np.empty((frames, self._bins), np.float32)) if signals.ndim == 2 else ffi.NULL
+        with as_takes(signals) as takes:
+            arguments = takes, room, frames, floats(out), self.count
+            if lib.quorad_extract_takes(self._native.pointer, *arguments) < len(signals):
+                raise ValueError(f"this extractor cannot take {frames} frames")
+        return out

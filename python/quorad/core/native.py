@@ -6,6 +6,8 @@ import inspect
 import math
 import numbers
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,6 +65,15 @@ class Native:
 def floats(array: NDArray[Any]) -> Any:
     """A C pointer into a contiguous float32 or complex64 array."""
     return ffi.from_buffer(_FLOATS, array)
+
+
+@contextmanager
+def as_takes(values: NDArray[Any]) -> Iterator[Any]:
+    """The core's view of complex64 [take, sample], or of float32 [take, kind, frame, bin]."""
+    if not values[0].flags.c_contiguous or values.strides[0] < 0:
+        values = np.ascontiguousarray(values)
+    start, length = ffi.cast("float *", values.ctypes.data), values.shape[values.ndim // 2]
+    yield start, len(values), length, values.strides[0] // ffi.sizeof("float")
 
 
 def as_whole(name: str, value: Any, least: int, most: int) -> int:

@@ -1,9 +1,22 @@
 """Changing the sample rate."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any
 
-from quorad.core.native import IQ, Native, as_iq, as_whole, floats, lib
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from quorad.core.native import (
+    INSTRUCTION_SETS,
+    IQ,
+    Native,
+    as_iq,
+    as_takes,
+    as_whole,
+    ffi,
+    floats,
+    lib,
+    simd,
+)
 from quorad.errors import InputError
 
 
@@ -40,6 +53,20 @@ def resample(iq: ArrayLike, rate: float, working_rate: float, cleaning: int = 0)
     check_rates(rate, working_rate)
     samples, rates = as_iq(iq), (float(working_rate), float(rate))
     native = Native(lib.quorad_cleaner_size(*rates), lib.quorad_cleaner_init, cleaning, *rates)
-    # C takes a ratio within a float32's rounding of a whole number for that number.
-    out = np.empty(int((len(samples) + 1) * working_rate / rate * (1 + 1e-6)) + 3, np.complex64)
+    out = np.empty(_most_made(len(samples), rate, working_rate), np.complex64)
     return out[: lib.quorad_clean(native.pointer, floats(samples), len(samples), floats(out))]
+
+
+def resample_takes(iq: NDArray[Any], rate: float, working_rate: float, cleaning: int) -> IQ:
+    """The same for each row of [take, sample]."""
+    check_rates(rate, working_rate)
+    memory = np.empty(lib.quorad_cleaner_size(working_rate, rate), np.uint8)
+    settings = ffi.from_buffer(memory), cleaning, working_rate, rate, INSTRUCTION_SETS[simd()]
+    out = np.empty((len(iq), _most_made(iq.shape[1], rate, working_rate)), np.complex64)
+    with as_takes(iq.astype(np.complex64, copy=False)) as takes:
+        return out[:, : lib.quorad_clean_takes(*settings, takes, floats(out), 2 * out.shape[1])]
+
+
+def _most_made(count: int, rate: float, working_rate: float) -> int:
+    # C takes a ratio within a float32's rounding of a whole number for that number.
+    return int((count + 1) * working_rate / rate * (1 + 1e-6)) + 3

@@ -1,10 +1,13 @@
 """Labelled takes, whichever layout they came from."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self, SupportsIndex
+from typing import Any, NamedTuple, Self, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from quorad.acquisition import Span
 from quorad.datasets.clips import Clip, Map
@@ -22,6 +25,9 @@ class Take:
     clips: Mapping[str, Clip]
     decision: str = ""  # the id of the one that it was fetched for
     model_labelled: bool = False  # so it is never scored on
+
+    def __repr__(self) -> str:
+        return f"<Take of {self.label!r} by {self.person or 'anyone'}: {', '.join(self.clips)}>"
 
     def fingerprint(self) -> str:
         """The same for the same values, wherever they are stored."""
@@ -50,11 +56,53 @@ class Session:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Indexed like a list of its takes; a slice, a mask or several indices give a data set."""
+
     path: Path
     classes: tuple[str, ...]
     radars: tuple[str, ...]
     takes: tuple[Take, ...]
     sessions: tuple[Session, ...] = ()
+
+    @staticmethod
+    def from_arrays(
+        X: Any,
+        y: ArrayLike,
+        rate: float | None = None,
+        people: ArrayLike | None = None,
+        radars: ArrayLike | None = None,
+    ) -> "Dataset":
+        """X is samples [take, (radar,) sample] at `rate`, or maps [take, radar, (kind,) time, bin].
+
+        Takes of different lengths go in a list.
+        """
+        from quorad.datasets.in_memory import dataset_of
+
+        return dataset_of(X, y, rate, people, radars)
+
+    def __repr__(self) -> str:
+        counts = {"takes": self.takes, "classes": self.classes, "radars": self.radars}
+        counts["people"] = tuple({take.person for take in self.takes} - {None})
+        return f"<Dataset: {', '.join(f'{len(own)} {what}' for what, own in counts.items())}>"
+
+    def __len__(self) -> int:
+        return len(self.takes)
+
+    def __iter__(self) -> Iterator[Take]:
+        return iter(self.takes)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = np.arange(len(self))[index]
+        return self.subset(chosen) if chosen.ndim else self.takes[chosen]
+
+    @property
+    def labels(self) -> NDArray[np.str_]:
+        return np.array([take.label for take in self.takes], str)
+
+    @property
+    def people(self) -> NDArray[np.str_]:
+        """Empty where a take names nobody."""
+        return np.array([take.person or "" for take in self.takes], str)
 
     def span(self, radar: str) -> Span | None:
         """What that radar's maps cover, if they state it."""

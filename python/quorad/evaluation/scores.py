@@ -16,6 +16,23 @@ from quorad.matching import StreamScore, score_stream
 from quorad.model import Model
 
 
+def evaluate(model: Model, dataset: Dataset, per_take: bool = False) -> dict[str, Any]:
+    """All that `quorad evaluate --json` prints. `per_take` adds a row for each take."""
+    outcomes, seen = judge_takes(model, dataset), set(str(model.training.get("takes", "")).split())
+    return score(model, outcomes) | {
+        "stream": score_sessions(model, dataset),
+        "untrained_labels": [name for name in dataset.classes if truth_in(model, name) == UNKNOWN],
+        "trained_on": sum(take.fingerprint() in seen for take in dataset) if seen else None,
+        **({"per_take": [_row(outcome) for outcome in outcomes]} if per_take else {}),
+    }
+
+
+def _row(outcome: Outcome) -> dict[str, Any]:
+    take, (label, confidence) = outcome.take, outcome.verdict
+    about = {"take": take.name, "person": take.person, "day": take.day, "truth": outcome.truth}
+    return about | {"label": label, "confidence": confidence, "radars": dict(outcome.alone)}
+
+
 def judge_takes(model: Model, dataset: Dataset) -> list[Outcome]:
     if not set(dataset.radars) & set(model.voters):
         raise InputError(

@@ -164,7 +164,7 @@ class Gatherer:
         cls, model: Model, awaited: Set[str] = frozenset(), rejected: Counter[str] | None = None
     ) -> Self:
         return cls(
-            model.fuse,
+            model.fuse_unpacked,
             model.tolerance,
             model.longest,
             awaited,

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from quorad.acquisition import Acquisition
 from quorad.core.block import Ballot
+from quorad.core.native import as_numbers
 from quorad.core.settings import SLIDES, Search
 from quorad.errors import InputError
 from quorad.limits import UNKNOWN
@@ -22,6 +23,7 @@ from quorad.model.rules import NO_CLASS, Polls, Rule, SumRule, rule_parts
 from quorad.model.share import Share
 
 _RULES = ("rule", "unquantised_rule")
+_SUM_SLACK = 0.05  # for probabilities that were rounded
 
 
 class Verdict(NamedTuple):
@@ -38,6 +40,11 @@ class Model:
     unquantised_rule: Rule  # for the radars' exact probabilities, to show what the bits cost
     tolerance: float  # seconds: votes whose middles are this close can be on one motion
     training: Mapping[str, Any] = field(default_factory=dict)  # its settings and scores
+
+    def __repr__(self) -> str:
+        bits = sum(radar.bits for radar in self.radars.values())
+        sizes = f"{len(self.classes)} classes, {len(self.radars)} radars, {bits} bits"
+        return f"<Model {self.id}: {sizes}>"
 
     @cached_property
     def id(self) -> str:
@@ -89,8 +96,30 @@ class Model:
             raise InputError(f"the model has no radar {name!r}; it has {', '.join(self.radars)}")
         return self.radars[name]
 
-    def fuse(self, ballots: Mapping[str, Ballot]) -> Verdict:
+    def fuse(self, ballots: Mapping[str, ArrayLike | None]) -> Verdict:
         """The verdict on one motion, from the radars that voted."""
+        return self.fuse_unpacked({name: self._checked(name, b) for name, b in ballots.items()})
+
+    def _checked(self, radar: str, ballot: ArrayLike | None) -> Ballot:
+        voting = self.radar(radar).block.header.voting
+        if ballot is None:
+            return None
+        values, as_votes = (
+            as_numbers(f"{radar}'s ballot", ballot, np.float64),
+            self.strategy == "votes",
+        )
+        count = voting.classes if as_votes else voting.centres - 1
+        if values.shape != (count,) or not np.isfinite(values).all():
+            raise InputError(f"{radar}'s ballot must be {count} finite numbers, not {ballot!r:.60}")
+        if as_votes and not (values.min() >= 0 and abs(values.sum() - 1) < _SUM_SLACK):
+            raise InputError(
+                f"{radar}'s ballot must be probabilities, from 0 up and with a sum of 1; "
+                "put logits through a softmax first"
+            )
+        return values
+
+    def fuse_unpacked(self, ballots: Mapping[str, Ballot]) -> Verdict:
+        """The same with no checks, for ballots that came from `unpack`."""
         if all(ballot is None for ballot in ballots.values()):
             return Verdict(UNKNOWN, 0.0)
         return self.decide(Polls.of(self.radars, ballots))[0]

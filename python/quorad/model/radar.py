@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from quorad.core.block import Ballot, Block, Vote
 from quorad.core.codebook import Codebook, codebook_for
 from quorad.core.detector import DetectedMotion, Finder
 from quorad.core.native import IQ, Floats, lib
-from quorad.core.rates import resample
+from quorad.core.rates import resample, resample_takes
 from quorad.core.settings import Search
 from quorad.errors import InputError
 from quorad.limits import REST_MARGIN
@@ -41,6 +41,9 @@ class RadarModel:
     block: Block
     sends_vectors: bool
     acquisition: Acquisition  # of its takes
+
+    def __repr__(self) -> str:
+        return f"<RadarModel {self.name!r}: {self.acquisition.form}, {self.bits} bits>"
 
     @property
     def slides(self) -> bool:
@@ -116,6 +119,16 @@ class RadarModel:
     def votes(self, clips: Sequence[Clip]) -> NDArray[Any]:
         """The same for many, as `Block.votes` gives them."""
         return self.block.votes(self._signals(clips), len(clips))
+
+    def votes_on_array(self, signals: NDArray[Any], taken: Acquisition) -> NDArray[Any]:
+        """The same for samples [take, sample] or maps [take, kind, frame, bin], in one call."""
+        trained, header = self.acquisition, self.block.header
+        # An array is as the model saw its takes: nothing says what it spans, or how it was wired.
+        span = trained.span and trained.span._replace(seconds=0)
+        self.check_signal("X", replace(taken, span=span, swapped=False))
+        if not taken.frame:
+            signals = resample_takes(signals, taken.rate, header.rate, header.refinements.cleaning)
+        return self.block.votes_on_array(signals)
 
     def samples_of(self, clip: Samples) -> IQ:
         """A take as the model sees it."""

@@ -99,6 +99,11 @@ class Recording:
             channels=options.channels,
         )
 
+    def __repr__(self) -> str:
+        return (
+            f"<Recording {self.path}: {self.samples / self.rate:.6g} s of {self.acquisition.form}>"
+        )
+
     def read_like(self, trained: Acquisition) -> "Recording":
         """With the channels and the order of I and Q of a model's takes, unless others are set."""
         options, stored, channels = self._options, self._stored, trained.channels or ()

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition
@@ -69,7 +70,9 @@ def _sdrangel(path: Path, head: bytes) -> Stored:
     )
 
     def read(start: int, stop: int) -> NDArray[Any]:
-        return stored.read(start, stop) * (1 if bits == 16 else 256)  # 24 bits lie low in 32
+        return np.asarray(
+            stored.read(start, stop) * (1 if bits == 16 else 256)
+        )  # 24 bits lie low in 32
 
     return replace(stored, read=read, rate=rate, acquisition=Acquisition(carrier=carrier or None))
 

@@ -118,7 +118,7 @@ def _stored(
 
 def _fineness(times: NDArray[Any], heading: set[str]) -> tuple[bool, int]:
     """Of several, the one with a unit and the most steps tells the most."""
-    return timing.has_unit(heading), np.count_nonzero(np.diff(times[:4096]))
+    return timing.has_unit(heading), int(np.count_nonzero(np.diff(times[:4096])))
 
 
 def _mended(values: NDArray[Any], damage: str) -> Stored:
@@ -137,7 +137,8 @@ def _mended(values: NDArray[Any], damage: str) -> Stored:
             losses.bridge(column)
     return Stored(
         lambda start, stop: values[start:stop].copy(),
-        *values.shape,
+        len(values),
+        values.shape[1],
         complex=values.dtype.kind == "c",
         lost=count,
         warnings=tuple(warnings),

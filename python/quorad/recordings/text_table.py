@@ -207,7 +207,7 @@ class Table:
                 parsed and parsed[:2] == (name, unit) and isinstance(parsed[2], float | self._kind)
             )
             row.append(parsed[2] if parsed and fits else math.nan)
-        lost = [math.nan] * len(row)
+        lost: list[float | complex] = [math.nan] * len(row)
         if cmath.isnan(row[0]) and self._is_a_remark(line):
             return []
         # A line that was cut short, or joined to the next, may have a wrong number in any cell.

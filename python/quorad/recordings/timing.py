@@ -45,7 +45,7 @@ def only_counts(values: NDArray[Any], heading: Set[str]) -> bool:
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         if falls > rises / 10:
             return False
-    return named or rises >= 3
+    return named or bool(rises >= 3)
 
 
 class Spacing(NamedTuple):

@@ -315,7 +315,7 @@ class Site:
     def _gatherer(self, timing: Timing) -> Gatherer:
         model = self._model
         if timing == Timing.TAKES:
-            return Gatherer(model.fuse, tolerance=0, longest=0, rejected=self.rejected)
+            return Gatherer(model.fuse_unpacked, tolerance=0, longest=0, rejected=self.rejected)
         return Gatherer.of(model, rejected=self.rejected)
 
     def _places(self, timing: Timing, time: float) -> dict[str, tuple[str, float]]:

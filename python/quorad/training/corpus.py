@@ -34,6 +34,13 @@ class FrontEnd:
         """Whether training adds imitations of what a stream will bring."""
         return self.isolate or bool(self.frame_rate)
 
+    def frames_in(self, iq: IQ, source: str) -> int:
+        """Refuses samples that make none."""
+        window = self.framing.window
+        if len(iq) < window:
+            raise InputError(f"{source} is shorter than one window, {window / self.rate:.3g} s")
+        return (len(iq) - window) // self.framing.hop + 1
+
     def spectrogram(self, iq: IQ) -> Floats:
         """[frame, bin]"""
         extractor = Extractor(self.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
@@ -67,17 +74,14 @@ class Corpus:
         iq = self.cache[key] if key in self.cache else take_samples(clip, *key[1:])
         if keep:
             self.cache[key] = iq
-        if len(iq) < front.framing.window:
-            seconds = front.framing.window / front.rate
-            raise InputError(f"{clip.source} is shorter than one window, {seconds:.3g} s")
+        front.frames_in(iq, clip.source)
         return iq
 
     def frames(self, front: FrontEnd) -> list[int]:
-        window, hop = front.framing.window, front.framing.hop
         return [
             clip.heard(front.isolate).shape[1]
             if isinstance(clip, Map)
-            else (len(self.samples(clip, front)) - window) // hop + 1
+            else front.frames_in(self.samples(clip, front), clip.source)
             for clip in self.clips
         ]
 

@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter
 
 from quorad.core.extractor import Extractor
 from quorad.core.native import Floats
+from quorad.core.rates import resample_takes
 from quorad.core.settings import (
     KERNEL,
     KERNEL_INPUTS,
@@ -37,7 +38,7 @@ _PROBES = 128  # responses on which each kernel's threshold is set
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class FeatureBank:
     front: FrontEnd
     recipe: Recipe
     kernels: NDArray[Any] = field(default_factory=lambda: NO_KERNELS)
@@ -52,6 +53,21 @@ class Features:
         values = np.empty(extractor.count, np.float32)
         planes = frames.reshape(len(frames), self.recipe.planes, -1).swapaxes(0, 1)
         extractor.features(np.ascontiguousarray(planes, np.float32), values)
+        return values if self.scale is None else values * self.scale
+
+    def of_corpus(self, corpus: Corpus) -> Floats:
+        """Scaled, as [take, feature]."""
+        values = corpus.features(self.front, self.recipe, self.kernels)
+        return values if self.scale is None else values * self.scale
+
+    def of_array(self, signals: NDArray[Any], rate: float | None) -> Floats:
+        """The same from samples [take, sample] at that rate, or maps [take, kind, frame, bin]."""
+        front = self.front
+        if rate and signals.ndim == 2:
+            signals = resample_takes(signals, rate, front.rate, front.cleaning)
+        frames = signals.shape[2] if signals.ndim > 2 else front.frames_in(signals[0], "each take")
+        extractor = Extractor(front.framing, self.recipe, frames, self.kernels)
+        values = extractor.features_of_takes(signals, frames)
         return values if self.scale is None else values * self.scale
 
     def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:
@@ -80,14 +96,14 @@ def _recipe(corpus: Corpus, front: FrontEnd, kind: FeatureKind, times: int) -> R
     return Recipe(kind, planes, front.isolate, times)
 
 
-def plain_features(corpus: Corpus, front: FrontEnd) -> Features:
+def plain_features(corpus: Corpus, front: FrontEnd) -> FeatureBank:
     frames = int(np.median(corpus.frames(front)))
-    return Features(front, _recipe(corpus, front, FeatureKind.PLAIN, frames))
+    return FeatureBank(front, _recipe(corpus, front, FeatureKind.PLAIN, frames))
 
 
 def view_features(
     corpus: Corpus, front: FrontEnd, count: int, seed: int
-) -> tuple[Features, Floats]:
+) -> tuple[FeatureBank, Floats]:
     """`count` kernels on each view, and every take's values. No label is seen.
 
     Radars get different seeds, so that they make different mistakes.
@@ -108,7 +124,7 @@ def view_features(
     # A feature that hardly varies would be mostly noise at full scale.
     scale = 1 / np.maximum(spread, 0.2 * np.median(spread, (0, 2), keepdims=True) + 1e-6).ravel()
     values *= scale
-    return Features(front, bank, kernels, scale), values
+    return FeatureBank(front, bank, kernels, scale), values
 
 
 def _draw_kernels(

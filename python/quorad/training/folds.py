@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from quorad.core.native import Doubles
 from quorad.datasets import Dataset, Take
 from quorad.datasets.dataset import Session
+from quorad.errors import InputError
 from quorad.model.rules import Flags, Labels
 
 MAX_FOLDS = 8
@@ -55,6 +57,14 @@ def share_rare_classes(folds: Labels, labels: Labels) -> Labels:
         if np.ptp(folds[members]) == 0:
             shared[members] = names[(np.arange(len(members)) + label) % len(names)]
     return shared if np.ptp(shared) else np.arange(len(labels)) % PLAIN_FOLDS
+
+
+def folds_of(labels: Labels, groups: ArrayLike | None) -> Labels:
+    """For an estimator: whole groups, if there are any, and no class in one fold alone."""
+    folds = stratified_folds(labels) if groups is None else group_folds(np.ravel(groups).tolist())
+    if len(folds) != len(labels):
+        raise InputError(f"{len(labels)} samples cannot have {len(folds)} groups")
+    return share_rare_classes(folds, labels)
 
 
 def learnable(folds: Labels, labels: Labels) -> Flags:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -38,12 +39,26 @@ class Fusion:
     unquantised_polls: Polls
 
 
+class Opinions(Protocol):
+    """The radars' votes on takes that their fits did not see. A `Panel` is one."""
+
+    @property
+    def classes(self) -> int: ...
+    @property
+    def labels(self) -> Labels: ...
+    @property
+    def folds(self) -> Labels: ...
+    @property
+    def separability(self) -> Doubles: ...
+    def votes(self, softness: float) -> Polls: ...
+
+
 def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
     if settings.strategy == "vectors":
         return _stacked(panel, settings)
     weighting = settings.weights or ("separability" if settings.paper else "learned")
     if weighting == "learned":
-        return _learned(panel, settings)
+        return fit_learned(panel, settings)
     weights = panel.separability if weighting == "separability" else np.ones(len(panel.fits))
     bits = _share(panel, weights, settings)
     rule = SumRule(weights=weights / weights.sum())
@@ -52,18 +67,18 @@ def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
     )
 
 
-def _share(panel: Panel, weights: Doubles, settings: TrainSettings) -> list[int]:
+def _share(panel: Opinions, weights: Doubles, settings: TrainSettings) -> list[int]:
     total = settings.bits or BITS_A_RADAR * len(weights)
     return allocate_bits(weights, total, max(panel.classes, 2), settings.spare)
 
 
-def _books(panel: Panel, bits: list[int], settings: TrainSettings) -> list[Codebook | None]:
+def _books(panel: Opinions, bits: list[int], settings: TrainSettings) -> list[Codebook | None]:
     return [
         codebook_for(panel.classes, count, settings.spare, not settings.paper) for count in bits
     ]
 
 
-def _allocations(panel: Panel, settings: TrainSettings) -> Iterator[list[int]]:
+def _allocations(panel: Opinions, settings: TrainSettings) -> Iterator[list[int]]:
     """Equal shares first, which lose least when a radar dies; then ever fewer, better radars."""
     separability = panel.separability
     radars, rank = len(separability), np.argsort(np.argsort(-separability))
@@ -75,7 +90,7 @@ def _allocations(panel: Panel, settings: TrainSettings) -> Iterator[list[int]]:
             yield _share(panel, separability * (rank < count), settings)
 
 
-def _learned(panel: Panel, settings: TrainSettings) -> Fusion:
+def fit_learned(panel: Opinions, settings: TrainSettings) -> Fusion:
     def attempt(bits: list[int], softness: float) -> tuple[Doubles, float, Rule, Polls]:
         books = _books(panel, bits, settings)
         floors = np.array([max(0.5 / book.k, _FINEST_FLOOR) if book else 1 for book in books])
@@ -94,7 +109,7 @@ def _learned(panel: Panel, settings: TrainSettings) -> Fusion:
             best = index
     _, softness, rule, polls = trials[best]
     exact = panel.votes(softness)
-    exact_rule = fit_product(exact, panel.labels, np.full(len(panel.fits), _FINEST_FLOOR))
+    exact_rule = fit_product(exact, panel.labels, np.full(len(panel.separability), _FINEST_FLOOR))
     return Fusion(allocations[best], softness, rule, polls, exact_rule, exact)
 
 

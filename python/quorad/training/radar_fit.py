@@ -14,7 +14,7 @@ from quorad.datasets.dataset import Session
 from quorad.model.rules import Labels
 from quorad.training.budget import MOST_AXES, Budget, described_features
 from quorad.training.corpus import Corpus, FrontEnd
-from quorad.training.features import Features, plain_features, view_features
+from quorad.training.features import FeatureBank, plain_features, view_features
 from quorad.training.frame_streams import FrameStreams
 from quorad.training.imitations import DopplerImitator, FrameImitator, Imitation
 from quorad.training.lda.discriminant import Discriminant
@@ -47,7 +47,7 @@ _BLURS = (0.7, 1.4, 2.8)
 @dataclass(frozen=True, eq=False)
 class RadarFit:
     rows: Labels  # of the data set's takes
-    features: Features
+    features: FeatureBank
     lda: Discriminant
     novelty: Novelty | None
 
@@ -237,7 +237,7 @@ class RadarTrainer:
     def _fit_plain(
         self,
         lessons: Sequence[Lesson],
-        fit: Callable[[Features, Floats, Lesson], tuple[Discriminant, Novelty | None]],
+        fit: Callable[[FeatureBank, Floats, Lesson], tuple[Discriminant, Novelty | None]],
     ) -> list[RadarFit]:
         features = plain_features(self.corpus, self.front)
         values = self.corpus.features(self.front, features.recipe)
@@ -249,12 +249,12 @@ class RadarTrainer:
         ]
 
 
-def _fit_as_the_paper(_: Features, values: Floats, lesson: Lesson) -> tuple[Discriminant, None]:
+def _fit_as_the_paper(_: FeatureBank, values: Floats, lesson: Lesson) -> tuple[Discriminant, None]:
     return fit_gsvd(values, lesson.labels, lesson.centres, lesson.folds), None
 
 
 def _fit_blurred(
-    features: Features, values: Floats, lesson: Lesson
+    features: FeatureBank, values: Floats, lesson: Lesson
 ) -> tuple[Discriminant, Novelty]:
     """Blurs while that clearly helps: noise changes from cell to cell, a motion does not."""
     lda = fit_ridge(values, lesson.labels, lesson.centres, lesson.folds)

@@ -79,7 +79,7 @@ class _Labels(Sheet):
 
         def written(cells: Sequence[str], row: Row) -> str:
             pairs = zip_longest(columns, cells[: len(columns)], fillvalue="")
-            line = [as_text(row[name]) if name in row else cell for name, cell in pairs]
+            line = [as_text(row[name]) if name and name in row else cell for name, cell in pairs]
             return format_rows([line], self.delimiter).decode()
 
         starts = list(self.records)

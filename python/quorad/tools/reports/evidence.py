@@ -2,25 +2,20 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from quorad.core.codebook import fewest_bits
 from quorad.datasets import Dataset, Samples, Take
 from quorad.evaluation.scores import score
-from quorad.evaluation.trial import Outcome, Trial
+from quorad.evaluation.trial import Outcome, Trial, bit_budgets
 from quorad.limits import UNKNOWN
 from quorad.model import Model
-from quorad.model.allocation import allocate_bits
-from quorad.model.rules import ProductRule
 
 _SURE = 0.8  # the confidence from which a wrong decision casts doubt on the label
 _TIMID = 0.05  # the share of right decisions that a doubted take must be as sure as
-_BUDGETS = 9
-_MOST_BITS = 20  # a radar, in the largest budget
 
 
 class Contribution(NamedTuple):
@@ -71,14 +66,8 @@ class Evidence:
         """The accuracy on each of some budgets; none for vectors, or for one class."""
         if self.model.strategy != "votes" or not self.gestures or len(self.model.classes) < 2:
             return {}
-        radars = self.model.radars.values()
-        spare = any(radar.block.header.voting.spare for radar in radars)
-        least = fewest_bits(len(self.model.classes), spare)
-        budgets = np.unique(np.geomspace(least, _MOST_BITS * len(radars), _BUDGETS).round())
-        return {
-            total: sum(_right_on(total, trial) for trial in self.trials) / len(self.gestures)
-            for total in map(int, budgets)
-        }
+        totals = bit_budgets(self.model)
+        return {n: sum(t.right_on(n) for t in self.trials) / len(self.gestures) for n in totals}
 
     @cached_property
     def mistakes(self) -> list[Outcome]:
@@ -112,17 +101,3 @@ def _is_outvoted(outcome: Outcome) -> bool:
     model = outcome.trial.model
     labels = [label for radar, label in outcome.alone.items() if radar in model.voters]
     return outcome.truth in model.classes and 2 * labels.count(outcome.verdict.label) > len(labels)
-
-
-def _right_on(total: int, trial: Trial) -> int:
-    """With nothing fitted again. The shares are even, and the weightiest radars go first."""
-    model = trial.model
-    rule, classes = model.unquantised_rule, len(model.classes)
-    spare = any(radar.block.header.voting.spare for radar in model.radars.values())
-    rank = np.argsort(np.argsort(-rule.weights))
-    shares = allocate_bits(1 - 1e-6 * rank, total, classes, spare)
-    books = [r.codebook_of(bits) for r, bits in zip(model.radars.values(), shares, strict=True)]
-    if isinstance(rule, ProductRule):
-        rounding = [0.5 / book.k if book else 1 for book in books]
-        rule = replace(rule, floors=np.maximum(rule.floors, rounding))
-    return trial.right(trial.exact.quantised(books), rule)

@@ -9,8 +9,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from quorad.core.native import Doubles
+from quorad.errors import InputError
 from quorad.model.rules import softmax
-from quorad.training.folds import group_folds, share_rare_classes, stratified_folds
+from quorad.training.folds import folds_of
 from quorad.training.lda.discriminant import squared_distances
 from quorad.training.lda.ridge import fit_lda
 
@@ -30,18 +31,13 @@ class LDA(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups`, such as the person behind each sample, are left out whole."""
         if self.ridge is not None and not self.ridge >= 0:
-            raise ValueError(f"ridge must be None or at least 0, not {self.ridge}")
+            raise InputError(f"ridge must be None or at least 0, not {self.ridge}")
         features, names = validate_data(self, _as_real(X), y, dtype=_FLOATS)
         check_classification_targets(names)
         self.classes_, labels = np.unique(names, return_inverse=True)
         if not 1 < len(self.classes_) < len(labels):
-            raise ValueError("LDA needs more than one class, and more samples than classes")
-        folds = (
-            stratified_folds(labels) if groups is None else group_folds(np.ravel(groups).tolist())
-        )
-        if len(folds) != len(labels):
-            raise ValueError(f"{len(labels)} samples cannot have {len(folds)} groups")
-        folds = share_rare_classes(folds, labels)
+            raise InputError("LDA needs more than one class, and more samples than classes")
+        folds = folds_of(labels, groups)
         fit = fit_lda(features, labels, len(self.classes_), folds, self.ridge)
         self.weights_, self.offset_, self.centres_ = fit.weights, fit.offset, fit.centres
         self.ridge_, self.separability_ = fit.ridge, fit.separability
