@@ -16,13 +16,13 @@ AMPLIFIER = 10
 
 
 class SoundCard:
-    """A module with one output, on the right side of a card that ALSA calls `module`."""
+    """A module with one output, on the right side of a card that ALSA calls `USB`."""
 
     def __init__(self, folder):
         fifo, socket = folder / "line-in", folder / "pulse.socket"
         # PortAudio 19.6 aborts unless some device fails to open, as some do on any real system.
         (folder / "alsa.conf").write_text(
-            f'pcm.module {{ type pulse; server "unix:{socket}"; device "line" }}\n'
+            f'pcm.USB {{ type pulse; server "unix:{socket}"; device "line" }}\n'
             "pcm.absent { type hw; card 31 }"
         )
         self.environment = {"ALSA_CONFIG_PATH": str(folder / "alsa.conf"), "HOME": str(folder)}

@@ -1,16 +1,19 @@
 """The manual against the code: its examples run, its options exist and its links resolve."""
 
 import dataclasses
+import doctest
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import click
+import nbformat
 import numpy as np
 import pytest
 import soundfile
 from click.testing import CliRunner
+from nbclient import NotebookClient
 
 from places import ROOT
 from quorad import simulation
@@ -152,11 +155,30 @@ def given(tmp_path_factory):
     return folder
 
 
+class NearEnough(doctest.OutputChecker):
+    """Another processor rounds otherwise, which may change one take's decision."""
+
+    FRACTION = re.compile(r"\d\.\d+")
+
+    def check_output(self, want, got, _flags):
+        wanted, given = ([float(n) for n in self.FRACTION.findall(text)] for text in (want, got))
+        same_words = self.FRACTION.split(want) == self.FRACTION.split(got)
+        return same_words and given == pytest.approx(wanted, abs=0.07)
+
+
+def test_the_notebook_runs(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert any("image/png" in output.get("data", {}) for output in notebook.cells[-1].outputs)
+
+
 def run_example(words):
     smaller = {"wall": {"simulate": {"takes": 3}}}
     if "--continuous" in words:
         smaller["wall"] = {}
     smaller["simulate"] = {"gestures": ",".join(LABELS)} if "--continuous" in words else FEW_TAKES
+    if {"--people", "--repeats"} <= set(words):  # it is small already
+        smaller = {}
     arguments = [str(a) for w in words[1:] for a in (Path().glob(w) if "*" in w else [w])]
     result = CliRunner().invoke(quorad, arguments, default_map=smaller, catch_exceptions=False)
     assert result.exit_code == 0, (words, result.output)
@@ -167,7 +189,7 @@ def run_example(words):
 def test_examples_run(page, given, tmp_path, monkeypatch):
     """In the page's order and in one folder, so each example finds what the earlier ones made."""
     monkeypatch.chdir(tmp_path)
-    text = page.read_text()
+    text, names = page.read_text(), {}
     shutil.copytree(given, tmp_path, dirs_exist_ok=True)
     if "simulate takes" in text:
         shutil.rmtree("takes")
@@ -177,6 +199,10 @@ def test_examples_run(page, given, tmp_path, monkeypatch):
     if page.name == "wall-maps.md":
         run_example(["quorad", "wall", "simulate", "sweeps.npz", "--takes", "1"])
     for language, script in BLOCK.findall(text):
+        if language == "pycon":
+            example = doctest.DocTestParser().get_doctest(script, names, page.name, None, 0)
+            assert not doctest.DocTestRunner(NearEnough()).run(example, clear_globs=False).failed
+            names = example.globs
         if language == "python" and "gnuradio" not in script:  # test_recipes.py runs that one
             exec(script, {})
         for words in command_lines(script) if language == "sh" else ():

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from brokers import PATIENCE, wait_until
+from places import ROOT
 from quorad import simulation
 from quorad.datasets import load_dataset
 from sound_card import SoundCard
@@ -127,30 +128,32 @@ def test_a_slip_is_named(network, room_model, arguments, cause):
 
 
 def test_a_module_on_a_sound_card_gets_from_nothing_to_live_decisions(spawn, tmp_path):
-    takes, model, source = tmp_path / "takes", tmp_path / "door.quorad", "--source=sound:module"
+    """By the tutorial's own commands, at a quicker pace."""
+    page = (ROOT / "docs/sound-card.md").read_text()
+    scope, record, train, listen = (
+        line.split() for line in re.findall(r"^quorad (.*)", page, re.M)
+    )
     with SoundCard(tmp_path) as card:
-        inside = {"env": os.environ | card.environment}
-        assert "0: module" in quorad("scope", "--source", "sound:USB", **inside).stderr
-        seen = json.loads(
-            quorad("scope", source, "--count=2", "--json", **inside).stdout.splitlines()[1]
-        )
-        assert seen["radars"]["radar0"]["problem"] == ""
+        inside = {"env": os.environ | card.environment, "cwd": tmp_path}
+        assert "0: USB" in quorad("scope", "--source", "sound:PCH", **inside).stderr
+        seen = quorad(*scope, "--count=2", "--json", **inside).stdout.splitlines()[1]
+        assert json.loads(seen)["radars"]["radar0"]["problem"] == ""
 
-        pace = "--repeats=5", "--countdown=0.5", "--seconds=2", "--json"
-        record = spawn(
-            "quorad", "record", takes, "--labels=push,clap", source, *pace, **PIPES | inside
-        )
-        for event in map(json.loads, record.stdout):
+        pace = "--countdown=0.5", "--seconds=2", "--json"
+        recorder = spawn("quorad", *record, *pace, **PIPES | inside)
+        for event in map(json.loads, recorder.stdout):
             if event["event"] == "go":
                 card.play(event["label"])
-        assert record.wait() == 0, record.stderr.read()
-        assert not load_dataset(takes).takes[0].clips["radar0"].acquisition.complex
-        assert quorad("train", takes, "-o", model).returncode == 0
+        assert recorder.wait() == 0, recorder.stderr.read()
+        assert not load_dataset(tmp_path / "takes")[0].clips["radar0"].acquisition.complex
+        assert quorad(*train, **inside).returncode == 0
 
-        listen = spawn("quorad", "listen", model, source, "--json", **PIPES | inside)
-        await_line(listen.stderr, "radar0: voting")
+        listener = spawn("quorad", *listen, **PIPES | inside)
+        await_line(listener.stderr, "radar0: voting")
         for label in ("clap", "push", "clap"):
             time.sleep(2)
             card.play(label)
-            assert json.loads(listen.stdout.readline())["label"] == label
-    await_line(listen.stderr, "the sound card")
+            assert listener.stdout.readline().split()[1] == label
+    await_line(listener.stderr, "the sound card")
+    listener.terminate()
+    assert listener.wait(PATIENCE) == 0
