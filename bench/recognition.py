@@ -29,7 +29,7 @@ from quorad.simulation import (
     write_takes,
 )
 from quorad.simulation.datasets import REST, SimulatedTake
-from quorad.tools.inspection.segmenter import Segmenter
+from quorad.tools.inspection.segmenter import segmenter_for
 from quorad.training import train
 
 PEOPLE = 20
@@ -202,7 +202,7 @@ def empty(hours: float) -> None:
 def events(paths: tuple[Path, ...]) -> None:
     """Counts the motions in recordings, with no model."""
     for path in paths:
-        found = Segmenter(open_recording(path, ReadOptions())).find()
+        found = segmenter_for(open_recording(path, ReadOptions())).find()
         click.echo(f"{path.name}: {len(found)}")
 
 

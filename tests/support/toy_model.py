@@ -43,7 +43,7 @@ class ToyModel:
     def radar(self, name):
         return self.radars[name]
 
-    def fuse(self, ballots):
+    def fuse_unpacked(self, ballots):
         label, hands = Counter(ballots.values()).most_common(1)[0]
         return Verdict(label, hands / len(ballots))
 

@@ -75,7 +75,11 @@ def test_a_live_site_on_the_screen_and_in_a_pipe(live_site, terminal, spawn, tmp
     )
     decision = wait_until(lambda: events("decision"), "a decision")[0]
     vote = wait_until(lambda: events("vote"), "a vote")[0]
-    assert vote["index"] is not None and vote["probabilities"] is None
+    assert vote["index"] is not None
+    wait_until(
+        lambda: any(vote["probabilities"] for vote in events("vote")),
+        "a vote read with the model that the monitor fetched",
+    )
     assert decision["time"] in [d["time"] for d in live_site.observer.json("decision")]
 
     live_site.broker.stop()

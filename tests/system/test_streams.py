@@ -15,7 +15,7 @@ from quorad.listening.gathering import decide_recorded
 from quorad.matching import StreamScore, score_stream
 from quorad.recordings import ReadOptions, open_recording
 from quorad.simulation import GESTURES, UNTRAINED, Disturbances, Person, Room, Scene, takes
-from quorad.tools.inspection.segmenter import Segmenter
+from quorad.tools.inspection.segmenter import segmenter_for
 from quorad.training import train
 
 ROOM = Room.spread_out()
@@ -98,7 +98,7 @@ def test_takes_without_rest_train_as_well():
 def test_the_end_of_a_busy_quarter_of_an_hour_is_found_as_well_as_its_start():
     scene = Scene.from_labels(ROOM, Person(), GESTURES * 60, lead=5, duration=900)
     recording = Samples.from_array(scene.render()["radar2"], ROOM.rate).recording
-    middles = np.array([(start + stop) / 2 for start, stop, _ in Segmenter(recording).find()])
+    middles = np.array([(start + stop) / 2 for start, stop, _ in segmenter_for(recording).find()])
     found = [((m.start < middles) & (middles < m.stop)).any() for m in scene.script]
     assert np.mean(found[-50:]) >= np.mean(found[:50]) - 0.05 >= 0.85
 
@@ -110,7 +110,7 @@ def test_a_walker_who_fades_but_never_rests_is_one_motion():
         for hz in (20, 80, 160, 250)
     )
     samples = limbs * np.exp(-times / 4.5) + np.random.default_rng(0).normal(0, 1e-3, len(times))
-    ((start, stop, _),) = Segmenter(Samples.from_array(samples, 4000).recording).find()
+    ((start, stop, _),) = segmenter_for(Samples.from_array(samples, 4000).recording).find()
     assert start < 0.3 and stop > 13.7
 
 
@@ -119,7 +119,7 @@ def test_road_recordings_give_what_training_promised(tmp_path):
     rows = [
         (str(path), "away" if "away" in path.name.lower() else "towards", *segment[:2])
         for path in sorted(DATA.glob("cw-vehicles/*.wav"))
-        for segment in Segmenter(open_recording(path)).find()
+        for segment in segmenter_for(open_recording(path)).find()
     ]
     write_sheet(tmp_path / "labels.csv", ("file", "label", "start", "stop"), rows)
     dataset = load_dataset(tmp_path)
@@ -165,12 +165,12 @@ def test_a_continuing_motion_gives_one_decision():
 def test_motions_are_found_with_no_model():
     bursts = [(5, 6), (12, 13.5), (20, 45), (60, 60.6)]
     recording = Samples.from_array(oracles.stream(8000, 70, bursts), 8000).recording
-    found = [segment[:2] for segment in Segmenter(recording).find()]
+    found = [segment[:2] for segment in segmenter_for(recording).find()]
     np.testing.assert_allclose(found, bursts, atol=0.2)
 
 
 @real
 def test_one_setting_counts_real_vehicles_and_a_hand_wave():
     paths = [*sorted(DATA.glob("cw-vehicles/*.wav")), DATA / "formats/doppler_hand_wave.wav"]
-    counts = [len(Segmenter(open_recording(path, ReadOptions())).find()) for path in paths]
+    counts = [len(segmenter_for(open_recording(path, ReadOptions())).find()) for path in paths]
     assert counts == [1, 1, 2, 2, 2, 1, 4, 2, 1]

@@ -25,7 +25,12 @@ def test_every_kind_of_slip_is_counted_once():
         ("unknown", 610),
         ("unknown", 900),
     )  # fmt: skip
-    assert score_stream(motions, made, 1800).figures() == pytest.approx(
+    figures = score_stream(motions, made, 1800).figures()
+    assert figures.pop("classes") == {
+        "push": {"motions": 5, "found": 2, "recall": 0.4, "false": 2},
+        "wave": {"motions": 0, "found": 0, "recall": None, "false": 2},
+    }
+    assert figures == pytest.approx(
         {
             "motions": 5,
             "right": 0.2,

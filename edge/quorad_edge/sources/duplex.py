@@ -11,7 +11,7 @@ from quorad.core.native import IQ
 from quorad_edge.sources.driver import BlockClock, RadioError, Reception
 from quorad_edge.sources.settings import Tuning
 from quorad_edge.sources.stream import PACE
-from quorad_edge.sources.tuning import Controls, check_lock, tune
+from quorad_edge.sources.tuning import Tunable, check_lock, tune
 
 TONE = 0.7  # of full scale, which keeps the DAC's filters from clipping
 SILENCE = 0.5  # seconds without a packet that mean the link is down
@@ -73,7 +73,7 @@ class Receiver(ABC):
         return self._clock.stamp(samples, first + self._size)
 
 
-class Device(Controls, Protocol):
+class Device(Tunable, Protocol):
     def open_streams(self, owner: ExitStack, tuning: Tuning) -> tuple[Receiver, Transmitter]: ...
 
 

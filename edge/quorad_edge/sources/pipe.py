@@ -1,7 +1,6 @@
 """The source `-`: raw samples, frames or sweeps on standard input."""
 
 import math
-import os
 import sys
 import time
 from collections import deque
@@ -109,7 +108,7 @@ def open_source(_address: str, options: SourceOptions) -> Source:
     name, speed = "standard input", options.speed
     options.refuse(name, "variable")
     # Python cannot exit while another thread waits in a buffered read.
-    unbuffered = os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False)
+    unbuffered = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
     acquisition, chunks = open_stream(unbuffered, options.like_the_model())
     about = name, options.described(name, acquisition)
     return Pipe(*about, chunks) if speed is None else Playback(*about, map(Chunk, chunks), speed)

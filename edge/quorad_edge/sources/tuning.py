@@ -15,7 +15,7 @@ GAIN_TOLERANCE = 0.251  # dB; half of the finest usual step
 WAYS_APART = 0.05  # Hz; any more would read as Doppler
 
 
-class Controls(Protocol):
+class Tunable(Protocol):
     """`way` is "rx" or "tx". Each setter returns what the radio then reports."""
 
     def set_rate(self, way: str, rate: float) -> float: ...
@@ -30,7 +30,7 @@ class Controls(Protocol):
     def is_locked(self, way: str) -> bool: ...
 
 
-def tune(radio: Controls, tuning: Tuning) -> None:
+def tune(radio: Tunable, tuning: Tuning) -> None:
     """Drivers clip a bad setting without a word, so each is read back. Nothing is sent."""
     carrier, lo, rate = tuning.carrier, tuning.carrier + tuning.lo_offset, tuning.rate
     tuned = {}
@@ -54,7 +54,7 @@ def tune(radio: Controls, tuning: Tuning) -> None:
     check_lock(radio, LOCK_PATIENCE)
 
 
-def check_lock(radio: Controls, patience: float = 0.0) -> None:
+def check_lock(radio: Tunable, patience: float = 0.0) -> None:
     deadline = time.monotonic() + patience
     for way in WAYS:
         while not radio.is_locked(way):

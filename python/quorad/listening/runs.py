@@ -21,7 +21,7 @@ _UNKNOWN_RUN = SLIDES + 2  # fewer can lie around and between known activities
 Ballots = Mapping[str, Ballot]
 
 
-class Run(NamedTuple):
+class ClassRun(NamedTuple):
     verdict: Verdict
     time: float
     ballots: Ballots
@@ -37,7 +37,7 @@ class Runs:
         self._length = 0
         self._began, self._last = 0.0, -math.inf
 
-    def add(self, middle: float, ballots: Ballots) -> Run | None:
+    def add(self, middle: float, ballots: Ballots) -> ClassRun | None:
         if abs(middle - self._last) > _PAUSE * self._stride:
             self._recent.clear()
             self._decided, self._length = UNKNOWN, 0
@@ -58,7 +58,7 @@ class Runs:
             return None
         self._decided = verdict.label
         # Where unknown begins and ends, it may still overlap a known activity.
-        return Run(
+        return ClassRun(
             verdict, (self._began + time) / 2 if verdict.label == UNKNOWN else time, smoothed
         )
 

@@ -11,7 +11,7 @@ from toy_model import LABELS, ToyModel, motion
 @pytest.fixture
 def gatherer():
     model = ToyModel()
-    return Gatherer(model.fuse, model.tolerance, model.longest, set("abc"))
+    return Gatherer(model.fuse_unpacked, model.tolerance, model.longest, set("abc"))
 
 
 def vote(gatherer, radars, middle, now, label="push", continues=False):
@@ -70,7 +70,7 @@ def test_a_radar_that_sees_a_motion_in_two_pieces_causes_no_second_decision(gath
 
 @pytest.mark.parametrize(("names_parts", "hearers"), [(True, "a a a"), (False, "abc a b abc")])
 def test_quick_equal_gestures_that_few_radars_hear_are_each_decided(names_parts, hearers):
-    gatherer = Gatherer(ToyModel().fuse, 0.5, 3.0, set("abc"), names_parts=names_parts)
+    gatherer = Gatherer(ToyModel().fuse_unpacked, 0.5, 3.0, set("abc"), names_parts=names_parts)
     groups = hearers.split()
     decisions = [d for n, radars in enumerate(groups) for d in vote(gatherer, radars, n, n + 1.0)]
     assert len(decisions + gatherer.advance(math.inf)) == len(groups)

@@ -13,9 +13,9 @@ from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip, s
 from quorad.wall.simulation.activities import SCRIPTS
 from quorad.wall.simulation.actor import Actor
 from quorad.wall.simulation.bvh import read_bvh
-from quorad.wall.simulation.person import Person, people_of
-from quorad.wall.simulation.room import HALF_WIDTH, Room
-from quorad.wall.simulation.scene import Scene
+from quorad.wall.simulation.person import Subject, people_of
+from quorad.wall.simulation.room import HALF_WIDTH, WalledRoom
+from quorad.wall.simulation.scene import WallScene
 
 MOCAP = DATA / "mocap/bvh"
 BINS = 8192
@@ -32,13 +32,13 @@ def profile(sweep):
 
 def point(x, y=0.0, wall=0.12, multipath=False):
     path = np.array(np.broadcast_arrays(np.atleast_1d(x), y, radar.ANTENNA[2]))
-    room = Room.random(np.random.default_rng(0), wall)
+    room = WalledRoom.random(np.random.default_rng(0), wall)
     return room.echo(Scatterers(path[None], np.ones((1, 1))), multipath)
 
 
 def acted(activity, height=1.8, seed=0):
     rng = np.random.default_rng(seed)
-    actor = Actor(Person.random(height, rng), rng)
+    actor = Actor(Subject.random(height, rng), rng)
     SCRIPTS[activity](actor)
     return actor.points()
 
@@ -86,7 +86,7 @@ def test_a_person_keeps_their_own_way_of_moving():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_scene_has_every_activity_stays_in_the_room_and_never_jumps(seed):
     rng = np.random.default_rng(seed)
-    scene = Scene.random(Person.random(1.8, rng), 200, rng)
+    scene = WallScene.random(Subject.random(1.8, rng), 200, rng)
     assert {motion.label for motion in scene.script} == set(SCRIPTS)
     assert all(one.stop < other.start for one, other in pairwise(scene.script))
     assert np.abs(scene.points[skeleton.HIP, :2]).max() < HALF_WIDTH

@@ -18,10 +18,10 @@ from quorad.ranging.sweeps import Sweeps
 from quorad.service.option_types import Seconds, given_options
 from quorad.wall.simulation import ACTIVITIES, radar, simulate, simulate_clip
 from quorad.wall.simulation.archive import write_archive
-from quorad.wall.simulation.person import Person, people_of
+from quorad.wall.simulation.person import Subject, people_of
 from quorad.wall.simulation.scene import RADARS, write_scenes
 
-_Actor = Callable[[Person, np.random.Generator, float | None], Sweeps]
+_Actor = Callable[[Subject, np.random.Generator, float | None], Sweeps]
 HEIGHTS = (0.5, 2.5)
 
 
@@ -123,7 +123,7 @@ def command(
 
 
 def _write_scenes(
-    folder: Path, cast: Mapping[str, Person], seconds: float, wall: float | None, seed: int
+    folder: Path, cast: Mapping[str, Subject], seconds: float, wall: float | None, seed: int
 ) -> None:
     if others := given_options() & {"takes", "bvh", "label"}:
         raise InputError(f"--continuous makes no takes; leave out --{min(others)}")

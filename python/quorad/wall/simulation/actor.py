@@ -7,7 +7,7 @@ import numpy as np
 
 from quorad.core.native import Reals
 from quorad.simulation.signals import Wander, ease
-from quorad.wall.simulation.person import Person
+from quorad.wall.simulation.person import Subject
 from quorad.wall.simulation.radar import SWEEP_RATE, TAKE_SECONDS
 from quorad.wall.simulation.skeleton import (
     LEG_BONE,
@@ -30,7 +30,7 @@ class Actor:
     """Each move starts at `now`, and `now` advances. Durations are those of an average person."""
 
     def __init__(
-        self, person: Person, rng: np.random.Generator, seconds: float = TAKE_SECONDS
+        self, person: Subject, rng: np.random.Generator, seconds: float = TAKE_SECONDS
     ) -> None:
         self.person, self.rng = person, rng
         self.now = 0.0

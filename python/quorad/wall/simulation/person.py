@@ -19,7 +19,7 @@ _FURTHEST = 2  # deviations; beyond it, joints would pass their limits
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
+class Subject:
     height: float  # m
     pace: float
     extent: float  # of their steps, punches, kicks and reaches
@@ -48,10 +48,10 @@ class Person:
         )
 
 
-def people_of(heights: Sequence[float], each: int, seed: int) -> dict[str, Person]:
+def people_of(heights: Sequence[float], each: int, seed: int) -> dict[str, Subject]:
     """So many of each height, by names such as 180cm, 180cm-2."""
     return {
-        f"{height * 100:g}cm" + f"-{number + 1}" * bool(number): Person.random(
+        f"{height * 100:g}cm" + f"-{number + 1}" * bool(number): Subject.random(
             height, np.random.default_rng((seed, round(height * 1e6), number))
         )
         for height in heights

@@ -30,7 +30,7 @@ _MIRRORS = ((2, 0.0), (1, -HALF_WIDTH), (1, HALF_WIDTH), (0, CENTRE + HALF_WIDTH
 
 
 @dataclass(frozen=True, eq=False)
-class Room:
+class WalledRoom:
     thickness: float  # m, of the wall that the radar looks through
     noise: float
     furniture: Scatterers

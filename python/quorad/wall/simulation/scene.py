@@ -16,9 +16,9 @@ from quorad.simulation.scatterers import Scatterers
 from quorad.wall.simulation.activities import PRONE, SCRIPTS, SEATED, STANDING
 from quorad.wall.simulation.actor import Actor
 from quorad.wall.simulation.archive import write_archive
-from quorad.wall.simulation.person import Person
+from quorad.wall.simulation.person import Subject
 from quorad.wall.simulation.radar import FREQUENCIES, SWEEP_RATE
-from quorad.wall.simulation.room import CENTRE, Room
+from quorad.wall.simulation.room import CENTRE, WalledRoom
 from quorad.wall.simulation.skeleton import turned
 
 RADARS = {"radar0": 0, "radar1": 90}  # degrees round the room, each behind its own wall
@@ -32,13 +32,13 @@ _SWEEPS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    person: Person
+class WallScene:
+    person: Subject
     points: Reals  # [point, xyz, time], from the middle of the room
     script: Sequence[LabelledMotion]
 
     @classmethod
-    def random(cls, person: Person, seconds: float, rng: np.random.Generator) -> Self:
+    def random(cls, person: Subject, seconds: float, rng: np.random.Generator) -> Self:
         """Of the activities that the posture allows, the rarest so far comes next."""
         actor, script, counts = Actor(person, rng, seconds), [], Counter[str]()
         actor.now = LEAD
@@ -51,7 +51,7 @@ class Scene:
             actor.wait(*PAUSES)
         return cls(person, turned(actor.points(ROAMING), rng.uniform(0, 360)), script)
 
-    def sweeps(self, radar: str, room: Room, rng: np.random.Generator) -> Iterator[IQ]:
+    def sweeps(self, radar: str, room: WalledRoom, rng: np.random.Generator) -> Iterator[IQ]:
         """[time, frequency], a few seconds at a time."""
         for first in range(0, self.points.shape[2], _SWEEPS_AT_ONCE):
             points = turned(self.points[..., first : first + _SWEEPS_AT_ONCE], RADARS[radar])
@@ -74,19 +74,19 @@ def _act_out(label: str, actor: Actor) -> LabelledMotion:
 
 
 def write_scenes(
-    folder: Path, people: Mapping[str, Person], seconds: float, wall: float | None, seed: int
+    folder: Path, people: Mapping[str, Subject], seconds: float, wall: float | None, seed: int
 ) -> dict[str, Sequence[LabelledMotion]]:
     """A data set with a scene of each person, as PERSON-RADAR.npz. Gives each one's script."""
     folder.mkdir(parents=True, exist_ok=True)
     scripts, rows = {}, []
     for number, (name, person) in enumerate(people.items()):
         rng = np.random.default_rng((seed, number, round(person.height * 1e6)))
-        scene = Scene.random(person, seconds, rng)
+        scene = WallScene.random(person, seconds, rng)
         scripts[name] = scene.script
         for radar in RADARS:
             path, sweeps = (
                 folder / f"{name}-{radar}.npz",
-                scene.sweeps(radar, Room.random(rng, wall), rng),
+                scene.sweeps(radar, WalledRoom.random(rng, wall), rng),
             )
             shape = scene.points.shape[2], len(FREQUENCIES)
             write_archive(path, shape, sweeps, frequencies=FREQUENCIES, sweep_rate=SWEEP_RATE)

@@ -9,9 +9,9 @@ from quorad.simulation.scatterers import Scatterers
 from quorad.wall.simulation.activities import ACTIVITIES, EMPTY, ON_THE_MOVE, SCRIPTS
 from quorad.wall.simulation.actor import Actor
 from quorad.wall.simulation.motion_capture import MotionCapture
-from quorad.wall.simulation.person import Person
+from quorad.wall.simulation.person import Subject
 from quorad.wall.simulation.radar import FREQUENCIES, SWEEP_RATE, TIMES
-from quorad.wall.simulation.room import Room
+from quorad.wall.simulation.room import WalledRoom
 from quorad.wall.simulation.skeleton import turned
 
 NEAREST, FARTHEST = 0.9, 3.5  # m from the radar, square to the wall
@@ -20,7 +20,7 @@ HEADING_SPREAD = 40.0  # degrees each way
 
 
 def simulate(
-    activity: str, height: float | Person, rng: np.random.Generator, wall: float | None = None
+    activity: str, height: float | Subject, rng: np.random.Generator, wall: float | None = None
 ) -> Sweeps:
     """One take of that person, or of anyone so many metres tall, behind a wall `wall` m thick."""
     if activity not in ACTIVITIES:
@@ -35,7 +35,10 @@ def simulate(
 
 
 def simulate_clip(
-    clip: MotionCapture, height: float | Person, rng: np.random.Generator, wall: float | None = None
+    clip: MotionCapture,
+    height: float | Subject,
+    rng: np.random.Generator,
+    wall: float | None = None,
 ) -> Sweeps:
     """The same of recorded movement."""
     person = _someone(height, rng)
@@ -43,8 +46,8 @@ def simulate_clip(
     return _recorded(Scatterers(points, person.cross_sections[:, None]), wall, rng)
 
 
-def _someone(height: float | Person, rng: np.random.Generator) -> Person:
-    return height if isinstance(height, Person) else Person.random(height, rng)
+def _someone(height: float | Subject, rng: np.random.Generator) -> Subject:
+    return height if isinstance(height, Subject) else Subject.random(height, rng)
 
 
 def _placed(points: Reals, rng: np.random.Generator) -> Reals:
@@ -57,4 +60,6 @@ def _placed(points: Reals, rng: np.random.Generator) -> Reals:
 
 
 def _recorded(body: Scatterers | None, wall: float | None, rng: np.random.Generator) -> Sweeps:
-    return Sweeps(Room.random(rng, wall).sweeps(body, len(TIMES), rng), FREQUENCIES, SWEEP_RATE)
+    return Sweeps(
+        WalledRoom.random(rng, wall).sweeps(body, len(TIMES), rng), FREQUENCIES, SWEEP_RATE
+    )
