@@ -142,3 +142,13 @@ def test_a_plot_replaces_only_an_earlier_plot(tmp_path, suffix):
     picture.unlink()
     for _ in range(2):
         run(*saved(tmp_path, ECHO[:3]), "--plot", picture)
+
+
+def test_a_warning_is_printed_once(tmp_path):
+    lines = [f"{value:.4f}" for value in ECHO[:1000]]
+    lines[500] = "#?!"
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    line = [sys.executable, "-m", "quorad", "inspect", tmp_path / "a.csv", "--rate", "4000"]
+    done = subprocess.run(line, capture_output=True, text=True, check=True)
+    assert done.stderr.count("1 of 1000 samples are damaged") == 1
+    assert "damaged" not in done.stdout

@@ -63,8 +63,8 @@ def _print_samples(facts: Facts) -> None:
         ("first", ", ".join(first)),
         ("checked", faults["checked"] < 1 and f"{100 * faults['checked']:.2g}%, in even excerpts"),
     ]
-    lines += [("warning", warning) for warning in facts["warnings"]]
-    if facts["likelier_format"]:  # then any other fault may be only its effect
+    # The file's warnings are not among these lines: opening it logged them on standard error.
+    if facts["likelier_format"]:  # any other fault may be only an effect of the wrong format
         _print_lines(lines)
         return
     if "by_channel" not in facts:
