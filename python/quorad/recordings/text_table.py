@@ -1,4 +1,4 @@
-"""The numbers of a text file with one sample a line. Most lines show what the columns are."""
+"""Parses text with one sample a line, taking its layout from what most lines look like."""
 
 import cmath
 import csv
@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
@@ -18,17 +19,19 @@ from numpy.typing import NDArray
 from quorad.errors import InputError
 from quorad.limits import MAX_CHANNELS
 
-HEAD = 1 << 18  # characters that show the layout
-_BLOCK = 1 << 16  # characters that are parsed at once
-_JUDGED = 400  # lines of the head
-_FEW = 400  # characters; with a damaged line among them, these are read line by line
+HEAD = 1 << 18  # characters that show the layout: more than any instrument's header
+_BLOCK = 1 << 16  # characters parsed at once; a damaged line slows only its own block
+_JUDGED = 400  # lines, spread over the head, that vote on the layout
+_FEW = 400  # characters, below which halving a block costs more than reading it line by line
 
 UNSIGNED = r"(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][+-]?\d{1,4})?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d)?(?:\.\d{1,9})?"
-_TIME = rf"(?:\d{{1,4}}[-./]\d\d?[-./]\d{{1,4}}[ T_])?({_CLOCK})(?: ?[AP]M|Z|[+-]\d\d:?\d\d)?"
-# What a serial monitor puts before each line.
-_STAMP = re.compile(rf"^ ?\[?{_TIME}\]? ?(?:->|[>:|,;\t])? ?", re.MULTILINE | re.ASCII)
-_TIME_CELL = re.compile(_TIME, re.ASCII)
+_DATE = r"(?:\d{1,4}[-./]\d\d?[-./]\d{1,4}[ T_])?"
+_ZONE = r"(?: ?[AP]M|Z|[+-]\d\d:?\d\d)?"
+_TIME_CELL = re.compile(rf"{_DATE}({_CLOCK}){_ZONE}", re.ASCII)
+# A serial monitor's timestamp before each line, as in "[12:00:01.250] -> ".
+_STAMP_START, _STAMP_END = r" ?\[?", r"\]? ?(?:->|[>:|,;\t])? ?"
+_STAMP = re.compile(f"^{_STAMP_START}{_TIME_CELL.pattern}{_STAMP_END}", re.ASCII)
 _NUMBER_CELL = re.compile(
     rf"(?P<name>[^:=]{{1,40}}[:=]|[(\[{{]?) ?(?P<number>[+-]?{UNSIGNED}"
     rf"(?: ?[+-] ?{UNSIGNED}[ij])?) ?(?P<unit>[^\d.\ufffd]{{0,12}})",
@@ -49,12 +52,16 @@ class Column(NamedTuple):
     unit: str
 
 
+def _seconds(parts: Sequence[Any]) -> Any:
+    """Adds up a clock's hours, minutes and seconds, as numbers or as arrays."""
+    return sum(part * 60**place for place, part in enumerate(reversed(parts)))
+
+
 @functools.lru_cache(1 << 12)
 def _parse(cell: str) -> tuple[str, str, float | complex] | None:
-    """The name before the number, the unit after it, and its value."""
+    """Splits a cell into the name before its number, the unit after it, and its value."""
     if found := _TIME_CELL.fullmatch(cell):
-        parts = reversed(found[1].split(":"))
-        return "", CLOCK, sum(float(part) * 60**place for place, part in enumerate(parts))
+        return "", CLOCK, _seconds([float(part) for part in found[1].split(":")])
     if not (found := _NUMBER_CELL.fullmatch(cell)):
         return None
     text = found["number"].replace(" ", "").replace("i", "j")
@@ -63,7 +70,7 @@ def _parse(cell: str) -> tuple[str, str, float | complex] | None:
 
 @dataclass
 class Table:
-    """Reads the lines, with NaN for each value that is lost."""
+    """The layout of a text file, which reads its lines with NaN for each value that is lost."""
 
     delimiter: str | None
     decimal_comma: bool
@@ -76,7 +83,7 @@ class Table:
 
     @classmethod
     def of(cls, head: Sequence[str]) -> "Table":
-        """From the first lines of a file."""
+        """Finds the delimiter, columns and header from the first lines of a file."""
         numeric = [line for line in head if re.search(r"\d", line) and not line.startswith("#")]
         judged = numeric[:: math.ceil(len(numeric) / _JUDGED) or 1]
         judged = judged[len(judged) // 2 :]  # past any header
@@ -91,6 +98,7 @@ class Table:
         return table
 
     def cells(self, line: str) -> list[str]:
+        """Splits a line, with a timestamp as a cell of its own and points for decimal commas."""
         line = line.replace("\u2212", "-").replace("\xa0", " ")
         line = line.replace(",", ".") if self.decimal_comma else line
         line = _STAMP.sub(rf"\1{self.delimiter or ' '}", line, 1) if ":" in line else line
@@ -101,19 +109,19 @@ class Table:
         return [cell.strip() for cell in line.replace('"', "").split(self.delimiter)]
 
     def read(self, file: TextIO) -> NDArray[Any]:
-        """As [row, column]. The file is at its start."""
+        """Reads a file from its start, as [row, column]."""
         for _ in self.header:
             file.readline()
         values, number = bytearray(), len(self.header) + 1  # it grows with no second copy
         while text := file.read(_BLOCK) + file.readline():
-            for block in self._blocks(
-                text.replace(",", ".") if self.decimal_comma else text, number
-            ):
+            text = text.replace(",", ".") if self.decimal_comma else text
+            for block in self._blocks(text, number):
                 values += block.tobytes()
             number += text.count("\n")
         return np.frombuffer(values, self._kind).reshape(-1, len(self.columns))
 
     def _find_columns(self, judged: Sequence[str]) -> None:
+        """Takes as columns the cells where most lines have a number with the same name and unit."""
         rows = [self.cells(line) for line in judged]
         if max(map(len, rows), default=0) > MAX_CHANNELS:
             rows = [row[: MAX_CHANNELS + 1] for row in rows]  # enough to refuse it
@@ -127,10 +135,13 @@ class Table:
         if not self.columns:
             raise InputError("found no columns of numbers; for raw samples, give --format")
         self.width = Counter(map(len, rows)).most_common(1)[0][0]
-        self._usual = next(row for row in rows if len(row) == self.width)
+        usual = next(index for index, row in enumerate(rows) if len(row) == self.width)
+        self._usual = rows[usual]
+        text = judged[usual].replace(",", ".")
+        self._quoted = [index for index, cell in enumerate(self._usual) if f'"{cell}"' in text]
 
     def _check_thousands(self, judged: Sequence[str]) -> None:
-        """Among whole numbers, 1,024 or 1.024 may be one of them."""
+        """Refuses a column of whole numbers in which 1,024 or 1.024 may mean 1024."""
         rows = [self.cells(line) for line in judged]
         for column in self.columns:
             cells = [cell for row in rows for cell in row[column.cell :][:1]]
@@ -143,8 +154,9 @@ class Table:
                 )
 
     def _find_header(self, head: Sequence[str]) -> None:
-        sound = (n for n, line in enumerate(head) if not np.isnan(self._row(line) or np.nan).any())
-        start = next(sound, 0)
+        """Takes the lines above the first sample as the header, and its words as headings."""
+        rows = enumerate(map(self._row, head))
+        start = next((number for number, row in rows if row and not np.isnan(row).any()), 0)
         # A damaged first sample must not pass for a heading, and be dropped unseen.
         while start and _NUMERIC_LINE.fullmatch(_NO_NUMBER.sub("", head[start - 1][:99])):
             start -= 1
@@ -160,24 +172,70 @@ class Table:
             self.headings.append(set(re.findall(r"[^\W_]+", " ".join(names).casefold())))
 
     def _is_a_heading(self, cells: Sequence[str]) -> bool:
-        """Spaces may part words as well as columns, so there the count must agree."""
-        needed = self.columns[-1].cell + 1
-        return len(cells) >= needed if self.delimiter else len(cells) == self.width
+        """Whether a line has a cell over each column; exactly so, where spaces part words too."""
+        return len(cells) >= self._cells_needed if self.delimiter else len(cells) == self.width
 
     def _blocks(self, text: str, number: int) -> Iterator[NDArray[Any]]:
-        """NumPy reads sound lines of bare numbers, so halving the text finds any others."""
-        bare = not any(column.name or column.unit for column in self.columns)
-        if bare and (block := self._sound_block(text.strip("\n"))) is not None:
+        """Parses text in bulk, halving it to isolate any lines that must be read one by one."""
+        if (block := self._whole_block(text.strip("\n"))) is not None:
             yield block
-        elif bare and len(text) > _FEW and (half := text.find("\n", len(text) // 2, -1) + 1):
+        elif len(text) > _FEW and (half := text.find("\n", len(text) // 2, -1) + 1):
             yield from self._blocks(text[:half], number)
             yield from self._blocks(text[half:], number + text.count("\n", 0, half))
         else:
             yield np.array(list(self._rows(text.split("\n"), number)), self._kind)
 
-    def _sound_block(self, text: str) -> NDArray[Any] | None:
+    def _whole_block(self, text: str) -> NDArray[Any] | None:
+        """Parses all lines at once, or gives None if any differs from the usual line."""
         if not text.strip():
             return None
+        decorated = any(column.name or column.unit for column in self.columns)
+        return self._decorated_block(text) if decorated else self._bare_block(text)
+
+    def _decorated_block(self, text: str) -> NDArray[Any] | None:
+        """Parses lines whose numbers have names, units or clock times, with one expression."""
+        pattern, groups = self._usual_line
+        lines = text.count("\n") + 1
+        if not pattern.match(text) or len(found := pattern.findall(text)) < lines:
+            return None
+        numbers = chain.from_iterable(found) if pattern.groups > 1 else found
+        with suppress(ValueError):
+            parts = np.fromiter(map(float, numbers), float).reshape(lines, -1).T
+            columns = [_seconds(part) for part in np.split(parts, np.cumsum(groups)[:-1])]
+            return np.stack(columns, axis=1).astype(self._kind, copy=False)
+        return None
+
+    @functools.cached_property
+    def _usual_line(self) -> tuple[re.Pattern[str], list[int]]:
+        """An expression for an undamaged line, and how many of its groups make each column."""
+        mark = re.escape(self.delimiter or "")
+        gap, space = (f" *+{mark} *+", " ?") if mark else (r"[ \t]++", "")
+        cells = [rf'[^{mark}"\n]*+' if mark else r'[^\s"]++'] * max(self.width, self._cells_needed)
+        groups = []
+        for cell, name, unit in self.columns:
+            if unit == CLOCK:
+                usual = _TIME_CELL.fullmatch("".join(self._usual[cell : cell + 1]))
+                groups.append(usual[1].count(":") + 1 if usual else 3)
+                clock = r"(\d\d?):" + r"(\d\d):" * (groups[-1] - 2) + r"(\d\d(?:\.\d{1,9})?+)"
+                cells[cell] = _DATE + clock + _ZONE
+            else:
+                groups.append(1)
+                number = rf"{space}([-+.\deE]{{1,400}}){space}"
+                cells[cell] = re.escape(name) + number + re.escape(unit)
+        for cell in self._quoted:
+            cells[cell] = f'"{cells[cell]}"'
+        stamp = ""
+        if self.columns[0] == Column(0, "", CLOCK):
+            stamp = f"{_STAMP_START}{cells.pop(0)}(?>{_STAMP_END})"
+        line = rf"^{stamp} *+{gap.join(cells)} *+$"
+        return re.compile(line, re.MULTILINE | re.ASCII), groups
+
+    @property
+    def _cells_needed(self) -> int:
+        return self.columns[-1].cell + 1
+
+    def _bare_block(self, text: str) -> NDArray[Any] | None:
+        """Parses lines of plain numbers with NumPy."""
         load = partial(np.loadtxt, dtype=self._kind, ndmin=2, comments=None, quotechar='"')
         if self.width == 1:
             with suppress(ValueError):  # as one long line, which is nearly twice as fast
@@ -196,7 +254,7 @@ class Table:
                 yield row
 
     def _row(self, line: str) -> list[float | complex]:
-        """Empty for a line that is no sample: a blank one, or a remark."""
+        """Parses one line, with NaN for damaged values. A blank line or a remark gives no row."""
         cells = self.cells(line)
         if not any(cells):
             return []
@@ -212,9 +270,10 @@ class Table:
             return []
         # A line that was cut short, or joined to the next, may have a wrong number in any cell.
         joined = any(_parse(cell) for cell in cells[self.width :])
-        return lost if joined or len(cells) <= self.columns[-1].cell else row
+        return lost if joined or len(cells) < self._cells_needed else row
 
     def _is_a_remark(self, line: str) -> bool:
+        """Whether a line is words or a comment, as opposed to a damaged sample."""
         first = self.columns[0]
         return bool(_REMARK.match(line)) and not (
             _NO_NUMBER.search(line[:99])
@@ -224,7 +283,10 @@ class Table:
 
 
 def _commas_are_decimal(lines: Sequence[str]) -> bool:
-    """Of lines whose only mark is the comma: no whole number begins with 0, as 004 in 0,004."""
+    """Whether commas are decimal marks, in lines that have no other punctuation.
+
+    They are if splitting there gives what nobody writes, such as the 004 of 0,004.
+    """
     if any('"' in line or "." in line for line in lines):
         return False
     one_each = all(word.count(",") < 2 for line in lines for word in line.split())

@@ -1,6 +1,7 @@
 """Text as oscilloscopes, serial monitors and spreadsheets write it."""
 
 import datetime
+import io
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from quorad.errors import InputError
 from quorad.recordings import ReadOptions, open_recording
+from quorad.recordings.text_table import Table
 
 COUNT = 600
 ECHO = np.exp(2j * np.pi * 0.06 * np.arange(COUNT)) * np.hanning(COUNT) ** 4
@@ -184,3 +186,28 @@ def test_any_spelling_of_a_table_gives_it_back(
     recording = open_recording(path)
     assert (recording.rate, recording.lost) == (4000, 0)
     np.testing.assert_allclose(recording.read(), i + 1j * q, atol=1e-5 * scale)
+
+
+@settings(deadline=None, database=None, max_examples=200)
+@given(
+    form=st.sampled_from(
+        [
+            "{at:%H:%M:%S.%f} -> I: {i} Q: {q}",
+            "[{at:%M:%S.%f}] {i} {q}",
+            '"{at:%Y-%m-%dT%H:%M:%S.%f}Z","{i}",ok',
+            "ch1={i}mV;{at:%d.%m.%Y %H:%M:%S.%f}",
+            "I:{i},Q:{q}",
+            "({i}, {q})",
+        ]
+    ),
+    at=st.integers(0, 2000),
+    dropped=st.integers(0, 30),
+    added=st.text("0123456789.,;:-e \n>I", max_size=4),
+)
+def test_bulk_parsing_agrees_with_parsing_each_line(form, at, dropped, added):
+    rows = lines(form)
+    table, clean = Table.of(rows), "\n".join(rows)
+    assert table._whole_block(clean) is not None
+    damaged = clean[:at] + added + clean[at + dropped :]
+    by_line = [row for row in map(table._row, damaged.split("\n")) if row]
+    np.testing.assert_array_equal(table.read(io.StringIO(damaged)), by_line)
