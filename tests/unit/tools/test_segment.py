@@ -91,6 +91,31 @@ def test_a_draft_is_a_data_set_once_it_has_labels():
 
 
 @pytest.mark.parametrize(
+    ("step", "left"),
+    [
+        ("quorad.cli.segment._print", []),
+        ("quorad.files.sync", []),
+        ("quorad.datasets.sheet.format_rows", ["labels.png"]),
+    ],
+    ids=["finding", "writing the picture", "writing the labels"],
+)
+def test_an_interruption_leaves_nothing_to_train_on_or_in_the_way(monkeypatch, step, left):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    oracles.stream(2000, 18, [(5, 6), (12, 13)]).tofile("a.cf32")
+    arguments = ["--rate", "2000", "a.cf32", "-o", "room"]
+    with monkeypatch.context() as patch:
+        patch.setattr(step, interrupt)
+        assert "Aborted" in CliRunner().invoke(command, arguments).stderr
+    assert [path.name for path in Path().glob("room/*")] == left
+    with pytest.raises(InputError, match=r"no takes|no such file"):
+        load_dataset("room")
+    assert CliRunner().invoke(command, arguments).exit_code == 0
+    assert len(Path("room/labels.csv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("a.cf32 east=b.cf32", "every file"),
