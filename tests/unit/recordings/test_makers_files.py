@@ -195,17 +195,15 @@ TYPES = {"cf32_le": ("<f4", 1), "ci16_le": ("<i2", 2**15), "ci8": ("i1", 2**7), 
         *(("cf32_le", "ci16_le"), ("ci16_le", "cf32_le"), ("ci8", "cu8"), ("cu8", "ci8")),
     ],
 )
-def test_an_implausible_format_is_named(tmp_path, true, given, level):
+def test_an_implausible_format_is_named(tmp_path, caplog, true, given, level):
     kind, scale = TYPES[true]
     values = np.random.default_rng(0).normal(0, level, 8000) + (true == "cu8")
-    (values * scale if scale == 1 else np.rint(values * scale)).astype(kind).tofile(
-        path := tmp_path / "a.dat"
-    )
-    told = (
-        CliRunner().invoke(quorad, ["inspect", str(path), "--rate=500", f"--format={given}"]).stdout
-    )
-    assert (f"check --format, which may be {true}" in told) == (true != given)
-    assert "lower the gain" not in told
+    stored = values if scale == 1 else np.rint(values * scale)
+    stored.astype(kind).tofile(path := tmp_path / "a.dat")
+    done = CliRunner().invoke(quorad, ["inspect", str(path), "--rate=500", f"--format={given}"])
+    assert (f"check --format, which may be {true}" in caplog.text) == (true != given)
+    assert done.exit_code == 0
+    assert "lower the gain" not in done.stdout
 
 
 def test_a_known_header_is_never_read_as_samples(tmp_path):
