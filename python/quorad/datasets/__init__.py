@@ -1,4 +1,4 @@
-"""The one loader of data sets."""
+"""Loads data sets of every supported layout, and saves them."""
 
 from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset, LabelledMotion, Session, Take

@@ -20,7 +20,10 @@ from quorad.recordings.arrays import stored_array
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """The samples `start` to `stop` of a recording, with the free room before and after them."""
+    """The samples `start` to `stop` of a recording.
+
+    `room` is how many samples before and after them belong to no other motion.
+    """
 
     source: str
     recording: Recording
@@ -58,6 +61,7 @@ class Samples:
         return min(wanted, self.room[0]), min(wanted, self.room[1])
 
     def read(self, margin: float = 0.0) -> Signal:
+        """Return the samples, with up to `margin` seconds of rest on each side."""
         before, after = self.margins(margin)
         samples = self.recording.read(self.start - before, self.stop + after)
         if not all_usable(samples):
@@ -78,17 +82,16 @@ class Map:
     rate: float = 0  # frames a second
     layout: Mapping[str, Any] = field(default_factory=dict)  # as `Acquisition` has it
     source: str = "a map"
-    with_rest: NDArray[np.float32] | None = None  # and up to REST_MARGIN on each side
+    with_rest: NDArray[np.float32] | None = None  # `values` with up to REST_MARGIN on each side
 
     @classmethod
     def cut(cls, clip: Samples) -> Self:
-        """From a stretch of a recording of frames."""
-        frames, taken = (
-            np.ascontiguousarray(clip.read(REST_MARGIN).swapaxes(0, 1)),
-            clip.acquisition,
-        )
-        own = frames[:, clip.margins(REST_MARGIN)[0] :][:, : clip.stop - clip.start]
-        return cls(own, taken.span, taken.rate, taken.layout, clip.source, frames)
+        """Read a stretch of a recording of frames into a map, keeping the rest around it."""
+        with_rest = np.ascontiguousarray(clip.read(REST_MARGIN).swapaxes(0, 1))
+        before, _ = clip.margins(REST_MARGIN)
+        motion = with_rest[:, before : before + clip.stop - clip.start]
+        stated = clip.acquisition
+        return cls(motion, stated.span, stated.rate, stated.layout, clip.source, with_rest)
 
     @cached_property
     def acquisition(self) -> Acquisition:
@@ -98,12 +101,12 @@ class Map:
 
     @property
     def seconds(self) -> float:
-        """0 if it is not known."""
+        """The take's duration, or 0 if it is not known."""
         rate = self.acquisition.rate
         return self.values.shape[1] / rate if rate else 0
 
     def heard(self, isolate: bool) -> NDArray[np.float32]:
-        """A model that isolates the motion itself is also given the rest around it."""
+        """The frames to give a model; with the rest around them if it isolates the motion."""
         return self.with_rest if isolate and self.with_rest is not None else self.values
 
 

@@ -16,21 +16,21 @@ from quorad.recordings import Recording
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """One motion, by radar. A radar may be missing."""
+    """One labelled motion, with a clip from each radar that saw it."""
 
     name: str
     label: str
     person: str | None
     day: str | None
     clips: Mapping[str, Clip]
-    decision: str = ""  # the id of the one that it was fetched for
+    decision: str = ""  # the id of the site's decision that it came from, if any
     model_labelled: bool = False  # so it is never scored on
 
     def __repr__(self) -> str:
         return f"<Take of {self.label!r} by {self.person or 'anyone'}: {', '.join(self.clips)}>"
 
     def fingerprint(self) -> str:
-        """The same for the same values, wherever they are stored."""
+        """Hash the first radar's values, to recognise the take wherever it is stored."""
         clip = self.clips[min(self.clips)]
         values = clip.values if isinstance(clip, Map) else clip.read()
         return hashlib.blake2b(values.tobytes(), digest_size=6).hexdigest()
@@ -56,7 +56,7 @@ class Session:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Indexed like a list of its takes; a slice, a mask or several indices give a data set."""
+    """Labelled takes, indexed like a list. A slice, a mask or several indices give a data set."""
 
     path: Path
     classes: tuple[str, ...]
@@ -72,8 +72,9 @@ class Dataset:
         people: ArrayLike | None = None,
         radars: ArrayLike | None = None,
     ) -> "Dataset":
-        """X is samples [take, (radar,) sample] at `rate`, or maps [take, radar, (kind,) time, bin].
+        """Make a data set from arrays and their labels `y`.
 
+        X is samples [take, (radar,) sample] at `rate`, or maps [take, radar, (kind,) time, bin].
         Takes of different lengths go in a list.
         """
         from quorad.datasets.in_memory import dataset_of
@@ -101,7 +102,7 @@ class Dataset:
 
     @property
     def people(self) -> NDArray[np.str_]:
-        """Empty where a take names nobody."""
+        """Each take's person, or an empty string where it names nobody."""
         return np.array([take.person or "" for take in self.takes], str)
 
     def span(self, radar: str) -> Span | None:
@@ -110,11 +111,11 @@ class Dataset:
         return next((clip.span for clip in clips if isinstance(clip, Map)), None)
 
     def scorable(self) -> Self:
-        """Without the takes that a model labelled."""
+        """Return the takes that may be scored on: all but the model-labelled ones."""
         return self.subset(n for n, take in enumerate(self.takes) if not take.model_labelled)
 
     def subset(self, indices: Iterable[SupportsIndex]) -> Self:
-        """Those takes, and only the sessions that hold no others, so that none leaks in."""
+        """Select takes. A session is kept only if all its takes are, so that no other leaks in."""
         takes = tuple(self.takes[index] for index in indices)
         kept = set(takes)
         sessions = tuple(session for session in self.sessions if kept.issuperset(session.takes))

@@ -23,6 +23,7 @@ _CLUTTER = re.compile(
 
 
 def load_folders(path: Path, options: ReadOptions) -> Dataset:
+    """Load LABEL/FILE or LABEL/TAKE/RADAR.ext, or a folder of annotated SigMF files."""
     entries = _entries(path)
     folders = [entry for entry in entries if entry.is_dir()]
     annotated = [entry for entry in entries if entry.suffix in (META, ARCHIVE)]
@@ -48,6 +49,7 @@ def load_folders(path: Path, options: ReadOptions) -> Dataset:
 
 
 def load_annotated(path: Path, files: Sequence[Path], options: ReadOptions) -> Dataset:
+    """Load SigMF recordings, with a take for each labelled annotation."""
     rows = []
     for file in files:
         recording = open_recording(file, options)
@@ -72,7 +74,7 @@ def _files(label: Path) -> Iterator[tuple[Path, str, str]]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """What the folder holds, with take2 before take10, less clutter and SigMF's second files."""
+    """List a folder in natural order, without clutter or the data files of SigMF pairs."""
     entries = set(folder.iterdir())
     kept = (
         entry
@@ -80,4 +82,10 @@ def _entries(folder: Path) -> list[Path]:
         if not _CLUTTER.fullmatch(entry.name)
         and not (entry.suffix == DATA and entry.with_suffix(META) in entries)
     )
-    return sorted(kept, key=lambda e: (re.sub(r"\d+", lambda n: n[0].zfill(20), e.name), e.name))
+    return sorted(kept, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[str, str]:
+    """A sort key that puts take2 before take10."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
+    return padded, path.name

@@ -24,6 +24,7 @@ _ROUNDING_SECONDS = 0.05
 
 
 def load_labels(path: Path, labels: Path, options: ReadOptions) -> Dataset:
+    """Load the takes that the sheet `labels` lists. `path` names the data set."""
     sheet = Sheet(labels)
     if blank := [number for number, cells in sheet.lines.items() if not cells["label"]]:
         raise InputError(
@@ -69,6 +70,7 @@ def _open(
     options: ReadOptions,
     opened: dict[Path, Recording],
 ) -> Recording:
+    """Open a row's recording, or reuse it from `opened`, and check the row's rate against it."""
     options = options.for_file(path, cells["radar"])
     rate = sheet.number("rate", cells["rate"]) if cells["rate"] else None
     if rate == 0:
@@ -113,6 +115,7 @@ def _entries_by_name(folder: Path) -> defaultdict[str, list[Path]]:
 
 
 def _span(sheet: Sheet, cells: dict[str, str], recording: Recording) -> tuple[int, int] | None:
+    """Convert a row's start and stop to samples; None if it means the whole recording."""
     if not cells["start"] and not cells["stop"]:
         return None
     if not cells["start"] or not cells["stop"]:
@@ -130,7 +133,7 @@ def _span(sheet: Sheet, cells: dict[str, str], recording: Recording) -> tuple[in
 
 
 def _listed_names(path: Path) -> tuple[list[str], list[str]]:
-    """The order of classes and radars, where the folder states one."""
+    """Read the order of classes and radars from names.json, if there is one."""
     if not path.exists():
         return [], []
     try:

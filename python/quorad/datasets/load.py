@@ -21,6 +21,7 @@ def is_dataset(path: Path | str, options: ReadOptions = NO_OPTIONS) -> bool:
 
 
 def load_dataset(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Dataset:
+    """Load a data set from a folder, a labels.csv, an .npz or annotated SigMF."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")

@@ -12,7 +12,7 @@ def spellings(names: Iterable[str], listed: Sequence[str] = ()) -> dict[str, str
     """Map each name to its listed spelling, or else to its commonest (lower case in a tie)."""
     counts = Counter(names)
     by_use = sorted(counts, key=lambda name: (counts[name], " ".join(name.split())))
-    best = {fold(name): " ".join(name.split()) for name in by_use}
+    best = {fold(name): " ".join(name.split()) for name in by_use}  # the last one wins
     best |= {fold(name): name for name in listed}
     return {name: best[fold(name)] for name in counts}
 
@@ -22,6 +22,7 @@ def label_spellings(labels: Iterable[str], listed: Sequence[str] = ()) -> dict[s
 
 
 def class_order(labels: Iterable[str], listed: Sequence[str] = ()) -> tuple[str, ...]:
+    """Check the class names and order them: as listed, or sorted. `unknown` is no class."""
     classes = _order("class", (label for label in labels if label != UNKNOWN), listed)
     classes = tuple(name for name in classes if fold(name) != UNKNOWN)
     for name in classes:
@@ -32,6 +33,7 @@ def class_order(labels: Iterable[str], listed: Sequence[str] = ()) -> tuple[str,
 
 
 def radar_order(names: Iterable[str], listed: Sequence[str] = ()) -> tuple[str, ...]:
+    """Check the radars' names and order them: as listed, or sorted."""
     radars = _order("radar", names, listed)
     for name in radars:
         check_topic_level("radar", name)

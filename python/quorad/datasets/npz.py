@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quorad.acquisition import Acquisition, Span
-from quorad.core.samples import UNUSABLE, all_usable
 from quorad.datasets import naming
 from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset, Take
+from quorad.datasets.in_memory import as_maps, check_usable
 from quorad.datasets.npz_labels import Arrays, optional_texts, read_labels, read_texts
 from quorad.errors import InputError, located
 from quorad.limits import MAX_LABEL_LINES, MAX_RADARS, MAX_UNPACKED_BYTES, UNKNOWN
@@ -25,13 +25,14 @@ from quorad.recordings.named_arrays import NamedArrays, npz_shape, open_arrays
 from quorad.recordings.options import MAPS, RANGE_KINDS, SAMPLES
 from quorad.recordings.range_arrays import named_kind, open_takes, stated_number
 
-OF_A_RADAR = ("rate", "carrier", "rx_gain", "tx_gain")
+PER_RADAR_KEYS = ("rate", "carrier", "rx_gain", "tx_gain")
 
-_KEYS = ("iq", "maps", "label", "person", "day", "date")
-_KEYS_OF_THE_SET = (*OF_A_RADAR, "class_names", "radar_names", "span")
+_PER_TAKE_KEYS = ("iq", "maps", "label", "person", "day", "date")
+_KEYS = (*_PER_TAKE_KEYS, *PER_RADAR_KEYS, "class_names", "radar_names", "span")
 
 
 def load_npz(path: Path, options: ReadOptions) -> Dataset:
+    """Load takes of samples, of maps, or of a range radar's sweeps, which become maps."""
     with located(path):
         members = open_arrays(path)
         _check_counts(path, members)
@@ -58,8 +59,11 @@ def load_npz(path: Path, options: ReadOptions) -> Dataset:
         people = optional_texts(arrays, "person", count)
         days = optional_texts(arrays, "day" if "day" in arrays else "date", count)
         spans = _spans(arrays, len(radars))
-        rates, *tunings = (_per_radar(arrays, key, len(radars)) for key in OF_A_RADAR)
-    stated = [Acquisition(0, True, hz or None, rx, tx) for hz, rx, tx in zip(*tunings, strict=True)]
+        rates, *tunings = (_per_radar(arrays, key, len(radars)) for key in PER_RADAR_KEYS)
+    stated = [
+        Acquisition(0, True, carrier=carrier or None, rx_gain=rx_gain, tx_gain=tx_gain)
+        for carrier, rx_gain, tx_gain in zip(*tunings, strict=True)
+    ]
 
     def clip(take: int, radar: int) -> Clip:
         if "maps" in arrays:
@@ -102,8 +106,10 @@ def _is_of_a_range_radar(members: NamedArrays, options: ReadOptions) -> bool:
 
 
 def _maps_of_sweeps(members: NamedArrays, options: ReadOptions) -> tuple[Arrays, Mapping[str, Any]]:
+    """Turn each take's sweeps into maps. Return the arrays `maps` and `span`, and the layout."""
     takes = open_takes(members, options)
-    if takes.size * 2 * BINS**2 * 4 > MAX_UNPACKED_BYTES:
+    bytes_per_take = 2 * BINS**2 * 4  # a range map and a Doppler map, in float32
+    if takes.size * bytes_per_take > MAX_UNPACKED_BYTES:
         raise InputError(
             f"the maps of {takes.size} takes pass {MAX_UNPACKED_BYTES >> 30} GiB; split it"
         )
@@ -112,8 +118,11 @@ def _maps_of_sweeps(members: NamedArrays, options: ReadOptions) -> tuple[Arrays,
 
 
 def _check_counts(path: Path, members: NamedArrays) -> None:
-    """Each radar's part of a take costs far more than its values, so they are counted first."""
-    for key in (key for key in _KEYS + _KEYS_OF_THE_SET if key in members):
+    """Refuse too many takes from the arrays' headers alone, before anything is unpacked.
+
+    The objects for each clip can cost far more memory than its values.
+    """
+    for key in (key for key in _KEYS if key in members):
         shape = npz_shape(path, key)
         counted = {"iq": shape[:-1], "maps": shape[:2]}.get(key, shape)
         if math.prod(counted) > MAX_LABEL_LINES:
@@ -123,7 +132,7 @@ def _check_counts(path: Path, members: NamedArrays) -> None:
 
 
 def _read(members: NamedArrays) -> Arrays:
-    keys = [key for key in _KEYS + _KEYS_OF_THE_SET if key in members]
+    keys = [key for key in _KEYS if key in members]
     if sum(members[key].size for key in keys) > MAX_UNPACKED_BYTES:
         raise InputError(
             f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB; "
@@ -143,11 +152,8 @@ def _maps(maps: NDArray[Any]) -> NDArray[np.float32]:
         raise InputError(
             f"'maps' is {maps.dtype} {maps.shape}; it must be real [take, radar, (kind,) time, bin]"
         )
-    with np.errstate(over="ignore"):
-        values = np.ascontiguousarray(maps if maps.ndim == 5 else maps[:, :, None], np.float32)
-    for take, take_values in enumerate(values):
-        if not all_usable(take_values):
-            raise InputError(f"take {take} holds a value that is {UNUSABLE}; remove it")
+    values = np.ascontiguousarray(as_maps(maps))
+    check_usable(values, advice="; remove it")
     return values
 
 
@@ -169,6 +175,7 @@ def _spans(arrays: Arrays, count: int) -> list[Span | None]:
 
 
 def _per_radar(arrays: Arrays, key: str, count: int) -> list[float | None]:
+    """Read an optional array as one number for each radar. NaN becomes None."""
     if key not in arrays:
         return [None] * count
     values = arrays[key].ravel()

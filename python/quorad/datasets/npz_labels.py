@@ -13,6 +13,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def read_labels(arrays: Arrays, count: int) -> tuple[list[str], tuple[str, ...]]:
+    """Return each take's label, in one spelling, and the classes in order."""
     labels = read_texts(arrays, "label", count)
     listed = []
     if "class_names" in arrays:
@@ -33,12 +34,14 @@ def read_labels(arrays: Arrays, count: int) -> tuple[list[str], tuple[str, ...]]
 
 
 def optional_texts(arrays: Arrays, key: str, count: int) -> list[str | None]:
+    """Read an optional array of names, in one spelling each. An empty one becomes None."""
     texts = read_texts(arrays, key, count) if key in arrays else [""] * count
     spelling = naming.spellings(texts)
     return [spelling[text] or None for text in texts]
 
 
 def read_texts(arrays: Arrays, key: str, count: int) -> list[str]:
+    """Read an array of exactly `count` values as strings. NaN becomes an empty one."""
     values = np.atleast_1d(np.squeeze(arrays[key]))
     if values.shape != (count,):
         raise InputError(f"{key!r} has shape {arrays[key].shape}; it must hold {count} values")

@@ -37,11 +37,11 @@ def assemble(
     class_names: Sequence[str] = (),
     radar_names: Sequence[str] = (),
 ) -> Dataset:
-    """Rows that name one file must share one Recording."""
+    """Group rows into takes and sessions. Rows that name one file must share one `Recording`."""
     if not rows:
         raise InputError(f"{path}: the data set has no takes")
     _check_rows(rows)
-    rows = _with_one_form(_respell(rows, class_names, radar_names))
+    rows = _with_majority_columns(_respell(rows, class_names, radar_names))
     clips = with_room([_clip(row) for row in rows])
     groups: dict[str | int, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
@@ -51,22 +51,25 @@ def assemble(
         for group in groups.values()
     ]
     takes = tuple(take for take in entries if fold(take.label) != EMPTY)
-    empty = (
-        Session(
-            {r: c.recording for r, c in e.clips.items() if isinstance(c, Samples)}, (), e.person
-        )
-        for e in entries
-        if fold(e.label) == EMPTY
-    )
+    empty = (_empty_room(entry) for entry in entries if fold(entry.label) == EMPTY)
     with located(path):
         classes = naming.class_order((take.label for take in takes), class_names)
         radars = naming.radar_order((name for e in entries for name in e.clips), radar_names)
     cut = {clip for clip, row in zip(clips, rows, strict=True) if row.span}
-    return _with_maps(Dataset(path, classes, radars, takes, (*find_sessions(takes, cut), *empty)))
+    sessions = (*find_sessions(takes, cut), *empty)
+    return _with_maps(Dataset(path, classes, radars, takes, sessions))
+
+
+def _empty_room(entry: Take) -> Session:
+    """Turn an entry labelled (empty) into a session that is all background."""
+    recordings = {
+        radar: clip.recording for radar, clip in entry.clips.items() if isinstance(clip, Samples)
+    }
+    return Session(recordings, (), entry.person)
 
 
 def _with_maps(dataset: Dataset) -> Dataset:
-    """Reads each take of frames, which are small, into a map."""
+    """Load each clip of frames into memory as a `Map`; frames are small."""
 
     def read(clip: Clip) -> Clip:
         return Map.cut(clip) if isinstance(clip, Samples) and clip.acquisition.frame else clip
@@ -80,6 +83,7 @@ def _with_maps(dataset: Dataset) -> Dataset:
 
 
 def _check_rows(rows: Sequence[Row]) -> None:
+    """Refuse bad names, samples that are listed twice, and a file given to two radars."""
     names_radars = any(row.radar for row in rows)
     first_use: dict[Recording, Row] = {}
     spans: dict[tuple[Recording, tuple[int, int] | None], Row] = {}
@@ -92,11 +96,13 @@ def _check_rows(rows: Sequence[Row]) -> None:
             if names_radars:
                 check_topic_level("radar", row.radar)
         first = first_use.setdefault(row.recording, row)
-        twin = spans.setdefault((row.recording, row.span), row)
-        if twin is row and not (row.span and first.span):
-            twin = first
-        if twin is not row:
-            raise InputError(f"{row.where}: the same samples as {twin.where}; remove one of them")
+        duplicate = spans.setdefault((row.recording, row.span), row)
+        if duplicate is row and not (row.span and first.span):
+            duplicate = first  # a whole recording overlaps any other use of it
+        if duplicate is not row:
+            raise InputError(
+                f"{row.where}: the same samples as {duplicate.where}; remove one of them"
+            )
         if fold(first.radar) != fold(row.radar):
             raise InputError(f"{row.where}: {first.where} gives this file to radar {first.radar!r}")
 
@@ -104,6 +110,7 @@ def _check_rows(rows: Sequence[Row]) -> None:
 def _respell(
     rows: Sequence[Row], class_names: Sequence[str], radar_names: Sequence[str]
 ) -> list[Row]:
+    """Give each label, radar, person and day one spelling."""
     labels = naming.label_spellings((row.label for row in rows), class_names)
     radars = naming.spellings((row.radar for row in rows), radar_names)
     people = naming.spellings(row.person for row in rows)
@@ -120,10 +127,13 @@ def _respell(
     ]
 
 
-def _with_one_form(rows: Sequence[Row]) -> list[Row]:
-    """A quiet take may hide which side is dead, so a radar's files are read as most of them are."""
-    recordings = {row.recording: row.radar for row in rows if row.recording.judged_columns}
-    votes = Counter((radar, recording.judged_columns) for recording, radar in recordings.items())
+def _with_majority_columns(rows: Sequence[Row]) -> list[Row]:
+    """Read all of a radar's files as I/Q, or all as real, by majority.
+
+    A quiet take alone may not show which channel is dead.
+    """
+    recordings = {row.recording: row.radar for row in rows if row.recording.detected_columns}
+    votes = Counter((radar, recording.detected_columns) for recording, radar in recordings.items())
     usual = {radar: columns for (radar, columns), _ in reversed(votes.most_common())}
     alike = {
         recording: recording.with_columns(usual[radar])
@@ -138,6 +148,8 @@ def _clip(row: Row) -> Samples:
 
 
 def _take(rows: Sequence[Row], clips: Sequence[Samples]) -> Take:
+    """Join the rows of one motion, which must agree on its label, person and day."""
+
     def agreed(field: str) -> str | None:
         stated = [row for row in rows if getattr(row, field)]
         for row in stated:

@@ -12,7 +12,7 @@ from quorad.datasets import Take
 from quorad.datasets.clips import Clip, Map, Samples
 from quorad.datasets.dataset import Dataset
 from quorad.datasets.labels_csv import LABELS_FILE, NAMES_FILE
-from quorad.datasets.npz import OF_A_RADAR
+from quorad.datasets.npz import PER_RADAR_KEYS
 from quorad.datasets.rows import EMPTY
 from quorad.datasets.sheet import DECISION, MARK, MODEL_LABELLED, TAKE_COLUMNS, write_sheet
 from quorad.errors import InputError
@@ -33,7 +33,8 @@ def save_takes(dataset: Dataset, path: Path | str) -> Path:
     refuse_to_overwrite(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     with drafted(target) as draft:
-        (_write_npz if as_npz else _write_folder)(dataset, draft)
+        write = _write_npz if as_npz else _write_folder
+        write(dataset, draft)
     return target
 
 
@@ -51,6 +52,7 @@ def _fits_one_npz(dataset: Dataset) -> bool:
 
 
 def _form(clip: Clip) -> tuple[int, ...]:
+    """What clips must share to be stacked in one array: a shape, or a length and I/Q or real."""
     return (
         clip.values.shape
         if isinstance(clip, Map)
@@ -76,10 +78,9 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
     first = [takes[0].clips[radar] for radar in dataset.radars]
     if samples := [clip for clip in first if isinstance(clip, Samples)]:
         arrays["iq"] = values
-        for key in OF_A_RADAR:
-            arrays[key] = np.array(
-                [getattr(clip.acquisition, key) for clip in samples], float
-            )  # None is NaN
+        for key in PER_RADAR_KEYS:
+            stated = [getattr(clip.acquisition, key) for clip in samples]
+            arrays[key] = np.array(stated, float)  # None becomes NaN
     else:
         arrays["maps"] = values
         if spans := [clip.span for clip in first if isinstance(clip, Map) and clip.span]:
@@ -90,6 +91,7 @@ def _write_npz(dataset: Dataset, path: Path) -> None:
 
 
 def _write_folder(dataset: Dataset, folder: Path) -> None:
+    """Write SigMF files and a labels.csv. Sessions are written whole, with their background."""
     folder.mkdir()
     (folder / NAMES_FILE).write_text(json.dumps(_names(dataset)))
     rows: list[dict[str, object]] = []
@@ -115,7 +117,7 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
             meta = folder / f"{number:05}-{dataset.radars.index(radar)}.sigmf-meta"
             place = places.get((take, radar)) or _write_clip(take, clip, meta)
             names = "", take.label, radar, number, take.person, take.day
-            marks = {DECISION: take.decision, MARK: MODEL_LABELLED * take.model_labelled}
+            marks = {DECISION: take.decision, MARK: MODEL_LABELLED if take.model_labelled else ""}
             rows.append(dict(zip(TAKE_COLUMNS, names, strict=True)) | place | marks)
     extra = [
         name
@@ -129,7 +131,7 @@ def _write_folder(dataset: Dataset, folder: Path) -> None:
 
 
 def _write_clip(take: Take, clip: Clip, meta: Path) -> dict[str, object]:
-    """With the rest around it. Returns the cells that say where it lies."""
+    """Write a clip with the rest around it, and return its cells: file, start and stop."""
     if isinstance(clip, Map) and not clip.rate:
         raise InputError(f"{take.name}: maps need one shape and every radar to be saved")
     with SigmfWriter(meta, clip.acquisition) as writer:

@@ -13,7 +13,7 @@ _Cuts = dict[Take, dict[str, Samples]]
 
 
 def with_room(clips: Sequence[Samples]) -> list[Samples]:
-    """Tell each clip how far it is to the next motion, capture or end of the file."""
+    """Set each clip's `room`: the samples to the nearest motion, break or end on each side."""
     by_recording: dict[Recording, list[Samples]] = defaultdict(list)
     for clip in clips:
         by_recording[clip.recording].append(clip)
@@ -24,16 +24,19 @@ def with_room(clips: Sequence[Samples]) -> list[Samples]:
         next_starts = [clip.start for clip in neighbours[1:]] + [recording.samples]
         reached = 0
         for clip, next_start in zip(neighbours, next_starts, strict=True):
-            floor = max(reached, edges[bisect.bisect_right(edges, clip.start) - 1])
-            ceiling = min(next_start, edges[bisect.bisect_left(edges, clip.stop)])
-            after = 0 if reached > clip.stop else max(ceiling - clip.stop, 0)
-            rooms[clip] = (max(clip.start - floor, 0), after)
+            earliest = max(reached, edges[bisect.bisect_right(edges, clip.start) - 1])
+            latest = min(next_start, edges[bisect.bisect_left(edges, clip.stop)])
+            after = 0 if reached > clip.stop else max(latest - clip.stop, 0)
+            rooms[clip] = (max(clip.start - earliest, 0), after)
             reached = max(reached, clip.stop)
     return [replace(clip, room=rooms[clip]) for clip in clips]
 
 
 def find_sessions(takes: Sequence[Take], cut: set[Samples]) -> tuple[Session, ...]:
-    """Sessions of the clips in `cut`. Files that share no time line get a session each."""
+    """Group the clips in `cut`, which lie inside long recordings, into sessions.
+
+    Files that share no time line get a session each.
+    """
     cuts: _Cuts = {}
     for take in takes:
         clips = {r: c for r, c in take.clips.items() if isinstance(c, Samples) and c in cut}
@@ -73,8 +76,10 @@ def _linked(cuts: _Cuts) -> Iterator[_Cuts]:
 
 
 def _share_a_time_line(group: _Cuts) -> bool:
+    """Whether each radar has one file, and each take's clips overlap in time."""
     files = {(radar, clip.recording) for clips in group.values() for radar, clip in clips.items()}
-    return len(files) == len(dict(files)) and all(
+    radars = {radar for radar, _ in files}
+    return len(files) == len(radars) and all(
         max(clip.start / clip.rate for clip in clips.values())
         < min(clip.stop / clip.rate for clip in clips.values())
         for clips in group.values()

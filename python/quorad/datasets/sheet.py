@@ -31,7 +31,10 @@ _ESCAPED = re.compile(r"^'(?='*[=+@-])")
 
 
 class Sheet:
-    """`lines` maps each line's number to its cells by column; an absent cell is empty."""
+    """A parsed labels.csv.
+
+    `lines` maps each line's number to its cells by column; an absent cell is empty.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -56,6 +59,7 @@ class Sheet:
         self._decimal_mark = "," if "," in times and self.delimiter != "," else "."
 
     def number(self, column: str, cell: str) -> float:
+        """Parse a time or a rate, refusing one such as 48.000 that could mean two things."""
         value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
         if not 0 <= value < 1e15:
             unit = "Hz, such as 48000" if column == "rate" else "seconds, such as 12.5"
@@ -69,6 +73,7 @@ class Sheet:
         return value
 
     def _find_header(self, text: list[str]) -> tuple[int, str]:
+        """Return how many title lines precede the header, and the delimiter."""
         for index, line in enumerate(text[:_MAX_TITLE_LINES]):
             for delimiter in ",;\t":
                 if {"file", "label"} <= set(map(_heading, line.split(delimiter))):
@@ -79,6 +84,7 @@ class Sheet:
         )
 
     def _records(self, text: list[str], skipped: int) -> Iterator[tuple[int, list[str]]]:
+        """Yield each CSV record's cells, with the number of its first line."""
         reader = csv.reader(text[skipped:], delimiter=self.delimiter, skipinitialspace=True)
         number = skipped + 1
         try:
@@ -93,7 +99,7 @@ class Sheet:
             raise InputError(f"{self.path} line {number}: {error}") from None
 
     def _columns(self, header: list[str], number: int) -> list[str | None]:
-        """Each heading's column, or None for the user's own columns."""
+        """Name each heading's column, or None for the user's own. Refuse a likely misspelling."""
         names = [_heading(cell) for cell in header]
         absent = [column for column in COLUMNS if column not in names]
         for name, cell in zip(names, header, strict=True):
@@ -116,6 +122,7 @@ def _has_open_quote(text: list[str], first: int, last: int) -> bool:
 
 
 def _heading(cell: str) -> str:
+    """Normalise a heading: "Start (s)" becomes "start"."""
     name = " ".join(re.findall(r"[^\W_]+", fold(cell)))
     return _ALIASES.get(name, name)
 
@@ -135,14 +142,17 @@ def _read_text(path: Path) -> list[str]:
 
 
 def as_text(cell: object) -> object:
-    """So that no spreadsheet takes it for a formula. `Sheet` reads it back as it was."""
+    """Escape a cell so that no spreadsheet takes it for a formula. `Sheet` undoes this."""
     return _FORMULA.sub("'", cell.strip()) if isinstance(cell, str) else cell
 
 
 def format_rows(
     rows: Iterable[Iterable[object]], delimiter: str = ",", ending: str = "\n"
 ) -> bytes:
-    """Text is quoted, which keeps it whole in a spreadsheet that splits at other delimiters."""
+    """Format rows as CSV.
+
+    Text is quoted, which keeps it whole in a spreadsheet that splits at other delimiters.
+    """
     text = io.StringIO()
     table = csv.writer(
         text, delimiter=delimiter, lineterminator=ending, quoting=csv.QUOTE_NONNUMERIC
@@ -152,6 +162,7 @@ def format_rows(
 
 
 def write_sheet(path: Path, columns: Iterable[str], rows: Iterable[Iterable[object]] = ()) -> None:
+    """Write a new labels.csv in one step, never over an existing file."""
     refuse_to_overwrite(path)
     header = ",".join(column.replace(" ", "_") for column in columns)
     write_atomically(path, [f"{header}\n".encode(), format_rows(map(as_text, row) for row in rows)])

@@ -1,4 +1,4 @@
-"""The one reader of recordings."""
+"""Reads recordings of every supported format: files with `open_recording`, and pipes."""
 
 from quorad.recordings.formats import open_recording
 from quorad.recordings.options import ReadOptions

@@ -1,4 +1,4 @@
-"""NumPy arrays."""
+"""Recordings held in NumPy arrays and .npy files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from quorad.recordings.sample_type import scaled
 
 
 def stored_array(where: object, array: NDArray[Any]) -> Stored:
-    """A vector, or a matrix whose longer side is time."""
+    """Wrap a vector, or a matrix whose longer side is time. `where` names it in errors."""
     table = _as_table(where, array)
     rows, columns = table.shape
     return Stored(
@@ -37,6 +37,7 @@ def open_npy(path: Path) -> Stored:
 
 
 def _as_table(where: object, array: NDArray[Any]) -> NDArray[Any]:
+    """View the array as [sample, column]."""
     if array.dtype.kind not in "iufc":
         raise InputError(f"{where}: the array holds {array.dtype}, not numbers")
     table = np.squeeze(array)

@@ -1,4 +1,4 @@
-"""WAV and FLAC. Two channels are I and Q, if they can be."""
+"""Reads WAV and FLAC. Two channels are I and Q, unless one is dead or they are the same."""
 
 import mmap
 from dataclasses import replace
@@ -59,7 +59,7 @@ def _open_with_libsndfile(path: Path) -> Stored:
         raise InputError(f"{path}: this is {info.format_info}, not WAV or FLAC; convert it")
     if info.format == "W64":
         check_w64(path)
-    if info.format == "FLAC" and _flac_goes_on(path, info.frames):
+    if info.format == "FLAC" and _flac_exceeds_header(path, info.frames):
         raise InputError(
             f"{path}: the header understates the length: more follows its {info.frames} samples; "
             "repair it with: ffmpeg -i OLD.flac NEW.flac"
@@ -69,8 +69,12 @@ def _open_with_libsndfile(path: Path) -> Stored:
     return Stored(read, info.frames, info.channels, rate=info.samplerate, sample_type=sample_type)
 
 
-def _flac_goes_on(path: Path, stated: int) -> bool:
-    """libsndfile stops at the stated length, so ask a private view that states one more."""
+def _flac_exceeds_header(path: Path, stated: int) -> bool:
+    """Whether a FLAC file holds more samples than its header states.
+
+    libsndfile stops at the stated length, so it is given a copy-on-write view of the file whose
+    header states one sample more.
+    """
     import soundfile
 
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
@@ -85,7 +89,7 @@ def _flac_goes_on(path: Path, stated: int) -> bool:
 
 
 class _Seekable:
-    """A map that, like a file, does not mind a seek past its end."""
+    """A memory map that, like a file, allows a seek past its end."""
 
     def __init__(self, view: mmap.mmap) -> None:
         self._view, self.read, self.tell = view, view.read, view.tell

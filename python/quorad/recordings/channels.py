@@ -10,11 +10,15 @@ from quorad.recordings.options import ReadOptions
 
 I_NAMES = {"i", "re", "real", "ifi", "inphase"}
 Q_NAMES = {"q", "im", "imag", "ifq", "quadrature"}
-ALONG_LINES = (
+TABLE_HINT = (
     "; if the samples run along the lines, give --table run, or --table rows for a channel a line"
 )
-DEAD = 1e-2  # of the other's power; a real I and Q differ by 6 dB at worst
-IDENTICAL = 1e-3  # the power of their difference, against their own
+# A channel 20 dB below the other is dead. Chosen to lie well beyond the imbalance of a working
+# receiver's I and Q, which is taken to be 6 dB at worst.
+_DEAD_POWER_RATIO = 1e-2
+# Two channels whose difference is 30 dB below them are copies. True I and Q are in quadrature, so
+# their difference has about as much power as they do; the exact figure is a judgement.
+_COPY_POWER_RATIO = 1e-3
 
 
 def choose_columns(
@@ -24,7 +28,7 @@ def choose_columns(
     is_complex: bool,
     iq_columns: tuple[int, ...] | None = None,
 ) -> tuple[int, ...]:
-    """The column to read, or those of I and Q; none if the user has yet to choose."""
+    """Return the one column to read, or those of I and Q; none if the user must choose."""
     columns: tuple[int, ...]
     if options.channels is None:
         columns = iq_columns or ((0,) if count == 1 else ())
@@ -40,23 +44,29 @@ def choose_columns(
 
 
 def to_iq(values: NDArray[Any], columns: tuple[int, ...], swap: bool) -> NDArray[np.complex64]:
+    """Turn the chosen columns of [sample, column] values into complex samples."""
     if len(columns) == 2:
         iq = np.ascontiguousarray(values[:, list(columns)]).view(np.complex64)[:, 0]
     else:
         iq = np.ascontiguousarray(values[:, columns[0]], np.complex64)
     if swap:
-        iq = iq.view(np.float32).reshape(-1, 2)[:, ::-1].copy().view(np.complex64)[:, 0]
+        parts = iq.view(np.float32).reshape(-1, 2)
+        iq = parts[:, ::-1].copy().view(np.complex64)[:, 0]
     return iq
 
 
 def live_columns(pair: NDArray[Any]) -> tuple[int, ...]:
-    """Both columns if they can be I and Q. If one is dead, or they are the same, only one."""
+    """Return both columns if they can be I and Q, or one if the other is dead or a copy."""
     values = pair[np.isfinite(pair).all(axis=1)].astype(np.float64)
     if len(values) < 3:
         return 0, 1
     # A small motion may move only I. Noise is in both, and shows in the steps between samples.
-    power, steps = values.var(axis=0), np.diff(values, axis=0).var(axis=0)
+    power = values.var(axis=0)
+    noise = np.diff(values, axis=0).var(axis=0)
     for live, other in ((0, 1), (1, 0)):
-        if power[other] < DEAD * power[live] and steps[other] <= DEAD * steps[live]:
+        no_signal = power[other] < _DEAD_POWER_RATIO * power[live]
+        no_noise = noise[other] <= _DEAD_POWER_RATIO * noise[live]
+        if no_signal and no_noise:
             return (live,)
-    return (0,) if np.var(values[:, 0] - values[:, 1]) < IDENTICAL * power[0] else (0, 1)
+    difference_power = np.var(values[:, 0] - values[:, 1])
+    return (0,) if difference_power < _COPY_POWER_RATIO * power[0] else (0, 1)

@@ -29,6 +29,11 @@ log = logging.getLogger(__name__)
 
 
 def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recording:
+    """Open a recording of any supported format, and log its warnings.
+
+    The reader is chosen by the file's suffix and first bytes. `options` supply what the file does
+    not state. Raises `InputError` if something is missing or contradicts the file.
+    """
     path = Path(path)
     try:
         if not stat.S_ISREG(path.stat().st_mode):
@@ -52,7 +57,7 @@ def open_recording(path: Path | str, options: ReadOptions = NO_OPTIONS) -> Recor
 
 
 def _holds_frames(path: Path, options: ReadOptions) -> bool:
-    """By the options, the names of its arrays, or the model."""
+    """Whether the file holds frames or sweeps, by the options, its arrays' names or the model."""
     if path.suffix.lower() in SELF_DESCRIBED:
         return False
     with located(path):
@@ -61,6 +66,7 @@ def _holds_frames(path: Path, options: ReadOptions) -> bool:
 
 
 def _open(path: Path, options: ReadOptions) -> Stored:
+    """Hand the file to the reader for its format."""
     suffix = path.suffix.lower()
     if suffix in (".mat", *HDF5_SUFFIXES):
         return matlab.open_variables(path, options.variable)

@@ -33,7 +33,10 @@ _FEWEST_VALUES, _MOST_KINDS = 3, 64
 
 
 class FrameRecording(Recording):
-    """Its `samples` are frames, and it reads [frame, kind, bin]. Lost frames are NaN."""
+    """A recording of frames: `samples` counts frames, and `read` gives [frame, kind, bin].
+
+    Lost frames are NaN.
+    """
 
     def __init__(self, path: Path, stored: Stored) -> None:
         super().__init__(path, replace(stored, columns=1), ReadOptions())
@@ -57,6 +60,7 @@ class FrameRecording(Recording):
 
 
 def check_size(acquisition: Acquisition) -> None:
+    """Refuse frames whose size or rate is outside the limits."""
     kinds, _ = acquisition.frame or ()
     if not _FEWEST_VALUES <= acquisition.floats <= MAX_WINDOW or kinds > _MOST_KINDS:
         raise InputError(
@@ -70,9 +74,10 @@ def check_size(acquisition: Acquisition) -> None:
 
 
 def magnitudes(rows: NDArray[Any], acquisition: Acquisition) -> Floats:
-    """As [frame, kind, bin]."""
+    """Return the rows as float32 frames [frame, kind, bin], refusing negative values."""
     with np.errstate(over="ignore"):
-        frames = np.array(rows, np.float32, order="C").reshape(len(rows), *acquisition.frame or ())
+        values = np.array(rows, np.float32, order="C")
+    frames = values.reshape(len(rows), *acquisition.frame or ())
     if (frames < 0).any():
         raise InputError(
             f"a frame holds {np.nanmin(frames):.3g}; frames must be magnitudes, 0 or more. "
@@ -82,27 +87,31 @@ def magnitudes(rows: NDArray[Any], acquisition: Acquisition) -> Floats:
 
 
 def stated_kind(arrays: NamedArrays, options: ReadOptions) -> str | None:
+    """The --kind that the names of a file's arrays imply, if any."""
     return named_kind(arrays, options) or (MAPS if MAPS in arrays and "rate" in arrays else None)
 
 
 def open_frames(path: Path, options: ReadOptions) -> Stored:
+    """Open a file of ready-made frames, or of sweeps that become frames as they are read."""
     if path.suffix.lower() not in ARRAY_SUFFIXES:
-        return _raw(path, options)
+        return _open_raw(path, options)
     with located(path):
         arrays = open_arrays(path)
         if (settled := options.settled(stated_kind(arrays, options))).kind == MAPS:
-            return _ready_made(arrays, settled)
+            return _open_ready_made(arrays, settled)
         array = open_takes(arrays, options)
         if array.size > 1:
             raise InputError(
                 f"the array holds {array.size} takes, and a recording is one; if its first axis "
                 "is time or the antenna, name the axes, such as --axes time,antenna,bin"
             )
-        return _ranged(array.reader, array.sweeps, lambda start, stop: array.read(0, start, stop))
+        return _frames_from_sweeps(
+            array.reader, array.sweeps, lambda start, stop: array.read(0, start, stop)
+        )
 
 
 def raw_rows(options: ReadOptions) -> tuple[SampleType, tuple[int, int]]:
-    """The type and shape of a row in a raw file or a pipe, from settled options."""
+    """The sample type and shape of one row of a raw file or a pipe, from settled options."""
     if options.shape is None:
         raise InputError("give --shape, the values in one frame or sweep, such as 64 or 2,64")
     if options.format is None:
@@ -112,13 +121,14 @@ def raw_rows(options: ReadOptions) -> tuple[SampleType, tuple[int, int]]:
     sample_type = SampleType.parse(options.format, "--format")
     if options.kind == MAPS and (sample_type.complex or sample_type.component.kind != "f"):
         raise InputError(f"frames are real floats, such as rf32_le, and not {sample_type}")
-    first, values = (1, *options.shape)[-2:]
+    first, values = (1, *options.shape)[-2:]  # `first` counts kinds or antennas, by default 1
     if first * values > CHUNK_VALUES:
         raise InputError(f"--shape gives over {CHUNK_VALUES} values a row")
     return sample_type, (first, values)
 
 
-def _raw(path: Path, options: ReadOptions) -> Stored:
+def _open_raw(path: Path, options: ReadOptions) -> Stored:
+    """Open a headerless file of frames or sweeps."""
     with located(path):
         if path.suffix.lower() not in (*TYPE_BY_SUFFIX, *UNTYPED_SUFFIXES, ".f32"):
             raise InputError("frames and sweeps are read from .npy, .npz, .mat or a raw file")
@@ -131,12 +141,13 @@ def _raw(path: Path, options: ReadOptions) -> Stored:
         return replace(rows, rate=options.rate, acquisition=Acquisition(frame=shape))
     with located(path):
         reader = SweepReader.of(options, shape, sample_type.complex)
-        return _ranged(
+        return _frames_from_sweeps(
             reader, rows.samples, lambda *span: reader.sweeps(rows.read(*span).reshape(-1, *shape))
         )
 
 
-def _ready_made(arrays: NamedArrays, options: ReadOptions) -> Stored:
+def _open_ready_made(arrays: NamedArrays, options: ReadOptions) -> Stored:
+    """Open an array that already holds frames."""
     load = arrays[variable_in(arrays, options.variable)].load
     frames = load()
     if frames.ndim not in (2, 3) or frames.dtype.kind not in "iuf":
@@ -154,16 +165,19 @@ def _ready_made(arrays: NamedArrays, options: ReadOptions) -> Stored:
     )
 
 
-def _ranged(reader: SweepReader, count: int, sweeps: Callable[[int, int], IQ]) -> Stored:
+def _frames_from_sweeps(
+    reader: SweepReader, count: int, sweeps: Callable[[int, int], IQ]
+) -> Stored:
+    """Present `count` sweeps as frames, running the ranger over only those that a read needs."""
     settings = reader.ranger().settings
     step = max(CHUNK_VALUES // (settings.antennas * settings.values), 1)
 
     def read(start: int, stop: int) -> Floats:
         ranger = reader.ranger()
         end = min(math.ceil(stop * settings.hop) + settings.clutter + settings.window, count)
-        firsts = range(ranger.seek(start), end, step)
-        made = [ranger.feed(sweeps(first, min(first + step, end))) for first in firsts]
-        return np.concatenate([*made, ranger.flush()])[: stop - start]
+        chunk_starts = range(ranger.seek(start), end, step)
+        frames = [ranger.feed(sweeps(first, min(first + step, end))) for first in chunk_starts]
+        return np.concatenate([*frames, ranger.flush()])[: stop - start]
 
     acquisition = reader.acquisition
     return Stored(read, int(count / settings.hop), rate=acquisition.rate, acquisition=acquisition)

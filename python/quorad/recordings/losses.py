@@ -1,4 +1,4 @@
-"""The samples that a table has lost: finding those that look sound, and bridging them."""
+"""Damaged samples in a text table: finding those that still parse, and bridging lost ones."""
 
 from typing import Any
 
@@ -7,51 +7,64 @@ from numpy.typing import NDArray
 
 from quorad.recordings.timing import LONGEST_LOSS
 
-_JUDGED = 100_000  # values, evenly spread, that show a column's range
-_FAR = 8  # times the usual largest value; joining two numbers gives at least ten
+_SAMPLE_SIZE = 100_000  # values, evenly spread, that estimate a column's range; bounds the time
+_FEWEST_VALUES = 20  # needed to say what is usual in a column; a judgement
+_OUTLIER_RATIO = 8  # times the 99th percentile; joining two numbers gives at least ten
 
 
 def joined_values(values: NDArray[Any]) -> list[int]:
-    """Where a serial link lost a line's end, so that 511 and 512 became 511512."""
-    judged = values[:: len(values) // _JUDGED + 1]
-    judged = judged[np.isfinite(judged)]
-    if len(judged) < 20 or (judged % 1).any():
+    """Find the values that are two run together, such as 511512 for 511 and 512.
+
+    A serial link makes them when it loses a line's end. One counts only if it is an isolated
+    outlier among whole numbers, and its digits split into two values within the column's range.
+    """
+    sample = values[:: len(values) // _SAMPLE_SIZE + 1]
+    sample = sample[np.isfinite(sample)]
+    if len(sample) < _FEWEST_VALUES or (sample % 1).any():
         return []
-    far = _FAR * np.quantile(np.abs(judged), 0.99, method="lower")
-    if not far or max(np.nanmax(values), -np.nanmin(values)) < far:
+    limit = _OUTLIER_RATIO * np.quantile(np.abs(sample), 0.99, method="lower")
+    if not limit or max(np.nanmax(values), -np.nanmin(values)) < limit:
         return []
-    strays = np.abs(values) >= far
-    if np.count_nonzero(strays) > _JUDGED:
+    outliers = np.abs(values) >= limit
+    if np.count_nonzero(outliers) > _SAMPLE_SIZE:
         return []
-    low, high = np.nanmin(values[~strays]), np.nanmax(values[~strays])
+    low, high = np.nanmin(values[~outliers]), np.nanmax(values[~outliers])
 
     def is_joined(at: int) -> bool:
-        text, alone = f"{values[at]:.0f}", np.count_nonzero(strays[max(at - 1, 0) : at + 2]) == 1
+        text = f"{values[at]:.0f}"
+        alone = np.count_nonzero(outliers[max(at - 1, 0) : at + 2]) == 1
         halves = ((text[:cut], text[cut:]) for cut in range(1 + (values[at] < 0), len(text)))
         return alone and any(
             second[0] != "0" and low <= int(first) <= high and low <= int(second) <= high
             for first, second in halves
         )
 
-    return [
-        at for at in np.flatnonzero(strays).tolist() if abs(values[at]) < 1e15 and is_joined(at)
-    ]
+    candidates = np.flatnonzero(outliers).tolist()
+    # A double holds only 15 digits exactly.
+    return [at for at in candidates if abs(values[at]) < 1e15 and is_joined(at)]
 
 
 def cut_values(values: NDArray[Any]) -> list[int]:
-    """A capture may begin or end within a line, so that 513 becomes 13 or 51."""
-    if len(values) < 20:
+    """Find a first or last value that has lost digits, such as 13 or 51 for 513.
+
+    A capture may begin or end within a line. A lost digit leaves a tenth or so, and the test is for
+    under a fifth of steady neighbours.
+    """
+    if len(values) < _FEWEST_VALUES:
         return []
-    ends = {0: values[1:20], len(values) - 1: values[-20:-1]}
-    return [
-        at
-        for at, near in ends.items()
-        if not (near % 1).any() and 0 <= values[at] < near.min() / 5 and np.ptp(near) < near.min()
-    ]
+
+    def is_cut(value: float, neighbours: NDArray[Any]) -> bool:
+        if (neighbours % 1).any():
+            return False
+        least = neighbours.min()
+        return bool(0 <= value < least / 5 and np.ptp(neighbours) < least)
+
+    ends = {0: values[1:_FEWEST_VALUES], len(values) - 1: values[-_FEWEST_VALUES:-1]}
+    return [at for at, neighbours in ends.items() if is_cut(values[at], neighbours)]
 
 
 def bridge(values: NDArray[Any]) -> None:
-    """In place: a straight line across each short run of NaN. A longer one stays a gap."""
+    """Interpolate each short run of NaN linearly, in place. A longer run stays a gap."""
     lost = np.flatnonzero(np.isnan(values))
     for run in np.split(lost, np.flatnonzero(np.diff(lost) > 1) + 1):
         if 0 < len(run) <= LONGEST_LOSS and len(run) < len(values):
@@ -59,11 +72,11 @@ def bridge(values: NDArray[Any]) -> None:
             values[run] = np.interp(run, ends, values[ends])
 
 
-def filled(times: NDArray[Any]) -> NDArray[Any]:
-    """With a straight line across every run of lost ones."""
-    sound = np.isfinite(times)
-    if sound.all() or not sound.any():
+def interpolated(times: NDArray[Any]) -> NDArray[Any]:
+    """Return the times with every lost one interpolated linearly."""
+    known = np.isfinite(times)
+    if known.all() or not known.any():
         return times
-    mended = times.copy()
-    mended[~sound] = np.interp(np.flatnonzero(~sound), np.flatnonzero(sound), times[sound])
-    return mended
+    result = times.copy()
+    result[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), times[known])
+    return result

@@ -26,18 +26,22 @@ _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def open_variables(path: Path, variable: str | None) -> Stored:
+    """Open the samples in a MATLAB or HDF5 file. `variable` is the user's --variable."""
     with located(path):
         variables = open_arrays(path, numbers_only=True)
         arrays = [name for name, (size, _) in variables.items() if size > 1]
         times = [name for name in arrays if _words(name)[-1] in timing.TIME_NAMES]
-        chosen = _choose(arrays, [name for name in arrays if name not in times] or arrays, variable)
+        signals = [name for name in arrays if name not in times] or arrays
+        chosen = _choose(arrays, signals, variable)
         parts = [variables[name].load() for name in chosen]
         if len(parts) == 2 and not _can_pair(*parts):
             raise InputError(f"{' and '.join(chosen)} are not two real vectors of one length")
         rate = _stated_rate(variables)
-        for name in times if not rate else ():
-            if name not in chosen and variables[name].size in parts[0].shape:
-                rate = timing.spacing(variables[name].load().real.ravel(), set(_words(name))).rate
+        if not rate:
+            for name in times:
+                if name not in chosen and variables[name].size in parts[0].shape:
+                    stamps = variables[name].load().real.ravel()
+                    rate = timing.spacing(stamps, set(_words(name))).rate
         carriers = [hz for _, word, hz in _scalars(variables) if word in _CARRIER_NAMES]
     stored = stored_array(path, parts[0])
     if len(parts) == 2:
@@ -50,12 +54,15 @@ def open_variables(path: Path, variable: str | None) -> Stored:
 
 
 def _words(name: str) -> list[str]:
-    """Of run.rawI_data: run, raw, i and data."""
+    """Split a name into lower-case words: run.rawI_data gives run, raw, i and data."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)] or [""]
 
 
 def _scalars(variables: NamedArrays) -> Iterator[tuple[str, str, float]]:
-    """Each one's name, the same in a plain spelling and without its struct's, and its value."""
+    """Yield the scalars that name a rate, period or carrier, as (name, plain name, value).
+
+    The plain name is in lower case, without underscores or the enclosing struct.
+    """
     for name, (size, load) in variables.items():
         word = name.split(".")[-1].lower().replace("_", "")
         if size == 1 and (word in _RATE_NAMES + _CARRIER_NAMES or _PERIOD_NAME.fullmatch(word)):
@@ -63,21 +70,27 @@ def _scalars(variables: NamedArrays) -> Iterator[tuple[str, str, float]]:
 
 
 def _stated_rate(variables: NamedArrays) -> StatedRate | None:
-    """Inside a struct, a rate may be that of anything, so there --rate overrules it."""
-    outer, inner = [], []
+    """The sample rate that the scalars state, if they agree on one.
+
+    Inside a struct, a rate may be that of anything, so there --rate overrules it.
+    """
+    at_top, in_structs = [], []
     for name, word, value in _scalars(variables):
         if period := _PERIOD_NAME.fullmatch(word):
             value = value and _PER_SECOND[period[1]] / value
-        if word not in _CARRIER_NAMES and "." in name:
-            inner.append(StatedRate(value, f"its variable {name}", GUESSED))
-        elif word not in _CARRIER_NAMES:
-            outer.append(StatedRate(value, f"its variable {name}"))
-    rates = outer or inner
-    return rates[0] if rates and all(same_rate(r.hertz, rates[0].hertz) for r in rates) else None
+        if word in _CARRIER_NAMES:
+            continue
+        if "." in name:
+            in_structs.append(StatedRate(value, f"its variable {name}", GUESSED))
+        else:
+            at_top.append(StatedRate(value, f"its variable {name}"))
+    rates = at_top or in_structs
+    agree = rates and all(same_rate(rate.hertz, rates[0].hertz) for rate in rates)
+    return rates[0] if agree else None
 
 
 def _choose(arrays: list[str], signals: list[str], variable: str | None) -> list[str]:
-    """One array, or those of I and of Q."""
+    """Name the array that holds the samples, or those of I and of Q."""
     if not arrays:
         raise InputError(
             "no variable is an array of numbers; save the samples as one (of a table, with "
@@ -89,8 +102,11 @@ def _choose(arrays: list[str], signals: list[str], variable: str | None) -> list
             return chosen
     elif len(signals) == 1:
         return signals
-    elif len(pairs := [p for p in permutations(signals[:50], 2) if _are_i_and_q(*p)]) == 1:
-        return list(pairs[0])
+    else:
+        candidates = permutations(signals[:50], 2)  # the search is quadratic
+        pairs = [pair for pair in candidates if _are_i_and_q(*pair)]
+        if len(pairs) == 1:
+            return list(pairs[0])
     cause = "several arrays" if variable is None else f"no array {variable!r}"
     raise InputError(
         f"{cause}; give --variable, one of {', '.join(arrays)}, or those of I and Q with a comma"
@@ -98,9 +114,11 @@ def _choose(arrays: list[str], signals: list[str], variable: str | None) -> list
 
 
 def _are_i_and_q(one: str, other: str) -> bool:
+    """Whether two names differ in one word only, which is I in the first and Q in the second."""
     differing = [pair for pair in zip_longest(_words(one), _words(other)) if pair[0] != pair[1]]
     return len(differing) == 1 and differing[0][0] in I_NAMES and differing[0][1] in Q_NAMES
 
 
 def _can_pair(i: NDArray[Any], q: NDArray[Any]) -> bool:
+    """Whether both are real vectors of one length."""
     return i.size == q.size and all(p.size in p.shape and p.dtype.kind != "c" for p in (i, q))

@@ -36,7 +36,11 @@ _Named = Iterator[tuple[str, NamedArray]]
 
 
 def open_arrays(path: Path, numbers_only: bool = False) -> NamedArrays:
-    """A MATLAB struct's fields are named as there: capture.iq."""
+    """List a file's arrays by name, without loading them.
+
+    A struct's fields are named as in MATLAB: capture.iq. `numbers_only` leaves out MATLAB's text,
+    cell arrays and struct arrays.
+    """
     readers: dict[str, Callable[[Path], _Named]] = {
         ".npy": _npy,
         ".npz": _npz,
@@ -51,16 +55,17 @@ def open_arrays(path: Path, numbers_only: bool = False) -> NamedArrays:
     def load(name: str, array: NamedArray) -> NDArray[Any]:
         if path.suffix.lower() not in (".npy", ".npz") and array.size * 8 > MAX_PARSED_BYTES:
             raise InputError(too_large(name))
-        with _whole(path, name):
+        with _reporting_damage(path, name):
             return array.load()
 
-    with _whole(path):
+    with _reporting_damage(path):
         arrays = dict(readers[path.suffix.lower()](path))
     return {name: a._replace(load=partial(load, name, a)) for name, a in arrays.items()}
 
 
 @contextmanager
-def _whole(path: Path, name: str = "") -> Iterator[None]:
+def _reporting_damage(path: Path, name: str = "") -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into an `InputError`."""
     try:
         yield
     except (InputError, PermissionError):
@@ -72,6 +77,7 @@ def _whole(path: Path, name: str = "") -> Iterator[None]:
 
 
 def too_large(name: str) -> str:
+    """The message for a variable that is over the size limit."""
     return (
         f"{name} is over the limit of {MAX_PARSED_BYTES // 8} values for MATLAB and HDF5 files; "
         "save it as .npy, which has no limit"
@@ -83,26 +89,22 @@ def _npy(path: Path) -> _Named:
 
 
 def npz_shape(path: Path, member: str) -> tuple[int, ...]:
-    """Without unpacking the array."""
-    with _whole(path, member.removesuffix(".npy")), zipfile.ZipFile(path) as archive:
+    """Read an array's shape from its header, without unpacking the array."""
+    with _reporting_damage(path, member.removesuffix(".npy")), zipfile.ZipFile(path) as archive:
         name = member if member in archive.namelist() else f"{member}.npy"
         with archive.open(name) as file:
-            first = np.lib.format.read_magic(file) == (1, 0)
-            read = (
-                np.lib.format.read_array_header_1_0
-                if first
-                else np.lib.format.read_array_header_2_0
-            )
-            return tuple(read(file)[0])
+            if np.lib.format.read_magic(file) == (1, 0):
+                shape, _, _ = np.lib.format.read_array_header_1_0(file)
+            else:
+                shape, _, _ = np.lib.format.read_array_header_2_0(file)
+            return tuple(shape)
 
 
 def _npz(path: Path) -> _Named:
     def load(member: zipfile.ZipInfo) -> NDArray[Any]:
         # Narrow numbers become floats of 4 bytes.
-        if (
-            max(member.file_size, 4 * math.prod(npz_shape(path, member.filename)))
-            > MAX_UNPACKED_BYTES
-        ):
+        as_floats = 4 * math.prod(npz_shape(path, member.filename))
+        if max(member.file_size, as_floats) > MAX_UNPACKED_BYTES:
             raise InputError(f"{member.filename} is over {MAX_UNPACKED_BYTES >> 30} GiB; split it")
         with zipfile.ZipFile(path) as archive, archive.open(member) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
@@ -130,7 +132,7 @@ def _mat(path: Path, numbers_only: bool) -> _Named:
 
 
 def _hdf5(path: Path, of_matlab: bool = False) -> _Named:
-    """A number among the attributes is named like a field of what it describes."""
+    """Yield the numeric datasets, and each scalar attribute as `owner.attribute`."""
     import h5py
 
     def load(name: str) -> Any:
@@ -158,7 +160,7 @@ def _hdf5(path: Path, of_matlab: bool = False) -> _Named:
 
 
 def _holds_numbers(dataset: Any, of_matlab: bool) -> bool:
-    """And holds them itself: HDF5 lets it point to any other file."""
+    """Whether a dataset is numeric and stored in this file; HDF5 lets it point to any other."""
     if dataset.external or dataset.is_virtual or not dataset.size:
         return False
     if of_matlab:

@@ -20,8 +20,15 @@ AXES = ("take", "antenna", "time", "bin", "iq")
 # Files of these kinds say themselves whether they hold samples.
 SELF_DESCRIBED = (".wav", ".wave", ".rf64", ".w64", ".flac", ".sigmf", ".sigmf-meta", ".sigmf-data")
 _OF_RANGE_RADARS = (
-    *("sweep_rate", "band", "range_step", "axes", "antenna", "max_range", "max_doppler"),
+    "sweep_rate",
+    "band",
+    "range_step",
+    "axes",
+    "antenna",
+    "max_range",
+    "max_doppler",
 )
+# By kind: the options that do not apply to it.
 _UNUSED = {
     SAMPLES: (*_OF_RANGE_RADARS, "shape"),
     MAPS: (*_OF_RANGE_RADARS, "swap_iq", "channels"),
@@ -34,6 +41,8 @@ _UNUSED = {
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The options for reading a recording, named as on the command line. None is "not given"."""
+
     rate: float | None = None
     format: str | None = None
     swap_iq: bool | None = None
@@ -54,7 +63,7 @@ class ReadOptions:
 
     @classmethod
     def parse(cls, channels: str | None = None, shape: str | None = None, **others: Any) -> Self:
-        """From the command line, where lists are text."""
+        """Build the options from the command line's values, where lists are text."""
         return cls(
             channels=_numbers(channels, _CHANNELS_USAGE),
             shape=_numbers(shape, _SHAPE_USAGE),
@@ -63,18 +72,21 @@ class ReadOptions:
 
     @property
     def usual(self) -> Acquisition:
-        """That of the one radar that is being read, if a model tells it."""
+        """How the model's takes of this radar were acquired; empty unless that is one radar."""
         return next(iter(self.trained.values())) if len(self.trained) == 1 else Acquisition()
 
     def for_file(self, path: Path, radar: str) -> Self:
-        """Those that apply to one radar's file, where a site may mix CW and range radars."""
+        """Narrow the options to one radar's file, since a site may mix CW and range radars."""
         trained = {name: own for name, own in self.trained.items() if fold(name) == fold(radar)}
         if self.kind not in (None, SAMPLES) and path.suffix.lower() in SELF_DESCRIBED:
             return type(self)(trained=trained or self.trained)
         return replace(self, trained=trained or self.trained)
 
     def settled(self, named: str | None = None) -> Self:
-        """With a kind, and with what the model adds. `named` is the kind that the file states."""
+        """Decide the kind, and fill in from the model what the user left out.
+
+        `named` is the kind that the file states. Options that the kind has no use for are refused.
+        """
         if named and self.kind not in (None, named):
             raise InputError(f"--kind {self.kind} contradicts the file, which holds {named}")
         usual = self.usual
@@ -94,11 +106,11 @@ class ReadOptions:
             added["sweep_rate"] = self.rate
         if kind in RANGE_KINDS and usual.span:
             added |= {"max_range": usual.span.reach, "max_doppler": usual.span.doppler}
-        unsaid: dict[str, Any] = {
+        defaults: dict[str, Any] = {
             name: value for name, value in added.items() if getattr(self, name, 0) is None
         }
-        unsaid["kind"] = kind
-        return replace(self, **unsaid)
+        defaults["kind"] = kind
+        return replace(self, **defaults)
 
     @property
     def swapped(self) -> bool | None:
@@ -134,6 +146,7 @@ def _flag(name: str) -> str:
 
 
 def _numbers(text: str | None, usage: str) -> tuple[int, ...] | None:
+    """Parse whole numbers parted by commas, or raise `usage`."""
     try:
         return None if text is None else tuple(map(int, text.split(",")))
     except ValueError:

@@ -48,6 +48,7 @@ def _decompress(path: Path, plain: Path) -> None:
 
 
 def _unzip(path: Path, plain: Path) -> None:
+    """Repack a zip as a plain tar, which is what a SigMF archive is."""
     with zipfile.ZipFile(path) as source, tarfile.open(plain, "w") as archive:
         entries = [entry for entry in source.infolist() if not entry.is_dir()]
         _check_size(path, sum(entry.file_size for entry in entries))

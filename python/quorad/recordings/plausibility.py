@@ -11,24 +11,33 @@ from quorad.recordings.sample_type import SampleType
 
 JUDGED_BYTES = 1 << 14
 _FEWEST_BYTES = 1 << 10
-_NOISE = 0.8  # of the stored bits, which the given type must need to be doubted
-_CLEARLY = 0.12  # fewer of them, which another type must need
-_USUAL = ("f32_le", "i16_le", "i8", "u8", "f64_le", "u16_le", "i32_le", "i16_be", "f32_be")
+# Both shares are judgements, set high so that a correct --format is not questioned.
+_NOISE_SHARE = 0.8  # of the stored bits, which the given type must need to be doubted
+_MARGIN = 0.12  # how much smaller a share another type must need
+_COMMON_TYPES = ("f32_le", "i16_le", "i8", "u8", "f64_le", "u16_le", "i32_le", "i16_be", "f32_be")
 
 
 def likelier_type(data: bytes, given: SampleType) -> SampleType | None:
-    """None unless the given type makes noise of the bytes, and another a signal."""
+    """Suggest another sample type, if the given one reads as noise and that one as a signal."""
     data = data[: len(data) // 16 * 16]
-    if len(data) < _FEWEST_BYTES or (needed := _bits_needed(data, given).max()) < _NOISE:
+    if len(data) < _FEWEST_BYTES:
         return None
-    others = [SampleType.parse("rc"[given.complex] + name, "") for name in _USUAL]
+    needed = _bits_needed(data, given).max()
+    if needed < _NOISE_SHARE:
+        return None
+    prefix = "c" if given.complex else "r"
+    others = [SampleType.parse(prefix + name, "") for name in _COMMON_TYPES]
     shares = {other: _bits_needed(data, other) for other in others}
-    fitting = [other for other in others if shares[other].max() < min(needed, 1) - _CLEARLY]
+    fitting = [other for other in others if shares[other].max() < min(needed, 1) - _MARGIN]
     return min(fitting, key=lambda other: shares[other].mean(), default=None)
 
 
 def _bits_needed(data: bytes, sample_type: SampleType) -> NDArray[np.float64]:
-    """As a share of those stored, for the even and the odd values, by a Laplace distribution."""
+    """Estimate the share of their stored bits that the even and the odd values need.
+
+    The estimate is the entropy of a Laplace distribution, log2(2e * spread / step). The spread is
+    that of the values or of their differences, whichever is smaller.
+    """
     stored = np.frombuffer(data, sample_type.component).reshape(-1, 2)
     with np.errstate(all="ignore"):
         values = stored.astype(np.float64)

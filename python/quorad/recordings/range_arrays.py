@@ -17,7 +17,7 @@ from quorad.recordings.named_arrays import NamedArrays
 from quorad.recordings.options import AXES, KINDS, RANGE_KINDS, ReadOptions
 from quorad.recordings.sweep_reader import SweepReader
 
-_FACTS = (
+_METADATA = (
     "frequencies",
     "sweep_rate",
     "range_step",
@@ -31,12 +31,15 @@ _USUAL_AXES = {2: "time,bin", 3: "take,time,bin"}
 
 
 class RangeArray(NamedTuple):
+    """A range radar's array of equally long takes, read on demand."""
+
     reader: SweepReader
     size: int  # takes
     sweeps: int  # in each
     arranged: Callable[[], NDArray[Any]]
 
     def read(self, take: int, start: int = 0, stop: int | None = None) -> IQ:
+        """Return the sweeps `start` to `stop` of one take, as [time, antenna, value]."""
         parts = self.arranged()[take, start:stop]
         with np.errstate(over="ignore", invalid="ignore"):
             rows = parts[..., 0] + 1j * parts[..., 1] if parts.shape[-1] == 2 else parts[..., 0]
@@ -60,6 +63,7 @@ def named_kind(arrays: NamedArrays, options: ReadOptions) -> str | None:
 
 
 def open_takes(arrays: NamedArrays, options: ReadOptions) -> RangeArray:
+    """Open the array of sweeps, with the radar that the file and the options describe."""
     name, named = variable_in(arrays, options.variable), named_kind(arrays, options)
     if not (named or options.kind or options.usual.frame):
         raise InputError(f"give --kind, one of {', '.join(RANGE_KINDS)}")
@@ -75,7 +79,8 @@ def open_takes(arrays: NamedArrays, options: ReadOptions) -> RangeArray:
         stated["range_step"] = stated_number(arrays, "range_step", options.range_step)
     elif "frequencies" in arrays:
         even = _frequencies(arrays, options.band, values)
-        stated["band"], falling = (float(even.min()), float(even.max())), bool(even[0] > even[-1])
+        stated["band"] = float(even.min()), float(even.max())
+        falling = bool(even[0] > even[-1])
     is_complex = data.dtype.kind == "c" or parts == 2
     reader = SweepReader.of(replace(options, **stated), (antennas, values), is_complex, falling)
     if isinstance(loaded, np.memmap):  # mapping it afresh lets go of the pages already read
@@ -84,7 +89,8 @@ def open_takes(arrays: NamedArrays, options: ReadOptions) -> RangeArray:
 
 
 def variable_in(arrays: NamedArrays, asked: str | None) -> str:
-    names = [name for name in arrays if name not in _FACTS]
+    """Name the array that holds the signal. `asked` is the user's --variable."""
+    names = [name for name in arrays if name not in _METADATA]
     likely = [name for name in names if name in KINDS] or names
     if not names:
         raise InputError("no array holds a signal")
@@ -95,7 +101,7 @@ def variable_in(arrays: NamedArrays, asked: str | None) -> str:
 
 
 def _arranged(data: NDArray[Any], options: ReadOptions) -> NDArray[Any]:
-    """As [take, time, antenna, bin, 1 or I and Q]."""
+    """View the array as [take, time, antenna, bin, part], where the parts are 1, or I and Q."""
     if data.dtype.kind not in "iufc" or data.ndim < 2 or not data.size:
         raise InputError(f"the array is {data.dtype} {data.shape}; it must be numbers, [time, bin]")
     given = options.axes or _USUAL_AXES.get(data.ndim, "")
@@ -105,7 +111,8 @@ def _arranged(data: NDArray[Any], options: ReadOptions) -> NDArray[Any]:
             f"the array is {data.shape}; name each axis once with --axes, from {','.join(AXES)}"
         )
     axes += [axis for axis in AXES if axis not in axes]
-    data = data[(..., *[None] * (len(AXES) - data.ndim))].transpose([*map(axes.index, AXES)])
+    with_all_axes = np.expand_dims(data, tuple(range(data.ndim, len(AXES))))
+    data = with_all_axes.transpose([axes.index(axis) for axis in AXES])
     _, _, times, bins, parts = data.shape
     if "iq" in given.lower() and (parts != 2 or data.dtype.kind == "c"):
         raise InputError("the axis 'iq' must hold two real numbers, I and Q")
@@ -118,6 +125,7 @@ def _arranged(data: NDArray[Any], options: ReadOptions) -> NDArray[Any]:
 
 
 def stated_number(arrays: NamedArrays, name: str, given: float | None) -> float | None:
+    """Return the file's scalar `name`, or else the option `given`; refuse if they disagree."""
     if name not in arrays:
         return given
     stated = arrays[name].load()
@@ -130,6 +138,7 @@ def stated_number(arrays: NamedArrays, name: str, given: float | None) -> float 
 
 
 def _frequencies(arrays: NamedArrays, band: tuple[float, float] | None, count: int) -> Doubles:
+    """Check the file's frequencies, which must be evenly spaced, and return them exactly so."""
     stated = arrays["frequencies"].load().ravel()
     if stated.dtype.kind not in "iuf" or len(stated) != count:
         raise InputError(f"'frequencies' must be {count} numbers, one for each bin; check --axes")

@@ -55,7 +55,7 @@ class ByteRange(NamedTuple):
 
 
 def known_header(head: bytes) -> str:
-    """What a file that begins so is, and what to do with it; empty if it may be raw samples."""
+    """Say what a file with these first bytes is, and what to do; empty if it may be raw."""
     renamed = {magic: f"a {end} file; rename it so" for magic, end in _HEADERS.items()}
     known = renamed | _UNREAD_HEADERS
     return next((what for magic, what in known.items() if head.startswith(magic)), "")
@@ -68,6 +68,7 @@ def refuse_known_header(path: Path) -> None:
 
 
 def open_raw(path: Path, options: ReadOptions) -> Stored:
+    """Open a headerless file, with a warning if --format makes noise of it."""
     refuse_known_header(path)
     name, size = TYPE_BY_SUFFIX.get(path.suffix.lower(), options.format), path.stat().st_size
     if name is None:
@@ -78,7 +79,8 @@ def open_raw(path: Path, options: ReadOptions) -> Stored:
     if path.suffix.lower() in TYPE_BY_SUFFIX:
         return stored
     with path.open("rb") as file:
-        file.seek(max(size - JUDGED_BYTES, 0) // 32 * 16)  # the middle
+        middle = max(size - JUDGED_BYTES, 0) // 2
+        file.seek(middle // 16 * 16)  # on a boundary of every sample type
         likelier = likelier_type(file.read(JUDGED_BYTES), sample_type)
     warnings = (f"as {name} it is only noise; check --format, which may be {likelier}",)
     return replace(stored, likelier_type=likelier, warnings=warnings) if likelier else stored
@@ -87,7 +89,7 @@ def open_raw(path: Path, options: ReadOptions) -> Stored:
 def stored_bytes(
     path: Path, extents: Sequence[ByteRange], sample_type: SampleType, columns: int = 1
 ) -> Stored:
-    """The samples that the extents hold, end to end."""
+    """Present byte ranges of a file, joined end to end, as samples of the given type."""
     width = sample_type.size * columns
     starts = list(accumulate((extent.size for extent in extents), initial=0))
     if starts[-1] % width:

@@ -13,23 +13,28 @@ from quorad.acquisition import Acquisition
 from quorad.core.native import Signal
 from quorad.errors import InputError
 from quorad.limits import MAX_CHANNELS
-from quorad.recordings.channels import ALONG_LINES, choose_columns, live_columns, to_iq
+from quorad.recordings.channels import TABLE_HINT, choose_columns, live_columns, to_iq
 from quorad.recordings.options import ReadOptions
 from quorad.recordings.sample_type import SampleType
 
 CHUNK_VALUES = 1 << 19
 # How far --rate may be from a file's own rate, and still be taken in its place.
-EXACT, MEASURED, GUESSED = 0.0, 0.05, math.inf
-_EXCERPTS, _EXCERPT = 16, 4096  # that show whether two columns can be I and Q
+EXACT = 0.0
+MEASURED = 0.05  # averaged over rough time stamps; the 5% is a judgement
+GUESSED = math.inf
+# How much is read to tell whether two columns can be I and Q, so that opening a file stays quick.
+_EXCERPTS, _EXCERPT_SAMPLES = 16, 4096
 
 
 class StatedRate(NamedTuple):
+    """A sample rate that a file gives, where in the file, and how far --rate may differ."""
+
     hertz: float
     origin: str  # after the word "from"
     slack: float = EXACT
 
     def fields(self) -> dict[str, Any]:
-        """Those of `Stored`."""
+        """The same as keyword arguments for `Stored`."""
         return {"rate": self.hertz, "rate_origin": self.origin, "rate_slack": self.slack}
 
 
@@ -53,8 +58,8 @@ class Stored:
     rate_slack: float = EXACT
     sample_type: SampleType | None = None
     acquisition: Acquisition = field(default_factory=Acquisition)  # for its carrier and gains
-    breaks: tuple[int, ...] = ()
-    retuned_at: int | None = None
+    breaks: tuple[int, ...] = ()  # the samples that follow a gap in time
+    retuned_at: int | None = None  # the first sample on another carrier
     annotations: tuple[Annotation, ...] = ()
     is_text: bool = False
     lost: int = 0  # samples, in damaged or missing lines
@@ -66,9 +71,16 @@ class Recording:
     """Samples that are read on demand. No file stays open between reads."""
 
     def __init__(
-        self, path: Path, stored: Stored, options: ReadOptions, usual: tuple[int, ...] | None = None
+        self,
+        path: Path,
+        stored: Stored,
+        options: ReadOptions,
+        default_columns: tuple[int, ...] | None = None,
     ) -> None:
-        """`usual` is the columns to read unless the user chooses; by default, the live ones."""
+        """Join what the file states with the options, and refuse contradictions.
+
+        `default_columns` is the columns to read unless the user chooses; by default, the live ones.
+        """
         if stored.samples == 0:
             raise InputError(f"{path}: the file holds no samples")
         if stored.columns > MAX_CHANNELS:
@@ -78,9 +90,9 @@ class Recording:
         self.rate, self.rate_origin = _rate(path, stored, options.rate)
         self.source_rate = self.rate  # of the file's own rows
         self.samples = stored.samples
-        if usual is None and not options.channels:
-            usual = stored.iq_columns if options.swap_iq else _live_columns(stored)
-        self.channels = 1 if usual or stored.iq_columns else stored.columns
+        if default_columns is None and not options.channels:
+            default_columns = stored.iq_columns if options.swap_iq else _live_columns(stored)
+        self.channels = 1 if default_columns or stored.iq_columns else stored.columns
         self.lost, self.warnings = stored.lost, stored.warnings
         self.likelier_type = stored.likelier_type
         self.breaks = stored.breaks
@@ -89,7 +101,9 @@ class Recording:
         self.sample_type = stored.sample_type
         self._stored = stored
         self._options = options
-        self._columns = choose_columns(path, options, stored.columns, stored.complex, usual)
+        self._columns = choose_columns(
+            path, options, stored.columns, stored.complex, default_columns
+        )
         self.complex = stored.complex or len(self._columns) == 2
         self.acquisition = replace(
             stored.acquisition,
@@ -105,34 +119,35 @@ class Recording:
         )
 
     def read_like(self, trained: Acquisition) -> "Recording":
-        """With the channels and the order of I and Q of a model's takes, unless others are set."""
+        """Return it read with a model's channels and I/Q order, unless the user set others."""
         options, stored, channels = self._options, self._stored, trained.channels or ()
         if options.channels:
             return self
         # 0.1.0 trained on any stereo file as I and Q.
-        usual = stored.iq_columns if trained.complex else None
+        default_columns = stored.iq_columns if trained.complex else None
         if not trained.reading:
-            return self.with_columns(usual) if usual else self
+            return self.with_columns(default_columns) if default_columns else self
         needed = 2 if trained.complex and not stored.complex else 1
         if len(channels) == needed and max(channels) <= stored.columns:
             options = replace(options, channels=tuple(sorted(channels)))
-        has_iq = self.complex or usual or len(options.channels or ()) == 2
+        has_iq = self.complex or default_columns or len(options.channels or ()) == 2
         if options.swap_iq is None and trained.swapped and has_iq:
             options = replace(options, swap_iq=True)
-        return Recording(self.path, stored, options, usual)
+        return Recording(self.path, stored, options, default_columns)
 
     @property
-    def judged_columns(self) -> tuple[int, ...]:
-        """Those that are read, if they were chosen by which of a pair are live; else none."""
+    def detected_columns(self) -> tuple[int, ...]:
+        """The columns in use, if `live_columns` chose them from an I/Q pair; otherwise empty."""
         return self._columns if self._stored.iq_columns and not self._options.channels else ()
 
     def with_columns(self, columns: tuple[int, ...]) -> "Recording":
-        """In place of the judged ones."""
-        if self.judged_columns in ((), columns):
+        """Return it reading these columns, if its own were detected and not chosen by the user."""
+        if self.detected_columns in ((), columns):
             return self
         return Recording(self.path, self._stored, self._options, columns)
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[Signal]:
+        """Yield the samples `start` to `stop` in pieces of bounded size."""
         stop = self._readable_stop(start, stop)
         step = CHUNK_VALUES // self._stored.columns
         for first in range(start, stop, step):
@@ -140,6 +155,7 @@ class Recording:
             yield to_iq(values, self._columns, bool(self._options.swap_iq))
 
     def read(self, start: int = 0, stop: int | None = None) -> Signal:
+        """Return the samples `start` to `stop` as complex64. A real signal has Q at 0."""
         stop = self._readable_stop(start, stop)
         samples = np.empty(max(stop - start, 0), np.complex64)
         filled = 0
@@ -149,7 +165,7 @@ class Recording:
         return samples
 
     def each_channel(self) -> list["Recording"]:
-        """Itself or, if its channel has yet to be chosen, one recording for each."""
+        """Return a recording for each channel, or only itself if its channel is chosen."""
         if self._columns:
             return [self]
         choices = (replace(self._options, channels=(n + 1,)) for n in range(self.channels))
@@ -159,13 +175,14 @@ class Recording:
         """Refuse now, not at the first read, a file whose channel has yet to be chosen."""
         if not self._columns:
             pair = "" if self.complex else ", or I and Q with --channels 1,2"
-            pair += ALONG_LINES if self._stored.is_text and self.channels > 2 else ""
+            pair += TABLE_HINT if self._stored.is_text and self.channels > 2 else ""
             raise InputError(
                 f"{self.path}: the file has {self.channels} channels; "
                 f"choose one with --channels N{pair}"
             )
 
     def _readable_stop(self, start: int, stop: int | None) -> int:
+        """Clip `stop` to the length, and refuse a read that passes a change of carrier."""
         if start < 0:
             raise ValueError("start must not be negative")
         self.check_readable()
@@ -180,26 +197,28 @@ class Recording:
 
 
 def same_rate(one: float, other: float) -> bool:
-    """Equal but for rounding, as in a WAV header or a column of times."""
+    """Whether two rates are equal but for rounding, as in a WAV header or a column of times."""
     return math.isclose(one, other, rel_tol=1e-4)
 
 
 def _live_columns(stored: Stored) -> tuple[int, ...] | None:
+    """Choose the columns of a two-channel file, from excerpts spread through it."""
     pair = stored.iq_columns or ((0, 1) if stored.columns == 2 and not stored.complex else None)
     if pair is None:
         return None
     end = stored.retuned_at or stored.samples
-    step = max(end // _EXCERPTS, _EXCERPT)
-    spans = [(at, min(at + _EXCERPT, end)) for at in range(0, end, step)]
-    rows = np.concatenate(
-        [stored.read(*span) for span in (spans if step > _EXCERPT else [(0, end)])]
-    )
+    step = end // _EXCERPTS
+    if step > _EXCERPT_SAMPLES:
+        spans = [(at, min(at + _EXCERPT_SAMPLES, end)) for at in range(0, end, step)]
+    else:
+        spans = [(0, end)]
+    rows = np.concatenate([stored.read(*span) for span in spans])
     live = live_columns(rows[:, list(pair)])
     return (pair[live[0]],) if len(live) == 1 else stored.iq_columns
 
 
 def _rate(path: Path, stored: Stored, given: float | None) -> tuple[float, str]:
-    """And where it is from."""
+    """Decide between the file's sample rate and --rate; return the rate and its origin."""
     stated = stored.rate
     if given and (stated is None or stored.rate_slack == GUESSED):
         return float(given), "--rate"

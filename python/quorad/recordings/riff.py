@@ -1,4 +1,4 @@
-"""The WAV files that libsndfile refuses, or would read short without a word."""
+"""Reads the WAV files that libsndfile refuses, or would silently read short."""
 
 import struct
 from dataclasses import replace
@@ -25,7 +25,7 @@ _WRAP = 1 << 32
 
 
 def read_irregular_wav(path: Path) -> Stored | None:
-    """A WAV with several data chunks, no stated length or over 4 GiB; otherwise None."""
+    """Open a WAV with several data chunks, no stated length or over 4 GiB; else return None."""
     with path.open("rb") as file:
         head = file.read(12)
         if head[:4] not in (b"RIFF", b"RF64") or head[8:] != b"WAVE":
@@ -56,11 +56,11 @@ def check_w64(path: Path) -> None:
             if size < 24 or position + size > end:
                 cause = "cut short" if name == b"data" else "the header understates the length"
                 raise InputError(f"{path}: {cause}, or the file is damaged at byte {position}")
-            position += size + -size % 8
+            position += size + -size % 8  # chunks are padded to 8 bytes
 
 
 def stated_carrier(path: Path) -> float | None:
-    """From the auxi chunk that SDR programs put before the samples: two dates, then Hz."""
+    """Read the carrier from the auxi chunk that SDR programs write: two dates, then Hz."""
     with path.open("rb") as file:
         position, end = 12, path.stat().st_size
         while position < end and _is_chunk(file, position, end):
@@ -79,7 +79,7 @@ def stated_carrier(path: Path) -> float | None:
 
 
 def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[ByteRange], bool]:
-    """The format chunk, the data chunks, and whether the last of them had no length."""
+    """Return the format chunk, the data chunks, and whether the last had no true length."""
     fmt, long_size, position = b"", 0, 12
     extents: list[ByteRange] = []
     while position < end:
@@ -89,6 +89,7 @@ def _walk(path: Path, file: BinaryIO, end: int) -> tuple[bytes, list[ByteRange],
             size = long_size or size
             more_chunks = size == 0 and _is_chunk(file, body, end)
             if not long_size and end - body >= size + _WRAP and size not in _UNSET_SIZES:
+                # Past 4 GiB the 32-bit size has wrapped round.
                 wrapped = size + (end - body - size) // _WRAP * _WRAP
                 if body + wrapped == end or _is_chunk(file, body + wrapped, end):
                     return fmt, [*extents, ByteRange(body, wrapped)], True
@@ -130,10 +131,12 @@ def _ends_chunk(file: BinaryIO, position: int, end: int, size: int) -> bool:
 
 
 def _header(file: BinaryIO, position: int) -> tuple[bytes, int]:
+    """Read the name and size of the chunk at `position`."""
     file.seek(position)
     return file.read(4), int.from_bytes(file.read(4), "little")
 
 
 def _is_chunk(file: BinaryIO, position: int, end: int) -> bool:
+    """Whether a plausible chunk starts here: a printable name, and a size that fits the file."""
     name, size = _header(file, position)
     return position + 8 + size <= end and all(32 <= byte < 127 for byte in name)

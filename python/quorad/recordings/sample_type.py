@@ -14,6 +14,8 @@ _NAME = re.compile(r"([cr])(?:([iu])(8)(?:_[lb]e)?|(f(?=32|64)|[iu](?=16|32))(\d
 
 @dataclass(frozen=True)
 class SampleType:
+    """How one sample is stored, as SigMF's names such as ci16_le say it."""
+
     component: np.dtype[Any]
     complex: bool
 
@@ -36,16 +38,17 @@ class SampleType:
 
     @property
     def size(self) -> int:
+        """Bytes in one sample."""
         return self.component.itemsize * (2 if self.complex else 1)
 
     def decode(self, data: NDArray[np.uint8]) -> NDArray[Any]:
-        """Whole samples as float32 or complex64, in place where they already are."""
+        """Convert the bytes of whole samples to float32 or complex64, copying only if needed."""
         values = scaled(data.view(self.component))
         return values.view(np.complex64) if self.complex else values
 
 
 def scaled(values: NDArray[Any]) -> NDArray[Any]:
-    """Numbers as float32 or complex64, with the full scale of an integer type at 1."""
+    """Convert numbers to float32 or complex64, with an integer type's full scale at 1."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     with np.errstate(over="ignore"):
         floats = values.astype(np.complex64 if kind == "c" else np.float32, copy=False)

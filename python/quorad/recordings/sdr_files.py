@@ -29,7 +29,7 @@ _MOST_TAG_BYTES, _MOST_SEGMENTS = 1 << 16, 1_000_000
 
 
 def open_described(path: Path) -> Stored | None:
-    """None unless the file is SDRangel's, GQRX's, or that of GNU Radio's File Meta Sink."""
+    """Open a file of SDRangel, GQRX or GNU Radio's File Meta Sink; return None for others."""
     with path.open("rb") as file:
         head = file.read(_SDRANGEL.size)
     detached = path.with_name(f"{path.name}.hdr")
@@ -56,6 +56,7 @@ def open_described(path: Path) -> Stored | None:
 
 
 def carrier_in_name(path: Path, rate: float | None) -> float | None:
+    """Find a carrier of 1 MHz or more in the file's name, passing over the sample rate."""
     stated = (int(hz) * (1e3 if k else 1.0) for hz, k in _CARRIER_IN_NAME.findall(path.name))
     return next((hz for hz in stated if hz >= 1e6 and hz != rate), None)
 
@@ -69,10 +70,10 @@ def _sdrangel(path: Path, head: bytes) -> Stored:
         path, [ByteRange(len(head), path.stat().st_size - len(head))], sample_type
     )
 
+    gain = 1 if bits == 16 else 256  # 24-bit samples lie in the low bits of 32
+
     def read(start: int, stop: int) -> NDArray[Any]:
-        return np.asarray(
-            stored.read(start, stop) * (1 if bits == 16 else 256)
-        )  # 24 bits lie low in 32
+        return np.asarray(stored.read(start, stop) * gain)
 
     return replace(stored, read=read, rate=rate, acquisition=Acquisition(carrier=carrier or None))
 
@@ -85,25 +86,29 @@ class _Segment(NamedTuple):
 
 
 def _gnu_radio(path: Path, headers: Path) -> Stored:
-    """Each segment has a header: before its samples, or else in a file of their own."""
+    """Open a File Meta Sink's output, which is a series of segments with a header each.
+
+    `headers` is `path` itself if each header stands before its samples, or else the .hdr file.
+    """
     segments: list[_Segment] = []
-    position, offset, end = 0, 0, path.stat().st_size
+    inline = headers == path
+    position, offset, end = 0, 0, path.stat().st_size  # of the next header, and of its samples
     with headers.open("rb") as file:
         while len(segments) < _MOST_SEGMENTS and len(head := file.read(_GNU_RADIO_SIZE)):
             length = _value(headers, head, "strt", "xQ")
             if not _GNU_RADIO_SIZE <= length <= _MOST_TAG_BYTES:
                 raise InputError(f"{headers}: GNU Radio's header at byte {position} is damaged")
-            offset = min(offset + length * (headers == path), end)
+            if inline:
+                offset = min(offset + length, end)
             # A flowgraph that is killed leaves its last segment's size at 0.
             size = _value(headers, head, "bytes", "xQ")
             tags = file.read(length - len(head))
             if not size and not _GNU_RADIO.match(file.read(_SDRANGEL.size)):
                 size = end - offset
-            segments.append(
-                _segment(headers, head + tags, ByteRange(offset, min(size, end - offset)))
-            )
-            offset += segments[-1].extent.size
-            position = offset if headers == path else position + length
+            extent = ByteRange(offset, min(size, end - offset))
+            segments.append(_segment(headers, head + tags, extent))
+            offset += extent.size
+            position = offset if inline else position + length
             file.seek(position)
     segments = [segment for segment in segments if segment.extent.size] or segments[:1]
     kind, is_complex, item, rate = segments[0].form
@@ -116,25 +121,26 @@ def _gnu_radio(path: Path, headers: Path) -> Stored:
             f"{headers}: the segments differ in type or rate, or do not cover the file"
         )
     stored = stored_bytes(path, [s.extent for s in segments], sample_type, item // sample_type.size)
-    starts = list(accumulate(segment.extent.size // item for segment in segments))
-    joints = list(zip(starts, pairwise(segments), strict=False))
+    ends = accumulate(segment.extent.size // item for segment in segments)
+    breaks, retunings = [], []
+    for at, (earlier, later) in zip(ends, pairwise(segments), strict=False):
+        lost_samples = (later.seconds - earlier.seconds) * rate - earlier.extent.size / item
+        if abs(lost_samples) > 2:  # allows for rounding in the time stamps
+            breaks.append(at)
+        if earlier.carrier and later.carrier != earlier.carrier:
+            retunings.append(at)
     return replace(
         stored,
         # The block's default rate is 1, which many leave.
         **(StatedRate(rate, "its header").fields() if rate != 1 else {}),
         acquisition=Acquisition(carrier=segments[0].carrier),
-        breaks=tuple(
-            at
-            for at, (a, b) in joints
-            if abs((b.seconds - a.seconds) * rate - a.extent.size / item) > 2
-        ),
-        retuned_at=next(
-            (at for at, (a, b) in joints if a.carrier and b.carrier != a.carrier), None
-        ),
+        breaks=tuple(breaks),
+        retuned_at=min(retunings, default=None),
     )
 
 
 def _segment(path: Path, header: bytes, extent: ByteRange) -> _Segment:
+    """Parse one segment's header."""
     form = (
         _value(path, header, "type", "xi"),
         _value(path, header, "cplx", "B") == 0,
@@ -147,7 +153,10 @@ def _segment(path: Path, header: bytes, extent: ByteRange) -> _Segment:
 
 
 def _value(path: Path, header: bytes, key: str, layout: str) -> Any:
-    """`layout` is struct's, for what follows the key: a tag of one byte, then the value."""
+    """Read the value of `key` from a GNU Radio header.
+
+    `layout` is a `struct` format for what follows the key: a tag of one byte, then the value.
+    """
     _, _, rest = header.partition(struct.pack(">BH", 2, len(key)) + key.encode())
     if len(rest) < struct.calcsize(f">{layout}"):
         raise InputError(

@@ -32,6 +32,7 @@ _SAME_CARRIER = 0.01
 
 
 def open_pair(path: Path) -> Stored:
+    """Open a .sigmf-meta and its .sigmf-data, given either."""
     meta_path = _partner(path, META)
     if not meta_path.is_file():
         raise InputError(f"{path}: its metadata, {meta_path.name}, is missing")
@@ -98,6 +99,7 @@ def _parse(path: Path, text: bytes) -> dict[str, Any]:
 
 
 def _number(path: Path, fields: dict[str, Any], key: str, space: str = "core") -> float | None:
+    """Read the optional numeric field `space:key`."""
     value = fields.get(f"{space}:{key}")
     if value is not None and not (type(value) in (int, float) and abs(value) < 2**63):
         raise InputError(f"{path}: {space}:{key} must be a number, not {value!r}")
@@ -105,6 +107,7 @@ def _number(path: Path, fields: dict[str, Any], key: str, space: str = "core") -
 
 
 def _count(path: Path, fields: dict[str, Any], key: str, default: int = 0) -> int:
+    """Read the field `core:key`, which must be a whole number from 0 up."""
     value = _number(path, fields, key)
     if value is not None and (value < 0 or value % 1):
         raise InputError(f"{path}: core:{key} must be a whole number from 0 up, not {value}")
@@ -112,6 +115,7 @@ def _count(path: Path, fields: dict[str, Any], key: str, default: int = 0) -> in
 
 
 def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) -> Stored:
+    """Describe the samples at `data` in `data_path` by their metadata. Errors name `path`."""
     fields, captures = meta["global"], meta["captures"]
     sample_type = SampleType.parse(str(fields.get("core:datatype", "")), f"{path}: core:datatype")
     columns = _count(path, fields, "num_channels", 1)
@@ -132,10 +136,10 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
     stored = stored_bytes(data_path, extents, sample_type, columns)
     _check_checksum(data_path, data, fields.get("core:sha512"))
     edges = sorted({start for start in starts if 0 < start < stored.samples})
-    joints = {
+    contiguous = {
         at
         for at, two in zip(starts[1:], pairwise(captures), strict=True)
-        if _join_up(path, rate, *two)
+        if _are_contiguous(path, rate, *two)
     }
     tunings = [
         (start, frequency)
@@ -151,16 +155,19 @@ def _stored(path: Path, meta: dict[str, Any], data_path: Path, data: ByteRange) 
         stored,
         rate=rate,
         acquisition=Acquisition(
-            carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain, **_frames(path, fields, stored)
+            carrier=carrier, rx_gain=rx_gain, tx_gain=tx_gain, **_frame_fields(path, fields, stored)
         ),
-        breaks=tuple(start for start in edges if start not in joints),
+        breaks=tuple(start for start in edges if start not in contiguous),
         retuned_at=next(retuned, None),
         annotations=_annotations(path, meta, origin, (*edges, stored.samples)),
     )
 
 
-def _frames(path: Path, fields: dict[str, Any], stored: Stored) -> dict[str, Any]:
-    """What `quorad record` states of a take whose channels are the values of a frame."""
+def _frame_fields(path: Path, fields: dict[str, Any], stored: Stored) -> dict[str, Any]:
+    """Read the frame shape and span that `quorad record` states, as fields of `Acquisition`.
+
+    In such a take, the channels are the values of one frame.
+    """
     kinds, span = _number(path, fields, "kinds", "quorad"), fields.get("quorad:span")
     if kinds is None:
         return {}
@@ -171,10 +178,13 @@ def _frames(path: Path, fields: dict[str, Any], stored: Stored) -> dict[str, Any
         return {"frame": frame, "span": None if span is None else Span.read(span)}
 
 
-def _join_up(
+def _are_contiguous(
     path: Path, rate: float | None, earlier: dict[str, Any], later: dict[str, Any]
 ) -> bool:
-    """Whether no sample was lost between them. By the standard, equivalent captures are one."""
+    """Whether no sample was lost between two captures.
+
+    By the standard, captures with equivalent metadata are one.
+    """
 
     def lost(capture: dict[str, Any]) -> int:
         start = _count(path, capture, "sample_start")
@@ -188,9 +198,10 @@ def _join_up(
     differing = {key for key in {*earlier, *later} if earlier.get(key) != later.get(key)}
     if "core:datetime" in differing and rate:
         with suppress(KeyError, TypeError, ValueError):
-            began, went_on = (datetime.fromisoformat(c["core:datetime"]) for c in (earlier, later))
+            began, resumed = (datetime.fromisoformat(c["core:datetime"]) for c in (earlier, later))
             count = _count(path, later, "sample_start") - _count(path, earlier, "sample_start")
-            if abs((went_on - began).total_seconds() * rate - count) <= 1 + 1e-6 * rate:
+            tolerance = 1 + 1e-6 * rate  # a sample, and the microsecond that times are read to
+            if abs((resumed - began).total_seconds() * rate - count) <= tolerance:
                 differing.remove("core:datetime")
     return differing <= {"core:sample_start", "core:header_bytes"}
 
@@ -198,7 +209,7 @@ def _join_up(
 def _extents(
     path: Path, meta: dict[str, Any], starts: list[int], width: int, data: ByteRange
 ) -> list[ByteRange]:
-    """Where the samples lie: before each capture's header, then up to any trailer.
+    """Find the byte ranges of the samples: before each capture's header, then to any trailer.
 
     By the standard, captures past the end are ignored.
     """
@@ -218,6 +229,7 @@ def _extents(
 def _annotations(
     path: Path, meta: dict[str, Any], origin: int, capture_ends: tuple[int, ...]
 ) -> tuple[Annotation, ...]:
+    """Return the labelled annotations. One with no length runs to the end of its capture."""
     labelled, samples = [], capture_ends[-1]
     for entry in meta["annotations"]:
         start = _count(path, entry, "sample_start") - origin

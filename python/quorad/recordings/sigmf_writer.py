@@ -15,7 +15,10 @@ _EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see doc
 
 
 def _after_a_gap(gaps: int, start: int) -> dict[str, float]:
-    """How many samples each gap lost is not known, so it counts one."""
+    """The fields of a capture that begins at `start`, after gap number `gaps`.
+
+    How many samples a gap lost is not known, so each counts as one.
+    """
     return {"core:sample_start": start, "core:global_index": start + gaps}
 
 

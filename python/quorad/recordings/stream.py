@@ -28,7 +28,7 @@ class Stream(NamedTuple):
 
 
 def open_stream(file: IO[bytes], options: ReadOptions) -> Stream:
-    """Bad options are refused before the first read."""
+    """Read samples, frames or sweeps from a pipe. Bad options are refused before any read."""
     with located(_WHERE):
         options = options.settled()
         if options.kind != SAMPLES:
@@ -44,7 +44,7 @@ def open_stream(file: IO[bytes], options: ReadOptions) -> Stream:
 
 
 def read_stream(file: IO[bytes], options: ReadOptions) -> Iterator[NDArray[np.complex64]]:
-    """Whole samples as soon as they arrive. Bad options are refused before the first read."""
+    """Yield complex samples as soon as they arrive. Bad options are refused before any read."""
     if options.format is None:
         raise InputError(f"{_WHERE} does not state its sample type; {ASK_FOR_FORMAT}")
     sample_type = SampleType.parse(options.format, "--format")
@@ -53,6 +53,7 @@ def read_stream(file: IO[bytes], options: ReadOptions) -> Iterator[NDArray[np.co
 
 
 def _frames(file: IO[bytes], options: ReadOptions) -> Stream:
+    """Open a pipe of ready-made frames, or of sweeps that are turned into frames."""
     sample_type, shape = raw_rows(options)
     arrivals = _rows(file, sample_type, shape)
     if options.kind == MAPS:
@@ -64,15 +65,18 @@ def _frames(file: IO[bytes], options: ReadOptions) -> Stream:
     reader = SweepReader.of(options, shape, sample_type.complex)
     ranger = reader.ranger()
 
-    def made() -> Iterator[Signal]:
+    def frames_of_sweeps() -> Iterator[Signal]:
         yield from (ranger.feed(reader.sweeps(rows)) for rows in arrivals)
         yield ranger.flush()
 
-    return Stream(reader.acquisition, filter(len, made()))
+    return Stream(reader.acquisition, filter(len, frames_of_sweeps()))
 
 
 def _past_any_header(file: IO[bytes], most: int) -> Iterator[bytes]:
-    """A recorder such as arecord begins with a WAV's header unless it is told otherwise."""
+    """Yield up to `most` bytes at a time as they arrive, skipping a leading WAV header.
+
+    A recorder such as arecord writes one unless it is told otherwise.
+    """
     # A buffered file's read() would wait until it had the whole count.
     arrivals = iter(partial(getattr(file, "read1", file.read), most), b"")
     first = next(arrivals, b"")
@@ -89,6 +93,7 @@ def _past_any_header(file: IO[bytes], most: int) -> Iterator[bytes]:
 
 
 def _rows(file: IO[bytes], sample_type: SampleType, shape: tuple[int, ...]) -> Iterator[Signal]:
+    """Yield the whole rows that have arrived, decoded, as [row, *shape]."""
     size, pending = sample_type.size * math.prod(shape), bytearray()
     for arrived in _past_any_header(file, CHUNK_VALUES * sample_type.size):
         pending += arrived

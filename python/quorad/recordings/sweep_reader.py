@@ -16,16 +16,18 @@ from quorad.recordings.options import ReadOptions
 
 @dataclass(frozen=True)
 class SweepReader:
+    """Describes a range radar by its options, and prepares its rows for the ranger."""
+
     radar: RangeRadar
     options: ReadOptions
-    said: dict[str, Any]  # of the rows, for a model to remember
+    row_layout: dict[str, Any]  # how the rows are read, for a model to remember
     falling: bool  # a sweep runs from its highest frequency down
 
     @classmethod
     def of(
         cls, options: ReadOptions, shape: tuple[int, ...], is_complex: bool, falling: bool = False
     ) -> Self:
-        """`options` are settled, and `shape` is (antennas, values)."""
+        """Check that settled `options` describe the radar fully. `shape` is (antennas, values)."""
         kind, (antennas, values) = str(options.kind), shape
         if options.sweep_rate is None:
             raise InputError(f"give --sweep-rate, the {kind} a second")
@@ -63,8 +65,9 @@ class SweepReader:
 
     @property
     def acquisition(self) -> Acquisition:
-        """Of the frames."""
-        layout = {key: value for key, value in (self.radar.layout | self.said).items() if value}
+        """The acquisition of the frames that the ranger makes."""
+        stated = self.radar.layout | self.row_layout
+        layout = {key: value for key, value in stated.items() if value}
         rate = self.options.usual.rate or FRAME_RATE
         return Acquisition(rate, False, span=self.span(), frame=(2, BINS), layout=layout)
 
@@ -72,7 +75,7 @@ class SweepReader:
         return Ranger(self.radar.ranging(self.span(), self.acquisition.rate))
 
     def sweeps(self, rows: NDArray[Any]) -> IQ:
-        """`rows` is [time, antenna, value]."""
+        """Apply --antenna, --swap-iq and the sweep's direction to rows [time, antenna, value]."""
         antenna, swap = self.options.antenna, bool(self.options.swap_iq)
         rows = rows[:, antenna - 1 : antenna] if antenna else rows
         # A real chirp has no Q, but read backwards it is one of the other sign.

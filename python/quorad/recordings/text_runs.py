@@ -14,7 +14,7 @@ from quorad.recordings.text_table import UNSIGNED
 
 _NUMBER = re.compile(rf"[+-]?{UNSIGNED}", re.ASCII)
 # A line that names I or Q and not the other, before any number.
-_BANNER = re.compile(
+_BLOCK_HEADING = re.compile(
     r"^[^\w\n]{0,60}(?:[a-zA-Z]{2,12}[ _]){0,3}([IQ])(?![a-zA-Z0-9])(?![^\n]{0,80}\b[IQ]\b)"
     r"[^\d\n]{0,80}?(?=[+-]?\.?\d|$)",
     re.MULTILINE,
@@ -22,7 +22,10 @@ _BANNER = re.compile(
 
 
 def numbers_in(line: str) -> list[float]:
-    """NaN for a damaged one. A name may lead the line, and a line of words has none."""
+    """Parse a line's numbers, with NaN for a damaged one.
+
+    A name may lead the line. If half or more of the other cells are not numbers, there are none.
+    """
     if ";" in line or "\t" in line:
         line = line.replace(",", ".")
     cells = re.findall(r"[^\s,;\"\[\]{}]+", line)
@@ -33,13 +36,13 @@ def numbers_in(line: str) -> list[float]:
 
 
 def as_one_run(text: str) -> NDArray[Any]:
-    """[sample, 1], from line to line."""
+    """Read every number as one channel that runs on from line to line: [sample, 1]."""
     values = (value for line in text.split("\n") for value in numbers_in(line))
     return np.fromiter(values, float)[:, None]
 
 
 def as_rows(text: str) -> NDArray[Any]:
-    """[sample, channel], with a line for each channel."""
+    """Read each line as one channel: [sample, channel]."""
     rows = []
     for row in filter(None, map(numbers_in, text.split("\n"))):
         rows.append(row)
@@ -52,12 +55,15 @@ def as_rows(text: str) -> NDArray[Any]:
 
 
 def has_a_block_of_i(head: str) -> bool:
-    return "I" in _BANNER.findall(head)
+    return "I" in _BLOCK_HEADING.findall(head)
 
 
 def as_iq_blocks(text: str) -> NDArray[Any] | None:
-    """[sample, 2] if blocks of I and of Q take turns. A pair whose lengths differ is lost."""
-    _, *parts = _BANNER.split(text)
+    """Read alternating blocks of I and of Q as [sample, 2]; None if there is no such pair.
+
+    A pair whose lengths differ becomes NaN.
+    """
+    _, *parts = _BLOCK_HEADING.split(text)
     blocks = zip(parts[::2], (as_one_run(part) for part in parts[1::2]), strict=True)
     pairs = [(i, q) for (one, i), (other, q) in pairwise(blocks) if one + other == "IQ" and len(i)]
     if not pairs:

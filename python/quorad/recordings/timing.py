@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from quorad.recordings.recording import GUESSED, MEASURED, StatedRate
 from quorad.recordings.text_table import CLOCK, UNSIGNED
 
-LONGEST_LOSS = 10  # samples; a longer jump in time is a break in the recording
+# Samples in a row that may be interpolated; a longer jump in time is a break in the recording.
+# A judgement: it covers a few dropped lines, and is short against an STFT window.
+LONGEST_LOSS = 10
 TIME_NAMES = {"t", "time", "second", "seconds", "timestamp", "millis", "micros"}
 _FEWEST_COUNTS = 16  # in a column that no heading calls a time
-_JUDGED = 1 << 16  # steps, which show the usual one
+_STEPS_EXAMINED = 1 << 16  # to find the usual step; bounds the time that a long file takes
 _SLOWEST = 50  # Hz; times with no unit that would give less are not in seconds
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds", CLOCK), 1.0),
@@ -33,14 +35,18 @@ _SETTING = re.compile(
 )
 
 
-def only_counts(values: NDArray[Any], heading: Set[str]) -> bool:
-    """Whether it is a counter or a time. Either may wrap round, but a signal falls as it rises."""
+def is_counter_or_time(values: NDArray[Any], heading: Set[str]) -> bool:
+    """Whether a column is a counter or a time, and so not a signal.
+
+    Either may wrap round now and then, but a signal falls about as often as it rises.
+    """
     if CLOCK in heading:
         return True
     named = bool(heading & TIME_NAMES)
     if (len(values) < _FEWEST_COUNTS and not named) or values[:4096].imag.any():
         return False
-    for part in (values[:4096], values[:_JUDGED]):  # the first clears nearly every signal
+    # The short look is enough to rule out nearly every signal.
+    for part in (values[:4096], values[:_STEPS_EXAMINED]):
         steps = np.diff(part.real)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         if falls > rises / 10:
@@ -59,33 +65,46 @@ def has_unit(heading: Set[str]) -> bool:
 
 
 def spacing(times: NDArray[Any], heading: Set[str]) -> Spacing:
-    """From a counter or a time, which may be rounded, or stamped in bursts."""
+    """Find the rate, the missing rows and the pauses from a counter or a column of times.
+
+    Times are exact if nearly every step is the usual one. Otherwise they were rounded or stamped in
+    bursts: the rate is then their average, and missing rows cannot be told.
+    """
     steps, none = np.diff(times), np.empty(0, np.int64)
-    rises = steps[:_JUDGED][steps[:_JUDGED] > 0]
+    rises = steps[:_STEPS_EXAMINED][steps[:_STEPS_EXAMINED] > 0]
     if not len(rises):
         return Spacing(None, none, none)
     tick = float(np.median(rises))
-    odd = np.flatnonzero((steps < 0.99 * tick) | (steps > 1.01 * tick))
-    ratios = steps[odd] / tick
+    irregular = np.flatnonzero((steps < 0.99 * tick) | (steps > 1.01 * tick))
+    ratios = steps[irregular] / tick
     jumps = np.abs(ratios - 1) > LONGEST_LOSS + 0.5
     # A counter that falls has only wrapped round, but a time has begun again.
-    breaks = odd[jumps & ((ratios > 0) | has_unit(heading))] + 1
-    exact = len(odd) < len(steps) / 10 and not (len(odd) > 2 and _is_straight(times, tick))
-    left_out = odd if exact else odd[jumps]
+    breaks = irregular[jumps & ((ratios > 0) | has_unit(heading))] + 1
+    mostly_regular = len(irregular) < len(steps) / 10
+    exact = mostly_regular and not (len(irregular) > 2 and _is_straight(times, tick))
+    left_out = irregular if exact else irregular[jumps]
     span = float(times[-1] - times[0] - steps[left_out].sum())
     if not 0 < span < math.inf or len(left_out) == len(steps):
         return Spacing(None, none, breaks)
-    rate = _rate(span / (len(steps) - len(left_out)), 0 if exact else tick / span, heading)
-    skips = exact & ~jumps & (ratios > 1.5) & (np.abs(ratios - np.rint(ratios)) < 0.1)
-    return Spacing(rate, np.repeat(odd[skips] + 1, np.rint(ratios[skips]).astype(int) - 1), breaks)
+    period = span / (len(steps) - len(left_out))
+    rate = _rate(period, 0 if exact else tick / span, heading)
+    # A step of n whole ticks has skipped n - 1 rows.
+    ticks = np.rint(ratios)
+    skips = exact & ~jumps & (ratios > 1.5) & (np.abs(ratios - ticks) < 0.1)
+    missing = np.repeat(irregular[skips] + 1, ticks[skips].astype(int) - 1)
+    return Spacing(rate, missing, breaks)
 
 
 def _is_straight(times: NDArray[Any], tick: float) -> bool:
-    """Rounding makes long steps too, but unlike lost rows they keep to a straight line."""
+    """Whether the times stay within a tick of a straight line.
+
+    Rounding makes long steps too, but unlike lost rows it leaves no lasting offset.
+    """
     return bool(np.ptp(times - np.linspace(times[0], times[-1], len(times))) <= 1.01 * tick)
 
 
-def _rate(period: float, doubt: float, heading: Set[str]) -> StatedRate | None:
+def _rate(period: float, uncertainty: float, heading: Set[str]) -> StatedRate | None:
+    """Turn a period in the heading's unit into a rate, the roundest within its uncertainty."""
     units = {_SECONDS[word] for word in heading if word in _SECONDS}
     if len(units) > 1:  # "Seconds (ms)"
         units.discard(1.0)
@@ -94,16 +113,16 @@ def _rate(period: float, doubt: float, heading: Set[str]) -> StatedRate | None:
     if not 0 < rate < math.inf or (unit is None and rate < _SLOWEST):
         return None
     roundings = (float(f"{rate:.{digits}g}") for digits in range(1, 8))
-    rate = next((r for r in roundings if abs(r / rate - 1) <= max(doubt, 1e-7)), rate)
+    rate = next((r for r in roundings if abs(r / rate - 1) <= max(uncertainty, 1e-7)), rate)
     if unit is None:
         return StatedRate(rate, "its column of times, taken to be seconds", GUESSED)
-    if doubt:
-        return StatedRate(rate, "its column of times, on average", max(MEASURED, doubt))
+    if uncertainty:
+        return StatedRate(rate, "its column of times, on average", max(MEASURED, uncertainty))
     return StatedRate(float(f"{rate:.7g}"), "its column of times")
 
 
 def rate_in_header(lines: Sequence[Sequence[str]]) -> StatedRate | None:
-    """From the lines' cells. A setting's value stands beside its name, or below it."""
+    """Find a rate or period in the cells of header lines, beside its name or below it."""
     beside = [" ".join(cells) for cells in lines]
     below = [
         f"{name} {value}"
