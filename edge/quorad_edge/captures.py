@@ -11,13 +11,13 @@ from quorad.protocol.topics import Message, Topics
 from quorad_edge.kept import KeptMotions
 from quorad_edge.recent import Recent
 
-_REPLIES_A_SECOND = 500  # so that a flood of requests cannot take the processor
+_REPLIES_A_SECOND = 500  # a rate limit, so that a flood of requests cannot take the processor
 
 
 class CaptureServer:
-    """Has its own connection, so that no vote queues behind samples.
+    """Answers capture requests, on its own connection so that no vote queues behind samples.
 
-    It serves `recent` only if `live`.
+    Kept motions are always served, and the `recent` samples only if `live`.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class CaptureServer:
             request = Request.decode(message.payload)
         except ValueError:
             return
-        if message.retained or request.radar not in ("", self._radar) or self._busy():
+        if message.retained or request.radar not in ("", self._radar) or self._over_rate_limit():
             return
         if reply := self._reply_to(request):
             self._link.publish(self._topic, replace(reply, id=request.id).encode())
@@ -60,11 +60,12 @@ class CaptureServer:
         if self._kept and request.erase:
             self._kept.erase()
         motion = self._kept and self._kept.find(request.boot, request.at, request.reach)
-        if not motion:
+        if not motion:  # an `end` of 0 says that it was not kept
             return replace(self._recent.read(0, 0), first=0, end=0, boot=request.boot)
         return replace(motion, samples=motion.samples[request.start :][:count])
 
-    def _busy(self) -> bool:
+    def _over_rate_limit(self) -> bool:
+        """Count one more request, and tell whether this second's limit is passed."""
         second = int(time.monotonic())
         self._replies = self._replies + 1 if second == self._second else 1
         self._second = second

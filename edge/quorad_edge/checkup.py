@@ -14,18 +14,22 @@ from quorad_edge.sources.stream import Diagnosis, Source
 
 
 def report(name: str, broker: Broker, topics: Topics, **parts: Iterator[Diagnosis]) -> None:
-    """Goes on after a failure, so that one run shows all that needs fixing."""
-    parts = parts | {"broker": _broker(name, broker, topics)}
+    """Print the findings on each part and on the broker, then raise RunError if any failed.
+
+    It goes on after a failure, so that one run shows all that needs fixing.
+    """
+    parts = parts | {"broker": _diagnose_broker(name, broker, topics)}
     failed = []
     for part, findings in parts.items():
-        for ok, text in _whatever_happens(findings):
+        for ok, text in _catching_errors(findings):
             click.echo(f"{'ok ' if ok else 'FIX'} {part}: {plain(text)}")
             failed += [] if ok else [part]
     if failed:
         raise RunError(f"the check failed for: {', '.join(dict.fromkeys(failed))}")
 
 
-def _whatever_happens(findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
+def _catching_errors(findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
+    """Pass the findings on, and turn an error that ends them into a last, failed one."""
     try:
         yield from findings
     except (InputError, RunError, OSError) as error:
@@ -43,6 +47,6 @@ def diagnose_model(source: Source, load: Callable[[], Share | None]) -> Iterator
         yield Diagnosis(False, difference)
 
 
-def _broker(name: str, broker: Broker, topics: Topics) -> Iterator[Diagnosis]:
+def _diagnose_broker(name: str, broker: Broker, topics: Topics) -> Iterator[Diagnosis]:
     trouble = probe(broker, topics.radar(name, "status"))
     yield Diagnosis(not trouble, trouble or f"{broker} lets {name} in")

@@ -10,7 +10,7 @@ from quorad.service.config import PathOrAddress
 from quorad.service.lifecycle import run_service, until_stopped
 from quorad.service.option_types import Amount, given_options
 from quorad.service.options import heartbeat_option, model_option, read_options, state_options
-from quorad_edge.job import WAIT, Job
+from quorad_edge.job import WAIT, AgentJob
 from quorad_edge.sources import ADDRESS, aborts, open_source
 from quorad_edge.sources.settings import RadioSettings, radio_options, speed_option
 from quorad_edge.sources.stream import SourceOptions
@@ -62,7 +62,7 @@ def command(
       quorad-edge --radar left --source usrp:addr=192.168.10.2 --carrier 5.74e9 --captures
       my-vna | quorad-edge --model wall.quorad --radar wall --source -
     """
-    job = Job(**others)
+    job = AgentJob(**others)
     aborts.respond(restart=not job.check)
     with until_stopped():
         options = SourceOptions(reading, radio, speed, given_options(), job.trained)

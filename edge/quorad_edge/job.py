@@ -18,10 +18,10 @@ from quorad.mqtt.local import Exchange
 from quorad.names import check_topic_level
 from quorad.protocol.statuses import HEARTBEAT
 from quorad.protocol.topics import Topics
-from quorad.service.follower import Follower
+from quorad.service.follower import DeployFollower
+from quorad.service.model_store import ModelStore
 from quorad.service.models import Models
 from quorad.service.options import check_state
-from quorad.service.shelf import Shelf
 from quorad.service.systemd import Notifier
 from quorad_edge.agent import StreamAgent, vote_on_takes
 from quorad_edge.captures import CaptureServer
@@ -36,11 +36,13 @@ if TYPE_CHECKING:
     from quorad.datasets import Dataset
     from quorad_edge.sources.board.line import SerialLine
 
-WAIT = 3.0  # seconds that a recording waits for the rest of the site
+# Seconds that a recording waits for the rest of the site: time for processes that were launched
+# together to start.
+WAIT = 3.0
 
 
 @dataclass(frozen=True)
-class Job:
+class AgentJob:
     """What the command line asks of the agent."""
 
     name: str
@@ -72,7 +74,7 @@ class Job:
         speed: float | None,
         on_chunk: Callable[[], None] = lambda: None,
     ) -> None:
-        """`on_chunk` may end a stream's agent, by raising."""
+        """Run the agent until its source ends. For a stream, `on_chunk` may stop it by raising."""
         if isinstance(source, Source):
             self._listen(source, on_chunk)
             return
@@ -84,9 +86,13 @@ class Job:
             self._relay(source)
 
     def trained(self) -> RadarModel | None:
-        """A first look at the model, for how to read the source. `run` reports any fault in it."""
-        shelf = Shelf(self.state) if self.state and not self.check else None
-        deployed = shelf.path(shelf.index.current) if shelf and shelf.index.current else None
+        """Load the radar's model early, since it tells how to read some sources.
+
+        None if there is no usable one; `run` reports why.
+        """
+        store = ModelStore(self.state) if self.state and not self.check else None
+        current = store.index.current if store else ""
+        deployed = store.path(current) if store and current else None
         for path in filter(None, (deployed, self.model_path)):
             with suppress(InputError, OSError):
                 return load_share(path, self.name).radar
@@ -105,11 +111,13 @@ class Job:
         return Models(self.model_path, None if self.check else self.state, read)
 
     def _uplink(
-        self, models: Models[Share], *troubles: Callable[[], str], note: str = ""
+        self, models: Models[Share], *fault_and_warning: Callable[[], str], note: str = ""
     ) -> Uplink:
-        uplink = Uplink(self.name, self.broker, self.topics, self.heartbeat, *troubles)
+        uplink = Uplink(self.name, self.broker, self.topics, self.heartbeat, *fault_and_warning)
         if self.deploy_key:
-            uplink.take_deploys(Follower(self.name, models, self.deploy_key, self.topics, note))
+            uplink.take_deploys(
+                DeployFollower(self.name, models, self.deploy_key, self.topics, note)
+            )
         return uplink
 
     def _listen(self, source: Source, on_chunk: Callable[[], None]) -> None:
@@ -139,14 +147,19 @@ class Job:
     def _serve_samples(
         self, source: Source, uplink: Uplink, taps: list[Callable[[Chunk], None]], stack: ExitStack
     ) -> Keeper | None:
-        """Motions that an earlier run kept expire even if this one keeps none."""
+        """Start the ring buffer, the capture server and the keeper, as far as they are asked for.
+
+        Motions that an earlier run kept expire even if this one keeps none.
+        """
         kept = KeptMotions(self.state, self.keep_motions or 0) if self.state else None
         if not (self.captures or self.keep_motions):
             return None
         recent = Recent(source.acquisition, self.capture_rate)
         taps.append(recent.feed)
-        where = self.name, self.broker, self.topics, self.heartbeat
-        stack.enter_context(CaptureServer(recent, *where, self.captures, kept))
+        server = CaptureServer(
+            recent, self.name, self.broker, self.topics, self.heartbeat, self.captures, kept
+        )
+        stack.enter_context(server)
         if not (kept and self.keep_motions):
             return None
         keeper = stack.enter_context(Keeper(recent, kept, uplink.boot))

@@ -1,4 +1,4 @@
-"""Cuts the motions that the radar or the site has heard out of the recent samples, to keep them."""
+"""Cuts motions out of the ring buffer, to keep them on the disk (--keep-motions)."""
 
 import math
 import queue
@@ -16,12 +16,14 @@ from quorad_edge.kept import KeptMotions
 from quorad_edge.recent import Recent
 
 MARGIN = 0.35  # seconds of rest to each side of a motion
-SWEEP_EVERY = 600.0  # seconds
-_MOST_WANTED = 256
-_COVERED = 0.6  # of a notice's reach: a motion that was kept with so much needs no second copy
-# Any activity, for a radar that has no model to find motions with.
+SWEEP_EVERY = 600.0  # seconds between deletions of expired motions; their lifetime is in days
+_MAX_SPANS = 256  # spans; only a bound on memory
+# A motion that fusion asks for needs no second copy if one that the radar found itself covers this
+# share of its reach on each side. By judgement: the reach is that of the longest trained motion.
+_COVERED = 0.6
+# Detects any activity, for a radar that has no model to take these settings from.
 _ANY_MOTION = Detection(threshold=13, memory=8, split=0.45, shortest=0.25, longest=4)
-_WINDOW_SECONDS = 0.1
+_WINDOW_SECONDS = 0.1  # of that detector's STFT, before rounding to a power of two
 
 
 class _Span(NamedTuple):
@@ -31,14 +33,17 @@ class _Span(NamedTuple):
 
 
 class Keeper:
-    """The agent keeps `origin` true: what the radar's clock read at the first sample."""
+    """Waits until each wanted motion's samples have come, and stores them on another thread.
+
+    The agent must keep `origin` up to date: what the radar's clock read at the first sample.
+    """
 
     def __init__(self, recent: Recent, kept: KeptMotions, boot: str) -> None:
         self.origin = 0.0
         self._recent, self._kept, self._boot = recent, kept, boot
-        self._wanted = deque[_Span](maxlen=_MOST_WANTED)
-        self._own = deque[_Span](maxlen=_MOST_WANTED)
-        self._cuts = queue.SimpleQueue[tuple[Reply, float, bool] | None]()
+        self._wanted = deque[_Span](maxlen=_MAX_SPANS)
+        self._found = deque[_Span](maxlen=_MAX_SPANS)
+        self._to_write = queue.SimpleQueue[tuple[Reply, float, bool] | None]()
         self._writer = threading.Thread(target=self._write, daemon=True)
 
     def __enter__(self) -> Self:
@@ -47,33 +52,40 @@ class Keeper:
 
     def __exit__(self, *_: object) -> None:
         self.cut(ending=True)
-        self._cuts.put(None)
+        self._to_write.put(None)
         self._writer.join()
 
     def detector(self, rate: float) -> Detector:
+        """Make a detector that needs no model, for input at `rate`."""
         taken = self._recent.acquisition
         if taken.frame:
             return Detector(Framing(0, 0, 0, taken.floats), _ANY_MOTION, rate, rate)
         working_rate = taken.rate
         window = min(2 ** round(math.log2(_WINDOW_SECONDS * working_rate)), MAX_WINDOW)
-        framing = Framing(window, window // 4, -(window // 3), 2 * (window // 3), detrend=True)
+        hop, bins_each_side = window // 4, window // 3
+        framing = Framing(window, hop, -bins_each_side, 2 * bins_each_side, detrend=True)
         return Detector(framing, _ANY_MOTION, working_rate, rate, BRIDGE_JUMPS)
 
     def want(self, motion: DetectedMotion, named: bool) -> None:
+        """Ask to keep a motion that this radar found. `named` is whether its model knew it."""
         span = _Span(motion.start - MARGIN, motion.stop + MARGIN, named)
-        self._own.append(span)
+        self._found.append(span)
         self._wanted.append(span)
 
     def on_heard(self, message: Message) -> None:
-        """Raises ValueError for a malformed message."""
+        """Keep a motion that fusion asks for, unless it is kept already.
+
+        Raises ValueError for a malformed message.
+        """
         heard = Heard.decode(message.payload)
         at, least = heard.at - self.origin, _COVERED * heard.reach
-        covered = any(own.start < at - least and at + least < own.stop for own in list(self._own))
-        if not (message.retained or (covered and self._kept.find(self._boot, heard.at, 0))):
-            self._wanted.append(_Span(at - heard.reach, at + heard.reach, heard.named))
+        covered = any(own.start < at - least and at + least < own.stop for own in list(self._found))
+        if message.retained or (covered and self._kept.find(self._boot, heard.at, 0)):
+            return
+        self._wanted.append(_Span(at - heard.reach, at + heard.reach, heard.named))
 
     def cut(self, ending: bool = False) -> None:
-        """Those whose samples have all come."""
+        """Queue for writing each wanted motion that is complete; if `ending`, partial ones too."""
         rate = self._recent.acquisition.rate
         for span in [self._wanted.popleft() for _ in range(len(self._wanted))]:
             held = self._recent.read(0, 0)
@@ -82,12 +94,12 @@ class Keeper:
                 self._wanted.append(span)
             elif first < min(end, held.end):
                 motion = replace(self._recent.read(first, end - first), boot=self._boot)
-                self._cuts.put((motion, self.origin + first / rate, span.named))
+                self._to_write.put((motion, self.origin + first / rate, span.named))
 
     def _write(self) -> None:
         while True:
             try:
-                if (cut := self._cuts.get(timeout=SWEEP_EVERY)) is None:
+                if (cut := self._to_write.get(timeout=SWEEP_EVERY)) is None:
                     return
                 self._kept.add(*cut)
             except queue.Empty:

@@ -13,9 +13,12 @@ from quorad.files import sweep_drafts, write_atomically
 from quorad.protocol.captures import MAX_RING_SAMPLES, Reply
 
 DAY = 86_400
+# Both limits are judgements for an SD card, whose room and write endurance are small.
 MAX_BYTES = 512 << 20
-# For an SD card. Motions that nobody named get half, so that a pet cannot crowd out the gestures.
 MAX_BYTES_A_DAY = 64 << 20
+_UNNAMED_SHARE = 0.5  # of a day's bytes, so that a pet cannot crowd out the gestures
+_ENOUGH_COVER = 0.7  # of the reach that is asked for; among files with so much, the shortest wins
+# BOOT_START_STOP_until_EXPIRY.motion
 _NAME = re.compile(r"(\w+)_(-?[\d.]+)_(-?[\d.]+)_until_(\d+)\.motion")
 
 log = logging.getLogger(__name__)
@@ -35,36 +38,40 @@ class KeptMotions:
     def __init__(self, state: Path, days: float) -> None:
         self._folder, self._days = state / "motions", days
         self._lock = threading.Lock()
-        self._files = sorted(
-            filter(None, map(_listed, self._folder.glob("*.motion"))), key=lambda file: file.written
-        )
+        files = filter(None, map(_parse_name, self._folder.glob("*.motion")))
+        self._files = sorted(files, key=lambda file: file.written)
         self._trouble = ""
         sweep_drafts(self._folder)
         self.sweep()
 
     def add(self, motion: Reply, start: float, named: bool) -> None:
-        """`start` is on the clock of the run that `motion.boot` names."""
+        """Store a motion, unless the last day's quota is spent.
+
+        `start` is on the clock of the run that `motion.boot` names.
+        """
         content, now = motion.encode(), time.time()
         stop = start + len(motion.samples) / motion.acquisition.rate
         name = f"{motion.boot}_{start:.3f}_{stop:.3f}_until_{now + self._days * DAY:.0f}.motion"
         with self._lock:
             today = sum(file.size for file in self._files if abs(now - file.written) < DAY)
-            if today + len(content) > MAX_BYTES_A_DAY * (1 if named else 0.5):
+            if today + len(content) > MAX_BYTES_A_DAY * (1 if named else _UNNAMED_SHARE):
                 self._report("today's share of the disk is spent")
                 return
             try:
                 self._folder.mkdir(0o700, exist_ok=True)
                 write_atomically(self._folder / name, [content])
-                self._files += filter(None, [_listed(self._folder / name)])
+                self._files += filter(None, [_parse_name(self._folder / name)])
             except OSError as error:
                 self._report(str(error.strerror))
         self.sweep()
 
     def find(self, boot: str, at: float, reach: float) -> Reply | None:
-        """The one that best surrounds that moment, cut to `reach` on each side of it."""
+        """Read the motion that best surrounds the time `at`, cut to `reach` seconds each side."""
 
         def merit(file: _File) -> tuple[float, float]:
-            return min(at - file.start, file.stop - at, 0.7 * reach), file.start - file.stop
+            cover = min(at - file.start, file.stop - at, _ENOUGH_COVER * reach)
+            length = file.stop - file.start
+            return cover, -length
 
         with self._lock:
             around = [f for f in self._files if f.boot == boot and f.start < at < f.stop]
@@ -80,14 +87,14 @@ class KeptMotions:
         return None
 
     def sweep(self) -> None:
-        """Deletes what has expired, and the oldest of what is too much."""
+        """Delete the motions that have expired, and the oldest of those beyond MAX_BYTES."""
         now, room, kept = time.time(), MAX_BYTES, []
         with self._lock:
             for file in reversed(self._files):
                 room -= file.size
-                until = (
-                    min(file.until, file.written + self._days * DAY) if self._days else file.until
-                )
+                until = file.until
+                if self._days:  # it may be fewer than when the file was written
+                    until = min(until, file.written + self._days * DAY)
                 if room >= 0 and now < until:
                     kept.append(file)
                 else:
@@ -107,8 +114,10 @@ class KeptMotions:
         self._trouble = trouble
 
 
-def _listed(path: Path) -> _File | None:
+def _parse_name(path: Path) -> _File | None:
+    """Describe a motion's file from its name. None for any other name."""
     if not (parts := _NAME.fullmatch(path.name)):
         return None
     start, stop, until = map(float, parts.groups()[1:])
-    return _File(path, parts[1], start, stop, until, (stat := path.stat()).st_mtime, stat.st_size)
+    stat = path.stat()
+    return _File(path, parts[1], start, stop, until, stat.st_mtime, stat.st_size)

@@ -23,14 +23,14 @@ from quorad.service.config import defaults_from, parse_setting
 from quorad.service.lifecycle import interrupt_on_signals, log_to_stderr
 from quorad.service.option_types import given_options, option_group
 from quorad.service.options import read_options
-from quorad_edge.job import Job
+from quorad_edge.job import AgentJob
 from quorad_edge.sources import aborts, open_source
 from quorad_edge.sources.driven import Driven
 from quorad_edge.sources.radio import Radio
 from quorad_edge.sources.settings import RadioSettings, radio_options, speed_option
 from quorad_edge.sources.stream import SourceOptions
 
-CLOSING = 20.0  # seconds that a radio may take to go off the air; UHD may be opening it
+CLOSE_TIMEOUT = 20.0  # seconds that a radio may take to go off the air; UHD may be opening it
 
 
 @click.command()
@@ -63,7 +63,7 @@ class Sources:
         return cls(addresses, settings, {name: shared[name] for name in names})
 
     def by_radar(self, known: Collection[str]) -> dict[str, str]:
-        """A source needs no name if one radar is `known`."""
+        """Map each radar's name to its source. A source needs no name if one radar is `known`."""
         named: dict[str, str] = {}
         for text in self.addresses:
             name, address = _split(text, known)
@@ -78,6 +78,7 @@ class Sources:
         return named
 
     def options_of(self, radar: str) -> SourceOptions:
+        """Combine the shared options with one radar's own, from --set."""
         own = {key: v for name, key, v in map(parse_setting, self.settings) if name == radar}
         values = {**self.shared, **defaults_from(_source_options, own, f"--set {radar}")}
         with _source_options.make_context(radar, [], default_map=values) as context:
@@ -86,15 +87,19 @@ class Sources:
 
 
 def _split(text: str, known: Collection[str]) -> tuple[str, str]:
+    """Split [NAME=]SOURCE into name and address. A path or device arguments may hold = too."""
     name, _, address = text.partition("=")
-    if address and (name in known or not (re.search("[:/]", name) or os.path.lexists(text))):
+    only_a_source = re.search("[:/]", name) or os.path.lexists(text)
+    if address and (name in known or not only_a_source):
         return name, address
     if len(known) != 1:
         raise InputError(f"{text}: write --source NAME=SOURCE; the radars are {', '.join(known)}")
     return next(iter(known)), text
 
 
-def _like(option: click.Parameter) -> Any:
+def _reuse_option(option: click.Parameter) -> Any:
+    """Make a decorator that gives a command an option of another command."""
+
     def add(command: Any) -> Any:
         vars(command).setdefault("__click_params__", []).append(option)
         return command
@@ -120,12 +125,15 @@ local_options = option_group(
         metavar="NAME.KEY=VALUE",
         help="One of the options below, for one source alone.",
     ),
-    *map(_like, _SHARED.values()),
+    *map(_reuse_option, _SHARED.values()),
 )
 
 
 class LocalAgents:
-    """They run while it is entered. One that fails interrupts the main thread with its error."""
+    """Runs an agent for each source, on threads and a local bus, while it is entered.
+
+    One that fails interrupts the main thread, and its error is raised on exit.
+    """
 
     def __init__(
         self,
@@ -143,12 +151,14 @@ class LocalAgents:
         self._threads: dict[threading.Thread, bool] = {}  # whether each must be waited for
         carriers = {}
         for name, address in sources.by_radar(known).items():
-            job = Job(name, model_path, self.bus, topics, captures=captures, previews=previews)
+            job = AgentJob(name, model_path, self.bus, topics, captures=captures, previews=previews)
             options = sources.options_of(name)._replace(trained=job.trained)
             source = open_source(address, options)
             if isinstance(source, Radio) and source.acquisition.carrier:
                 carriers[name] = source.acquisition.carrier
-            arguments = replace(job, model_path=None) if captures else job, source, options.speed
+            if captures:  # the model only told how to read the source
+                job = replace(job, model_path=None)
+            arguments = job, source, options.speed
             thread = threading.Thread(target=self._run, args=arguments, daemon=True)
             self._threads[thread] = isinstance(source, Driven)
         for collision in collisions(carriers):
@@ -164,14 +174,14 @@ class LocalAgents:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         for thread in (thread for thread, driven in self._threads.items() if driven):
-            thread.join(CLOSING)
+            thread.join(CLOSE_TIMEOUT)
         if self._errors:
             raise self._errors[0] from None
 
     def have_ended(self) -> bool:
         return not any(thread.is_alive() for thread in self._threads)
 
-    def _run(self, job: Job, source: Any, speed: float | None) -> None:
+    def _run(self, job: AgentJob, source: Any, speed: float | None) -> None:
         try:
             job.run(source, speed, self._end_if_stopping)
         except KeyboardInterrupt:
@@ -195,7 +205,10 @@ def captures_from(
     topics: Topics,
     model_path: Path | None = None,
 ) -> Iterator[tuple[Exchange, list[str]]]:
-    """Where to ask for samples, and the radars that must answer there."""
+    """Yield the broker or bus on which to ask for samples, and the radars that must answer.
+
+    If there are `sources`, their agents run meanwhile.
+    """
     if not sources.addresses:
         yield broker, []
         return

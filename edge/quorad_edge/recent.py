@@ -1,4 +1,4 @@
-"""A radar's last two minutes of samples, decimated, or of frames."""
+"""A ring buffer of a radar's last two minutes: decimated samples, or frames."""
 
 import math
 import threading
@@ -23,16 +23,19 @@ from quorad.protocol.statuses import new_boot_id
 
 LOWEST_RATE = 100.0
 _LOWEST_DEFAULT_RATE = 2000.0
-_FASTEST = 10.0  # m/s, which the default rate holds
+# The default rate holds the Doppler of this speed in m/s, judged to be more than a gesture's.
+_MAX_SPEED = 10.0
 _USUAL_CARRIER = 24.125e9  # where none is stated: the higher of the common Doppler modules
-_FLAT_BAND = 0.3  # of the decimator's output rate, to each side
-_SETTLING = 9  # outputs in which a new decimator rises to the leakage, like a motion
-_LOUDEST = float(np.finfo(np.float16).max)
+_PASSBAND = 0.3  # the decimator's passband to each side, as a share of its output rate
+# Outputs of a new decimator's transient, in which it rises to the leakage like a motion.
+_SETTLING = 9
+_MAX_PEAK = float(np.finfo(np.float16).max)  # peaks are stored as float16
 
 
 def default_rate(carrier: float | None) -> float:
-    doppler = 2 * _FASTEST * (carrier or _USUAL_CARRIER) / LIGHT_SPEED
-    return max(doppler / _FLAT_BAND, _LOWEST_DEFAULT_RATE)
+    """Choose a capture rate whose passband holds the fastest motion's Doppler at this carrier."""
+    doppler = 2 * _MAX_SPEED * (carrier or _USUAL_CARRIER) / LIGHT_SPEED
+    return max(doppler / _PASSBAND, _LOWEST_DEFAULT_RATE)
 
 
 class Ring:
@@ -60,28 +63,30 @@ class Ring:
             samples = samples[count:]
 
     def lose(self, count: int) -> None:
+        """Add NaN in place of `count` lost samples, so that later ones keep their numbers."""
         self.add(np.broadcast_to(np.float32(np.nan), (count, *self._samples.shape[1:])), 0)
 
     def read(self, start: int, count: int) -> tuple[Signal, float]:
-        """As many as have come; none if `start` has left the ring."""
+        """Return up to `count` samples from number `start`, and their peak; none if overwritten."""
         stop = min(start + count, self.end) if start >= self.first else start
         places = np.arange(start, stop) % self._size
         return self._samples[places], float(self._peaks[places].max(initial=0))
 
 
 class Recent:
-    """`rate` is the least that is kept. Any thread may read."""
+    """Decimates a source's chunks to `rate` or a little above, into a ring buffer.
+
+    One thread feeds it, and any may read.
+    """
 
     def __init__(self, acquisition: Acquisition, rate: float | None) -> None:
         if rate is not None and not rate >= LOWEST_RATE:
             raise InputError(f"--capture-rate must be at least {LOWEST_RATE:g} Hz, not {rate:g}")
         if rate is not None and acquisition.frame:
             raise InputError("frames are kept as they are; leave out --capture-rate")
-        factor = (
-            1
-            if acquisition.frame
-            else int(acquisition.rate / (rate or default_rate(acquisition.carrier)))
-        )
+        factor = 1
+        if not acquisition.frame:
+            factor = int(acquisition.rate / (rate or default_rate(acquisition.carrier)))
         self._factor = min(max(factor, 1), lib.QUORAD_MAX_FACTOR)
         self.acquisition = replace(acquisition, rate=acquisition.rate / self._factor)
         self._input_rate = acquisition.rate
@@ -92,11 +97,11 @@ class Recent:
         self._taken = time.monotonic()
         self._peak = 0.0
         self._unsettled = 0
-        self._start_afresh()
+        self._reset_decimator()
 
     def feed(self, chunk: Chunk) -> None:
         if chunk.gap is not None:
-            self._start_afresh()
+            self._reset_decimator()
             with self._lock:
                 self._ring.lose(round(chunk.gap / self._factor))
         if not len(chunk.samples):
@@ -106,7 +111,7 @@ class Recent:
             return
         values = as_iq(chunk.samples).view(np.float32)
         peak = max(float(values.max()), -float(values.min()))
-        self._peak = min(max(self._peak, peak), _LOUDEST)  # a NaN leaves it as it was
+        self._peak = min(max(self._peak, peak), _MAX_PEAK)  # a NaN leaves it as it was
         kept = self._decimate(chunk.samples)
         if not len(kept):
             return
@@ -120,7 +125,7 @@ class Recent:
             self._taken = time.monotonic() if taken is None else taken
         self._peak = 0.0
 
-    def _start_afresh(self) -> None:
+    def _reset_decimator(self) -> None:
         self._decimate = Decimator(self._input_rate, self._factor)
         self._unsettled = _SETTLING
 
@@ -128,5 +133,6 @@ class Recent:
         ring = self._ring
         with self._lock:
             samples, peak = ring.read(start, count)
-            held = ring.first, ring.end, max(time.monotonic() - self._taken, 0.0)
-        return Reply("", self._boot, self.acquisition, *held, peak, samples)
+            first, end = ring.first, ring.end
+            age = max(time.monotonic() - self._taken, 0.0)
+        return Reply("", self._boot, self.acquisition, first, end, age, peak, samples)

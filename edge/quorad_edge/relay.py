@@ -1,4 +1,4 @@
-"""Speaks for a board that casts its own votes."""
+"""Relays the votes of a microcontroller board from its serial line to the broker."""
 
 import logging
 import math
@@ -18,14 +18,21 @@ from quorad_edge.sources.stream import SILENT_AFTER, Diagnosis
 from quorad_edge.uplink import Uplink
 
 RECENT_FRAMES = 8  # two seconds of heartbeats
-STALLED = 1.0  # seconds of silence, in which the board's clock may have stood still
+# Seconds of silence (four heartbeats) after which the board's clock may have stood still.
+STALLED = 1.0
 
 NO_MODEL = "no model has been deployed"
 
 log = logging.getLogger(__name__)
 
 
+def _describe_wrong_rate(ratio: float) -> str:
+    return f"the board samples at {ratio:.0%} of the RATE that it was built with; check its ADC"
+
+
 class Relay:
+    """Checks that a board runs the site's model, and stamps its votes on this machine's clock."""
+
     def __init__(self, name: str, line: SerialLine, model: Share | None) -> None:
         self._name, self._line, self._model = name, line, model
         self._last: Frame | None = None
@@ -34,7 +41,7 @@ class Relay:
         self._played = 0.0  # seconds of a recording, before the board's last reset
         self._timing: Timing | None = None
         self._gaps = 0
-        self._pace = Pace()
+        self._pace = Pace(_describe_wrong_rate)
 
     def fault(self) -> str:
         """What keeps the radar from voting, if anything. Called from another thread."""
@@ -43,16 +50,10 @@ class Relay:
             return line.trouble
         if last is None or time.monotonic() - self._waiting_since > SILENT_AFTER:
             return f"no word from the board on {line.name}; check its power and the baud rate"
-        return self._objection(last) or (self._misstated() if self._pace.harmful else "")
+        return self._incompatibility(last) or self._pace.fault()
 
     def warning(self) -> str:
-        return "" if self._pace.harmful else self._misstated()
-
-    def _misstated(self) -> str:
-        ratio = self._pace.ratio
-        if ratio == 1:
-            return ""
-        return f"the board samples at {ratio:.0%} of the RATE that it was built with; check its ADC"
+        return self._pace.warning()
 
     def check(self) -> Iterator[Diagnosis]:
         deadline = time.monotonic() + SILENT_AFTER
@@ -71,7 +72,10 @@ class Relay:
         reloaded: Callable[[], Share | None],
         alive: Callable[[], None],
     ) -> None:
-        """Returns only when the board has finished a recording."""
+        """Relay votes for ever, or until the board has finished a recording.
+
+        `reloaded` is polled for a new model, and `alive` feeds the watchdog.
+        """
         uplink.note(carrier=self._line.acquisition.carrier or 0)
         if self._model:
             uplink.use(self._model)
@@ -85,10 +89,10 @@ class Relay:
                 self._model = model
                 uplink.use(model)
             for frame in frames:
-                self._take(frame, uplink, wait)
+                self._on_frame(frame, uplink, wait)
                 if frame.kind == Kind.FINISHED and frame.recorded:
-                    if objection := self._objection(frame):
-                        raise RunError(objection)
+                    if incompatibility := self._incompatibility(frame):
+                        raise RunError(incompatibility)
                     return
             self._waiting_since = min(self._waiting_since, time.monotonic())
             starting = self._last is None and time.monotonic() - self._waiting_since < SILENT_AFTER
@@ -97,7 +101,8 @@ class Relay:
                 logged = fault
             frames = self._line.read()
 
-    def _objection(self, frame: Frame) -> str:
+    def _incompatibility(self, frame: Frame) -> str:
+        """Say why the board that sent this frame must not vote; empty if it may."""
         again = f"run quorad export --radar {self._name} and flash it again"
         if not self._model:
             return NO_MODEL
@@ -114,11 +119,11 @@ class Relay:
             return "of the board and the model, one has I and Q and the other one channel"
         return "the board cannot run the model; check its sample rate, and build it again"
 
-    def _take(self, frame: Frame, uplink: Uplink, wait: float) -> None:
+    def _on_frame(self, frame: Frame, uplink: Uplink, wait: float) -> None:
         arrived = uplink.clock_at(time.monotonic())
-        self._follow(frame, uplink)
+        self._detect_gap(frame, uplink)
         self._last, self._waiting_since = frame, math.inf
-        if self._objection(frame):
+        if self._incompatibility(frame):
             if self._timing is None:
                 self._timing = Timing.LIVE
                 uplink.begin(Timing.LIVE)
@@ -129,18 +134,18 @@ class Relay:
             uplink.begin(timing, wait if frame.recorded else 0.0)
         if frame.recorded:
             uplink.reach(self._played + frame.clock, at_once=frame.kind == Kind.VOTE)
-        elif frame.kind == Kind.BEAT:
+        elif frame.kind == Kind.HEARTBEAT:
             self._pace.note(arrived, frame.clock)
         self._offsets.append(arrived - frame.clock)
         if frame.kind == Kind.VOTE:
             start, stop, peak, continues = MOTION.unpack_from(frame.body)
-            # The frame that was delayed least tells the time best.
+            # The smallest clock offset is that of the frame that was delayed least.
             origin = self._played if frame.recorded else min(self._offsets)
             stamp = motion_stamp(origin + (start + stop) / 2, continues)
             uplink.relay(stamp, frame.body[MOTION.size :], peak)
 
-    def _follow(self, frame: Frame, uplink: Uplink) -> None:
-        """Notices a reset of the board, and votes that the line has lost."""
+    def _detect_gap(self, frame: Frame, uplink: Uplink) -> None:
+        """Count a gap if the board has been reset, or the line has lost votes."""
         last = self._last
         if last is None:
             return
@@ -148,7 +153,7 @@ class Relay:
             self._offsets.clear()
             self._pace.restart()
         lost = frame.votes - last.votes - (frame.kind == Kind.VOTE)
-        # A vote's clock is when its motion became known, which may be just before the last beat.
+        # A vote's clock is when its motion became known, which may be before the last heartbeat.
         if lost < 0 or (frame.kind != Kind.VOTE and frame.clock < last.clock):
             log.warning("the board has started again")
             self._played += last.clock if last.recorded else 0

@@ -1,4 +1,4 @@
-"""All that an agent says to the site: its status, as a heartbeat, and its votes."""
+"""An agent's connection to the site: it publishes votes and heartbeats, and answers calls."""
 
 import logging
 import math
@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from quorad.core.block import Vote
 from quorad.model.share import Share
-from quorad.mqtt.link import FAREWELL
+from quorad.mqtt.link import CLOSE_TIMEOUT
 from quorad.mqtt.local import Exchange, link_to
 from quorad.protocol.states import two_agents
 from quorad.protocol.statuses import (
@@ -28,24 +28,29 @@ from quorad.protocol.statuses import (
     new_boot_id,
 )
 from quorad.protocol.topics import VOTE_KINDS, Message, Topics
-from quorad.service.follower import Follower
+from quorad.service.follower import DeployFollower
 from quorad.site.drift import FEWEST, RECENT
 
-QUICK_BEAT = 0.1  # seconds between heartbeats while waiting to start, or replaying
-DRAIN = 60.0  # seconds that the last votes of a finished replay may take to leave
-LOOK = 0.5  # seconds between looks for news to send
-TWIN_SEARCH = 3 * QUICK_HEARTBEAT
-UNCALLED = (
+# Seconds between heartbeats while waiting to start, or replaying; short, since fusion holds a
+# replay's votes until every radar's heartbeat has passed them.
+REPLAY_HEARTBEAT = 0.1
+DRAIN_TIMEOUT = 60.0  # seconds that the last votes of a finished replay may take to leave
+POLL = 0.5  # seconds between polls for a fault or a warning to publish
+DUPLICATE_CHECK = 3 * QUICK_HEARTBEAT  # seconds of listening for another agent with this name
+NO_CALLS_WARNING = (
     "it hears no calls from fusion, so it sends a status every 2 s; "
     "upgrade fusion, and run quorad install acl on the broker's machine"
 )
-NOT_THERE = (None, State.OFFLINE, State.FAULTY)
+ABSENT = (None, State.OFFLINE, State.FAULTY)
 
 log = logging.getLogger(__name__)
 
 
 class Uplink:
-    """Silent until `begin`. `fault` and `warning` are asked often, from another thread."""
+    """Keeps a radar's status, and publishes it with its votes, in order.
+
+    It sends nothing until `begin`. `fault` and `warning` are polled from another thread.
+    """
 
     def __init__(
         self,
@@ -65,28 +70,29 @@ class Uplink:
         self._status_topic = topics.radar(radar, "status")
         self._status = RadarStatus(False, model="", boot=new_boot_id())
         self._sent = self._status
-        self._twin = ""
+        self._duplicate_boot = ""
         self._peaks = deque[float](maxlen=RECENT)
         self._began = time.monotonic()
-        self._beaten = 0.0
-        self._in_order = threading.RLock()
-        self._beat_now = threading.Event()
+        self._heartbeat_at = 0.0
+        self._lock = threading.RLock()  # keeps statuses and votes in order
+        self._heartbeat_wanted = threading.Event()
         self._seen_waiting: set[str] = set()
-        self._all_set = threading.Event()
+        self._site_ready = threading.Event()
         self._broker = broker
         self._handlers: dict[str, Callable[[Message], None]] = {}
-        self._follower: Follower[Share] | None = None
+        self._follower: DeployFollower[Share] | None = None
 
     @property
     def boot(self) -> str:
         return self._status.boot
 
     def keep_motions(self, on_heard: Callable[[Message], None]) -> None:
-        """Before it is entered, as is `take_deploys`."""
+        """Pass on fusion's requests to keep a motion. Call it before entering."""
         self._handlers[self._topics.heard(self._radar)] = on_heard
         self._update(keeps=True)
 
-    def take_deploys(self, follower: Follower[Share]) -> None:
+    def take_deploys(self, follower: DeployFollower[Share]) -> None:
+        """Pass deploy messages on to the follower. Call it before entering."""
         self._follower = follower
         self._handlers |= dict.fromkeys(follower.topics, follower.take)
         self._update(deploys=True)
@@ -101,35 +107,38 @@ class Uplink:
             self._broker,
             wanted,
             self._on_message,
-            self._beat_now.set,
-            will=self._farewell(),
+            self._heartbeat_wanted.set,
+            will=self._offline_status(),
             heartbeat=self._heartbeat,
         )
         if self._follower:
             self._follower.start(self._link, self.boot)
         self._link.open()
-        for work in (self._keep_beating, self._look_for_a_twin):
+        for work in (self._heartbeat_loop, self._check_for_duplicate):
             threading.Thread(target=work, daemon=True).start()
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        with self._in_order:
+        with self._lock:
             self._update(online=False)
-        self._link.close(self._farewell(), FAREWELL if error else DRAIN)
+        self._link.close(self._offline_status(), CLOSE_TIMEOUT if error else DRAIN_TIMEOUT)
         log.info("votes sent: %d, dropped: %d", self._status.votes, self._status.dropped)
 
     def use(self, model: Share, warning: str = "") -> None:
-        with self._in_order:
+        with self._lock:
             self._model, self._model_warning = model, warning
-            self._beat(model=model.id)
+            self._send_heartbeat(model=model.id)
 
     def note(self, **readings: float) -> None:
-        """For the next heartbeat."""
-        with self._in_order:
+        """Set fields of the status, which go out with the next heartbeat."""
+        with self._lock:
             self._update(**readings)
 
     def note_peak(self, peak: float) -> None:
-        """The strength of a motion that it knew, in dB above the floor. Strangers' may be any."""
+        """Add a motion's peak, in dB above the floor, to the median that the status calls `echo`.
+
+        Only for motions that the model knew, since others may have any strength.
+        """
         self._peaks.append(peak)
         if len(self._peaks) >= FEWEST and math.isfinite(echo := median(self._peaks)):
             self.note(echo=round(echo, 1))
@@ -143,38 +152,39 @@ class Uplink:
             self._link.wait_for_room()
         if wait and self._model:
             self._await_site(timing, time.monotonic() + wait)
-        self._beat(online=True, timing=timing, waiting=False)
+        self._send_heartbeat(online=True, timing=timing, waiting=False)
 
     def clock_at(self, monotonic: float) -> float:
-        """What a live radar's clock reads at that time."""
+        """Convert `time.monotonic()` to a live radar's clock."""
         return monotonic - self._began
 
     def reach(self, clock: float, at_once: bool = False) -> None:
-        """In a replay, or among takes: no vote will follow from before `clock`."""
+        """Advance the clock of a replay or of takes: no vote will follow from before `clock`."""
         self._link.wait_for_room()
-        with self._in_order:
+        with self._lock:
             self._update(clock=max(clock, self._status.clock))
-            if at_once or time.monotonic() - self._beaten >= QUICK_BEAT:
-                self._beat()
+            if at_once or time.monotonic() - self._heartbeat_at >= REPLAY_HEARTBEAT:
+                self._send_heartbeat()
 
     def vote(self, stamp: int, vote: Vote) -> None:
         model = self._model
         if model and self._radar in model.voters:
-            self._cast(model, model.radar.pack(model.tag, stamp, vote))
+            self._publish_vote(model, model.radar.pack(model.tag, stamp, vote))
 
     def relay(self, stamp: int, message: bytes, peak: float) -> None:
-        """A vote that a board has packed, all but its stamp."""
+        """Publish a vote that a board has packed, with `stamp` in place of its own."""
         if self._model:
             with suppress(ValueError):  # fusion counts what is malformed
                 if self._model.radar.unpack(message)[2] is not None:
                     self.note_peak(peak)
-            self._cast(self._model, message[:1] + stamp.to_bytes(2, "little") + message[3:])
+            tag, body = message[:1], message[3:]
+            self._publish_vote(self._model, tag + stamp.to_bytes(2, "little") + body)
 
-    def _cast(self, model: Share, payload: bytes) -> None:
+    def _publish_vote(self, model: Share, payload: bytes) -> None:
         topic = self._topics.radar(self._radar, VOTE_KINDS[model.strategy])
-        with self._in_order:
+        with self._lock:
             if self._sent.fault:
-                self._beat()  # or the vote would be ignored as that of a faulty radar
+                self._send_heartbeat()  # or the vote would be ignored as that of a faulty radar
             if self._link.publish(topic, payload):
                 self._update(votes=self._status.votes + 1)
             else:
@@ -182,8 +192,8 @@ class Uplink:
 
     def _await_site(self, timing: Timing, deadline: float) -> None:
         while time.monotonic() < deadline:
-            self._beat(online=True, timing=timing, waiting=True)
-            if self._all_set.wait(QUICK_BEAT):
+            self._send_heartbeat(online=True, timing=timing, waiting=True)
+            if self._site_ready.wait(REPLAY_HEARTBEAT):
                 return
         log.warning("starting, though the fusion service or another radar is not there")
 
@@ -198,26 +208,32 @@ class Uplink:
             elif message.topic == self._status_topic and not message.retained:
                 self._on_own_topic(RadarStatus.decode(message.payload))
 
-    def _look_for_a_twin(self) -> None:
-        """Only at first, to spare the link: of two agents, one is always the newer."""
+    def _check_for_duplicate(self) -> None:
+        """Subscribe briefly to our own status topic, to notice another agent with this name.
+
+        Doing so only at the start spares the link, and suffices: the newer of two sees the older.
+        """
         self._link.wait_for_room()
-        self._link.follow(self._status_topic, True)
-        time.sleep(TWIN_SEARCH)
-        self._link.follow(self._status_topic, False)
+        self._link.set_subscribed(self._status_topic, True)
+        time.sleep(DUPLICATE_CHECK)
+        self._link.set_subscribed(self._status_topic, False)
 
     def _answer(self, call: int, retained: bool) -> None:
-        """A retained call is old, and shows only that calls get through."""
-        with self._in_order:
+        """Answer a call with a heartbeat. A retained call only shows that calls get through."""
+        with self._lock:
             self._update(call=0)
-            self._beat(answering=0 if retained else call)
+            self._send_heartbeat(answering=0 if retained else call)
 
     def _on_own_topic(self, status: RadarStatus) -> None:
-        if status.online and status.boot not in (self._status.boot, self._twin):
-            self._twin = status.boot
+        if status.online and status.boot not in (self._status.boot, self._duplicate_boot):
+            self._duplicate_boot = status.boot
             log.error("%s", two_agents(self._radar))
 
     def _on_fusion_status(self, fusion: FusionStatus) -> None:
-        """All agents start on the same message, which keeps them in step."""
+        """End the wait once fusion sees every voter, or another voter has stopped waiting.
+
+        All agents start on the same message, which keeps their recordings in step.
+        """
         self._sees_fusion = fusion.online
         own = fusion.radars.get(self._radar)
         if own is None or own.boot != self._status.boot:
@@ -225,43 +241,49 @@ class Uplink:
         voters = self._model.voters if self._model else ()
         states = {n: r.state for n, r in fusion.radars.items() if n in voters}
         self._seen_waiting |= {name for name, state in states.items() if state == State.WAITING}
-        all_there = all(states.get(n) not in NOT_THERE for n in voters)
+        all_there = all(states.get(n) not in ABSENT for n in voters)
         one_gave_up = any(states.get(name) == State.VOTING for name in self._seen_waiting)
         if all_there or one_gave_up:
-            self._all_set.set()
+            self._site_ready.set()
 
-    def _keep_beating(self) -> None:
+    def _heartbeat_loop(self) -> None:
         while True:
-            asked = self._beat_now.wait(LOOK)
-            self._beat_now.clear()
-            with self._in_order:
+            asked = self._heartbeat_wanted.wait(POLL)
+            self._heartbeat_wanted.clear()
+            with self._lock:
                 self._refresh()
-                if asked or time.monotonic() - self._beaten >= self._longest_silence():
-                    self._beat()
+                if asked or time.monotonic() - self._heartbeat_at >= self._heartbeat_delay():
+                    self._send_heartbeat()
 
-    def _longest_silence(self) -> float:
-        """Trouble goes out at once, and losses soon. All else waits for the heartbeat."""
+    def _heartbeat_delay(self) -> float:
+        """Seconds from the last heartbeat to the next, given what has changed since.
+
+        A fault or a warning goes out at once, and a loss soon. All else waits for the usual
+        interval.
+        """
         now, sent = self._status, self._sent
         if (now.fault, now.warning, now.next) != (sent.fault, sent.warning, sent.next):
             return 0
-        heartbeat = (now.next or QUICK_HEARTBEAT) - LOOK
+        heartbeat = (now.next or QUICK_HEARTBEAT) - POLL
         lost = (now.gaps, now.dropped) != (sent.gaps, sent.dropped)
         return min(heartbeat, QUICK_HEARTBEAT) if lost else heartbeat
 
     def _refresh(self) -> None:
+        """Poll the fault and the warnings, and choose the heartbeat's interval."""
         status = self._status
         # Behind an older fusion service or ACL, only heartbeats can tell fusion that we are here.
         uncalled = status.call is None and self._sees_fusion
         quick = uncalled or status.timing != Timing.LIVE
-        warnings = self._model_warning, self._warning(), UNCALLED if uncalled else ""
+        warnings = self._model_warning, self._warning(), NO_CALLS_WARNING if uncalled else ""
         self._update(
             fault=self._fault(),
             warning="; ".join(filter(None, warnings)),
             next=min(self._heartbeat, QUICK_HEARTBEAT) if quick else self._heartbeat,
         )
 
-    def _beat(self, answering: int = 0, **changes: Any) -> None:
-        with self._in_order:
+    def _send_heartbeat(self, answering: int = 0, **changes: Any) -> None:
+        """Apply `changes` to the status and, if online, publish it. `answering` is a call."""
+        with self._lock:
             self._update(**changes)
             if not self._status.online:
                 return
@@ -269,10 +291,11 @@ class Uplink:
             if self._status.warning not in ("", self._sent.warning):
                 log.warning("%s", self._status.warning)
             status = self._sent = self._status
-            self._link.follow(self._topics.fusion_status, status.waiting or status.call is None)
-            self._beaten = time.monotonic()
+            needs_fusion_status = status.waiting or status.call is None
+            self._link.set_subscribed(self._topics.fusion_status, needs_fusion_status)
+            self._heartbeat_at = time.monotonic()
             if status.timing == Timing.LIVE:
-                clock, wall = self.clock_at(self._beaten), time.time()
+                clock, wall = self.clock_at(self._heartbeat_at), time.time()
                 status = replace(status, clock=round(clock, 3), time=round(wall, 2))
             if answering:
                 status = replace(status, call=answering)
@@ -281,5 +304,5 @@ class Uplink:
     def _update(self, **changes: Any) -> None:
         self._status = replace(self._status, **changes)
 
-    def _farewell(self) -> tuple[str, bytes]:
+    def _offline_status(self) -> tuple[str, bytes]:
         return self._status_topic, self._status.encode()

@@ -18,22 +18,24 @@ from quorad.site.history import MAX_BYTES, MEMORY, History
 FILE = "history.sqlite"
 MAX_WAITING = 50_000  # decisions, while the disk is full; beyond it the oldest are lost
 BATCH = 200  # decisions; more at once would hold Python's lock for too long
-GAP = 0.2  # seconds between writes
-PRUNE_EVERY = 60.0
-SUMMARY_LASTS = 1.0
+WRITE_INTERVAL = 0.2  # seconds between writes, to batch them; a kill loses so much
+PRUNE_EVERY = 60.0  # seconds
+SUMMARY_TTL = 1.0  # seconds that the page's summary is cached
 
 log = logging.getLogger(__name__)
 
 
 class Archive:
+    """Queues decisions and outages for the history, and lets other threads read it."""
+
     def __init__(self, state: Path, days: float) -> None:
-        self._history = _opened(state / FILE, days)
+        self._history = _open_history(state / FILE, days)
         waiting = MAX_WAITING if days else 0
         self.last_time = self._history.last_time()
         self._decisions = deque[tuple[Model, Decision, float]](maxlen=waiting)
         self._states = deque[tuple[str, str, float]](maxlen=waiting)
         self._lock = threading.Lock()
-        self._news = threading.Event()
+        self._pending = threading.Event()
         self._trouble = ""
         self._pruned_at = self._summed_at = -PRUNE_EVERY
         self._summary: dict[str, Any] = {}
@@ -41,39 +43,39 @@ class Archive:
 
     def add(self, model: Model, decision: Decision, at: float) -> None:
         self._decisions.append((model, decision, at))
-        self._news.set()
+        self._pending.set()
 
     def note_state(self, radar: str, trouble: str) -> None:
         self._states.append((radar, trouble, time.time()))
-        self._news.set()
+        self._pending.set()
 
     @contextmanager
     def current(self) -> Iterator[History]:
-        """With all that has been added, unless the disk is full."""
+        """Write what is queued, unless the disk is full, and yield the history under its lock."""
         with self._lock:
             self._write()
             yield self._history
 
     def summary(self) -> dict[str, Any]:
-        if time.monotonic() - self._summed_at >= SUMMARY_LASTS:
+        if time.monotonic() - self._summed_at >= SUMMARY_TTL:
             with self.current() as history, suppress(sqlite3.Error):
                 self._summary = history.summary(time.time()) | {"trouble": self._trouble}
             self._summed_at = time.monotonic()
         return self._summary
 
     def close(self) -> None:
-        """The lock stays taken, so that no thread uses the closed file."""
+        """Write what is queued, and close. The lock stays taken, to keep other threads out."""
         self._lock.acquire()
         self._write()
         self._history.close()
 
     def _keep_writing(self) -> None:
         while True:
-            self._news.clear()
+            self._pending.clear()
             with self._lock:
                 self._write()
-            time.sleep(GAP)
-            self._news.wait(GAP if self._trouble else PRUNE_EVERY)
+            time.sleep(WRITE_INTERVAL)
+            self._pending.wait(WRITE_INTERVAL if self._trouble else PRUNE_EVERY)
 
     def _write(self) -> None:
         try:
@@ -101,8 +103,8 @@ class Archive:
             raise
 
 
-def _opened(path: Path, days: float) -> History:
-    """The site must decide even if its history cannot be opened."""
+def _open_history(path: Path, days: float) -> History:
+    """Open the history, or fall back to memory or a new file: the site must decide regardless."""
     try:
         return History(path, days)
     except (sqlite3.OperationalError, OSError) as error:

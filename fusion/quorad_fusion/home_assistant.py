@@ -15,7 +15,7 @@ PREFIX = "homeassistant"
 
 
 def discovery(model: Model, topics: Topics, minutes: float = 5) -> dict[str, bytes]:
-    """Each entity's config, by topic."""
+    """Make each entity's discovery config, by topic."""
     node = _node(topics)
     shared = {
         "device": {"identifiers": [node], "name": f"Quorad {topics.site}", "model": model.id},
@@ -29,16 +29,14 @@ def discovery(model: Model, topics: Topics, minutes: float = 5) -> dict[str, byt
     entities = {("event", "gesture"): _gesture(model, topics)}
     entities["binary_sensor", "motion"] = available | _motion(topics, minutes)
     for name in model.radars:
-        entities["sensor", f"state_{_identifier(name)}"] = available | _state(name, topics)
-        entities["binary_sensor", f"problem_{_identifier(name)}"] = available | _problem(
-            name, topics
-        )
-    return {
-        f"{PREFIX}/{component}/{node}/{key}/config": encode(
-            shared | config | {"unique_id": f"{node}_{key}"}
-        )
-        for (component, key), config in entities.items()
-    }
+        radar = _identifier(name)
+        entities["sensor", f"state_{radar}"] = available | _state(name, topics)
+        entities["binary_sensor", f"problem_{radar}"] = available | _problem(name, topics)
+    configs = {}
+    for (component, key), config in entities.items():
+        topic = f"{PREFIX}/{component}/{node}/{key}/config"
+        configs[topic] = encode(shared | config | {"unique_id": f"{node}_{key}"})
+    return configs
 
 
 def discovery_filter(topics: Topics) -> str:
@@ -51,13 +49,13 @@ def _node(topics: Topics) -> str:
 
 
 def _identifier(name: str) -> str:
-    """Ids have only ASCII letters, digits, _ and -. The hash keeps other names apart."""
+    """Reduce a name to ASCII letters, digits, _ and -, with a hash if that changed it."""
     plain = re.sub(r"[^a-zA-Z0-9_-]", "", name)
     return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def _gesture(model: Model, topics: Topics) -> dict[str, Any]:
-    """An event, unlike a sensor, fires again when the same gesture is repeated."""
+    """Describe the gesture as an event, which unlike a sensor fires again on a repeat."""
     fields = "{'event_type': value_json.label, 'confidence': value_json.confidence}"
     return {
         "name": "Gesture",
@@ -77,7 +75,7 @@ def _motion(topics: Topics, minutes: float) -> dict[str, Any]:
 
 
 def _presence(name: str) -> str:
-    """A Jinja expression, in which the name is a quoted string."""
+    """Make the Jinja expression for a radar's entry in fusion's status; offline if it has none."""
     return f"value_json.radars.get({name!a}, {{'state': '{State.OFFLINE}'}})"
 
 
@@ -93,12 +91,12 @@ def _state(name: str, topics: Topics) -> dict[str, Any]:
 
 
 def _problem(name: str, topics: Topics) -> dict[str, Any]:
-    sound = [str(state) for state in (State.VOTING, State.WAITING, State.NO_BITS)]
+    healthy = [str(state) for state in (State.VOTING, State.WAITING, State.NO_BITS)]
     return {
         "name": f"{name} problem",
         "state_topic": topics.fusion_status,
         "device_class": "problem",
         "entity_category": "diagnostic",
         "value_template": f"{{% set radar = {_presence(name)} %}}"
-        f"{{{{ 'OFF' if radar.state in {sound} and not radar.warnings else 'ON' }}}}",
+        f"{{{{ 'OFF' if radar.state in {healthy} and not radar.warnings else 'ON' }}}}",
     }

@@ -9,7 +9,9 @@ from quorad.listening.gathering import Decision
 from quorad.mqtt.local import AnyLink
 from quorad.protocol.fields import encode
 
-FRESH = 3.0  # seconds that a decision may wait for the broker; later, acting on it would be wrong
+# Seconds that a decision may wait for the broker. A judgement: enough for a few attempts to
+# reconnect, and acting on a gesture any later would surprise whoever made it.
+MAX_WAIT = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ class Outbox:
         self._lock = threading.Lock()
 
     def published(self) -> dict[str, int]:
-        """By label, those that the broker has acknowledged."""
+        """Count, by label, the decisions that the broker has acknowledged."""
         with self._lock:
             return dict(self._published)
 
@@ -32,16 +34,18 @@ class Outbox:
         self._waiting.append((now, decision))
 
     def flush(self, now: float, may_publish: bool) -> None:
+        """Publish the waiting decisions in order, as far as possible, and drop those too old."""
         while self._waiting:
             made, decision = self._waiting[0]
             settled = partial(self._settled, decision)
-            if now - made > FRESH:
+            if now - made > MAX_WAIT:
                 settled(False)
-            elif not (
-                may_publish
-                and self._link.publish(self._topic, encode(decision.fields()), 1, settled=settled)
-            ):
+            elif not may_publish:
                 return
+            else:
+                payload = encode(decision.fields())
+                if not self._link.publish(self._topic, payload, qos=1, settled=settled):
+                    return
             self._waiting.popleft()
 
     def _settled(self, decision: Decision, published: bool) -> None:

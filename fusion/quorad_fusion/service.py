@@ -1,4 +1,4 @@
-"""Connects a site's state to the broker and the clock."""
+"""The fusion service's main loop, which connects a site's state to the broker and the clock."""
 
 import logging
 import math
@@ -37,16 +37,17 @@ from quorad.site.election import Election, Role
 from quorad.site.history import DAY
 from quorad.site.state import Site
 from quorad_fusion.archive import FILE, Archive
-from quorad_fusion.depot import Depot
-from quorad_fusion.desk import Desk
+from quorad_fusion.deploys import DeployDistributor
 from quorad_fusion.gate import Gate
 from quorad_fusion.home_assistant import discovery, discovery_filter
 from quorad_fusion.outbox import Outbox
+from quorad_fusion.queries import QueryServer
 from quorad_fusion.web.shared_overview import SharedOverview
 
 MAX_INBOX = 10_000  # messages; beyond it the network thread waits, and so does the broker
-STATUS_GAP = 0.05  # seconds between statuses, at least
-TICK = 0.25  # seconds between steps, at most
+STATUS_GAP = 0.05  # seconds between statuses, at least, so that a burst of changes makes one
+TICK = 0.25  # seconds between steps, at most, so that a reload or a deploy is soon noticed
+# Seconds without a step that fail /healthz; well before systemd's watchdog, at 30.
 STUCK_AFTER = 7.0
 HISTORY_DAYS, MOTION_MINUTES = 30.0, 5.0  # by default
 
@@ -89,11 +90,11 @@ class Service:
         # With 0 days, what an earlier run stored must still go.
         if options.state and (options.history_days or (options.state / FILE).exists()):
             self._archive = Archive(options.state, options.history_days)
-            self._gate.recall(self._archive.last_time)
-        self._desk = Desk(
-            options.broker, topics, lambda: self._model, self._archive, self._models.shelf
+            self._gate.restore_last_motion(self._archive.last_time)
+        self._queries = QueryServer(
+            options.broker, topics, lambda: self._model, self._archive, self._models.store
         )
-        self._depot = options.deploy_key and Depot(
+        self._deploys = options.deploy_key and DeployDistributor(
             self._models, options.deploy_key, topics, self._leads
         )
         self._overview: SharedOverview | None = None
@@ -107,7 +108,7 @@ class Service:
             topics.mute,
         ]
         wanted += [discovery_filter(topics)] if options.home_assistant else []
-        wanted += self._depot.topics if self._depot else []
+        wanted += self._deploys.topics if self._deploys else []
         self._link = link_to(
             options.broker,
             dict.fromkeys(wanted, 0),
@@ -118,8 +119,8 @@ class Service:
         )
         self._outbox = Outbox(self._link, topics.decision)
         self._announced = self._site.status(online=False)
-        self._stepped_at = self._announced_at = self._reviewed_at = 0.0
-        self._reviewed: object = None
+        self._stepped_at = self._announced_at = self._checked_at = 0.0
+        self._checked_key: object = None
         self._logged: set[str] = set()
 
     def share_overview(self) -> SharedOverview:
@@ -140,14 +141,14 @@ class Service:
         return self._link.trouble or ("" if self._site.can_decide else "no radar can vote")
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
-        """`until` says that no radar will send anything more."""
+        """Serve until interrupted, or until `until` says that no radar will send anything more."""
         log.info(
             "model %s, awaiting %s",
             self._model.id or "none",
             ", ".join(self._model.voters) or "a deploy",
         )
-        if self._depot:
-            self._depot.start(self._link, self._site.boot)
+        if self._deploys:
+            self._deploys.start(self._link, self._site.boot)
         self._link.open()
         self._notifier.ready()
         try:
@@ -155,8 +156,8 @@ class Service:
                 self._step()
             self._finish_votes(self._model)
         finally:
-            farewell = self._topics.fusion_status, self._status(online=False).encode()
-            self._link.close(farewell if self._leads() else None)
+            last_status = self._topics.fusion_status, self._status(online=False).encode()
+            self._link.close(last_status if self._leads() else None)
             if self._archive:
                 self._archive.close()
 
@@ -170,7 +171,7 @@ class Service:
             self._model = model
             if self._overview:
                 self._overview.use(model)
-            self._introduce()
+            self._publish_retained()
         decisions = self._next_decisions()
         now = self._stepped_at = time.monotonic()
         self._follow_election(now)
@@ -178,16 +179,18 @@ class Service:
         self._outbox.flush(now, self._leads())
         for radar, number in self._site.calls():
             self._link.publish(self._topics.call(radar), encode_call(number))
-        if now >= self._review_due():
-            self._review(now)
+        if now >= self._status_check_due():
+            self._check_status(now)
 
     def _finish_votes(self, next_model: Model) -> None:
-        """Decides on the votes that are still being gathered."""
+        """Decide on the votes that are still being gathered, and give the site its next model."""
         self._site.use(next_model)
         self._dispatch(self._site.advance(-math.inf), time.monotonic())
 
     def _dispatch(self, decisions: list[Decision], now: float) -> None:
-        for decision in filter(None, [self._gate.admit(made, now) for made in decisions]):
+        """Pass decisions through the gate, then publish, show and store them, unless on standby."""
+        admitted = [self._gate.admit(made, now) for made in decisions]
+        for decision in filter(None, admitted):
             if self._overview:
                 self._overview.decided(decision)
             if self._role == Role.STANDBY:
@@ -197,14 +200,12 @@ class Service:
             self._show(decision)
             if self._archive:
                 wall = time.time()  # a replay's own time counts from its start
-                self._archive.add(
-                    self._model,
-                    decision,
-                    decision.time if abs(decision.time - wall) < DAY else wall,
-                )
-                self._tell_keepers(decision)
+                at = decision.time if abs(decision.time - wall) < DAY else wall
+                self._archive.add(self._model, decision, at)
+                self._ask_to_keep(decision)
 
-    def _tell_keepers(self, decision: Decision) -> None:
+    def _ask_to_keep(self, decision: Decision) -> None:
+        """Ask the radars that keep motions to keep this one, where they may not have already."""
         named = decision.label != UNKNOWN
         for name, (_, at) in decision.places.items():
             missed = name not in decision.ballots or (named and decision.ballots[name] is None)
@@ -213,14 +214,15 @@ class Service:
                 self._link.publish(self._topics.heard(name), heard.encode())
 
     def _next_decisions(self) -> list[Decision]:
-        wait = min(self._site.deadline, self._review_due()) - time.monotonic()
+        """Wait for one message or the next deadline, and return the decisions that follow."""
+        wait = min(self._site.deadline, self._status_check_due()) - time.monotonic()
         try:
             message = self._inbox.get(timeout=min(max(wait, 0), TICK))
         except queue.Empty:
             message = None
         else:
             if message is None:
-                self._call_the_roll()
+                self._send_roll_call()
         now = time.monotonic()
         self._site.epoch = time.time() - now
         if message and self._topics.split(message.topic)[0]:
@@ -232,8 +234,8 @@ class Service:
                 self._on_other_message(message)
         return self._site.advance(message.arrived if message else now)
 
-    def _call_the_roll(self) -> None:
-        """Retained, which shows each agent that calls get through to it."""
+    def _send_roll_call(self) -> None:
+        """Call every radar. The call is retained, to show later agents that calls get through."""
         now = time.monotonic()
         number = self._site.roll_call(now).number
         self._election.connect(number, now)
@@ -251,10 +253,10 @@ class Service:
                 self._gate.mute(message.arrived)
         elif message.topic == self._topics.query:
             if self._leads():
-                self._desk.take(message)
+                self._queries.take(message)
         elif message.topic.startswith("quorad/"):
-            if self._depot:
-                self._depot.take(message)
+            if self._deploys:
+                self._deploys.take(message)
         elif message.payload:
             self._entities.add(message.topic)  # perhaps an earlier model's
 
@@ -269,14 +271,17 @@ class Service:
         elif role == Role.LEADER:
             if before == Role.STANDBY:
                 log.warning("the other fusion service has gone; taking over")
-            self._introduce()
+            self._publish_retained()
 
-    def _introduce(self) -> None:
-        """On taking the lead and with every model: the broker may have forgotten all."""
+    def _publish_retained(self) -> None:
+        """Publish the retained deploy order and discovery configs, and schedule a status.
+
+        This is done on taking the lead and with every model, since the broker may have lost them.
+        """
         if not self._leads():
             return
-        if self._depot:
-            self._depot.announce()
+        if self._deploys:
+            self._deploys.announce()
         minutes, wanted = self._options.motion_minutes, self._options.home_assistant
         entities = discovery(self._model, self._topics, minutes) if wanted else {}
         # An empty config removes an entity.
@@ -285,18 +290,18 @@ class Service:
         self._entities = set(entities)
         self._election.must_announce = True
 
-    def _review_due(self) -> float:
-        """A radar's change of state goes out at once: agents that play recordings start on it."""
-        urgent = self._gist() != self._reviewed or self._election.must_announce
-        return self._reviewed_at + (
-            STATUS_GAP if urgent else min(QUICK_HEARTBEAT, self._options.heartbeat)
-        )
+    def _status_check_due(self) -> float:
+        """When to check the status next: soon after a change, as replaying agents start on it."""
+        urgent = self._change_key() != self._checked_key or self._election.must_announce
+        interval = STATUS_GAP if urgent else min(QUICK_HEARTBEAT, self._options.heartbeat)
+        return self._checked_at + interval
 
-    def _gist(self) -> object:
+    def _change_key(self) -> object:
+        """A value that changes whenever the status has urgent news."""
         return self._site.changes, self._gate.state(self._stepped_at)
 
-    def _review(self, now: float) -> None:
-        """Publishes the status if it holds news, or if the heartbeat would be late otherwise."""
+    def _check_status(self, now: float) -> None:
+        """Publish the status if it has changed or a heartbeat is due, and log what is new."""
         status = self._status()
         message = Message(self._topics.fusion_status, status.encode(), False, now)
         due = now + QUICK_HEARTBEAT > self._announced_at + self._options.heartbeat
@@ -308,27 +313,28 @@ class Service:
             if self._overview:
                 self._overview.receive(message)
         self._election.must_announce = False
-        self._reviewed_at, self._reviewed = now, self._gist()
-        news = {re.sub(r"[\d.]+(%| dB| s)", "", line): line for line in self._news(status)}
-        for gist, line in news.items():
-            if gist not in self._logged:
+        self._checked_at, self._checked_key = now, self._change_key()
+        self._log_news(status)
+
+    def _log_news(self, status: FusionStatus) -> None:
+        """Log each line once while it holds, though its figures may change."""
+        news = {re.sub(r"[\d.]+(%| dB| s)", "", line): line for line in self._log_lines(status)}
+        for key, line in news.items():
+            if key not in self._logged:
                 log.info("%s", line)
         self._logged = set(news)
 
     def _note_outages(self, status: FusionStatus) -> None:
         for name, radar in status.radars.items():
             before = self._announced.radars.get(name)
-            if (
-                self._archive
-                and name in self._model.voters
-                and (not before or before.state != radar.state)
-            ):
-                self._archive.note_state(
-                    name, "" if self._site.radars[name].awaited else radar.state
-                )
+            changed = not before or before.state != radar.state
+            if self._archive and name in self._model.voters and changed:
+                trouble = "" if self._site.radars[name].awaited else radar.state
+                self._archive.note_state(name, trouble)
 
     def _status(self, online: bool = True) -> FusionStatus:
-        dropped, (motion, muted) = self._outbox.dropped, self._gate.state(self._stepped_at)
+        dropped = self._outbox.dropped
+        motion, muted = self._gate.state(self._stepped_at)
         return replace(
             self._site.status(online),
             decisions=self._outbox.accepted - dropped,
@@ -338,7 +344,8 @@ class Service:
             muted=muted,
         )
 
-    def _news(self, status: FusionStatus) -> Iterator[str]:
+    def _log_lines(self, status: FusionStatus) -> Iterator[str]:
+        """Yield a log line for each radar's state and warnings, and for colliding carriers."""
         carriers = {}
         for name, radar in self._site.radars.items():
             problem = problem_of(name, radar.state, radar.status, self._model.id)

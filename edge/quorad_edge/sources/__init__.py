@@ -17,7 +17,7 @@ _LIKE_A_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+-]+:")
 
 
 def open_source(address: str, options: SourceOptions) -> Any:
-    """Imports only the module that it needs, so that the agent starts quickly."""
+    """Open the source that `address` names. Only its module is imported, for a quick start."""
     name = "files"
     if found := ADDRESS.match(address):
         name = SCHEMES.get(found[1], "pipe")

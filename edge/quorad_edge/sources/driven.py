@@ -1,4 +1,4 @@
-"""What every device that we open and read ourselves shares: reopening, gaps and health."""
+"""The source behind radios and sound cards: it reopens the device, and finds gaps and faults."""
 
 import logging
 import math
@@ -13,16 +13,21 @@ from quorad.errors import InputError, RunError
 from quorad.listening import Chunk
 from quorad.recordings.channels import to_iq
 from quorad_edge.sources.driver import Driver, RadioError, Reception, receptions
-from quorad_edge.sources.health import BROKEN, CLIPS, FULL, Health
+from quorad_edge.sources.health import BROKEN, CLIPS, FULL_SCALE, Health
 from quorad_edge.sources.stream import Diagnosis, Source, Start
 
-CHECK_SECONDS = 2.0
-NOTHING = np.empty(0, np.complex64)
+CHECK_SECONDS = 2.0  # of signal for --check: longer than `Health` needs to find no carrier
+NO_SAMPLES = np.empty(0, np.complex64)
 
 log = logging.getLogger(__name__)
 
 
 class Driven(Source):
+    """Reads a device through its `driver`. `health` makes a monitor for each opening.
+
+    While there is no usable signal it yields empty chunks, so that the agent stays responsive.
+    """
+
     def __init__(
         self, name: str, acquisition: Acquisition, driver: Driver, health: Callable[[], Health]
     ) -> None:
@@ -31,7 +36,7 @@ class Driven(Source):
         self._opened = ExitStack()
         self._health = health()
         self._fault = ""
-        self._taken: float | None = None  # when the last sample given out was
+        self._taken: float | None = None  # the time of the last sample that was yielded
 
     def prepare(self) -> Start:
         self._fault = "opening the radio"
@@ -47,11 +52,11 @@ class Driven(Source):
         self._opened.close()
 
     def check(self) -> Iterator[Diagnosis]:
-        """Runs for two seconds."""
+        """Open the device, read CHECK_SECONDS of signal, and report on both."""
         wanted, received, deadline = CHECK_SECONDS * self.acquisition.rate, 0, math.inf
         try:
             self.prepare()
-            for chunk in self._stream(patient=False):
+            for chunk in self._stream(retry=False):
                 deadline = min(deadline, time.monotonic() + 2 * CHECK_SECONDS)
                 received += len(chunk.samples)
                 if received >= wanted or time.monotonic() > deadline:
@@ -61,23 +66,26 @@ class Driven(Source):
             return
         finally:
             self.close()
-        yield Diagnosis(True, self._opening())
+        yield Diagnosis(True, self._describe_opened())
         if self._fault or received < wanted:
             yield Diagnosis(False, self._fault or BROKEN)
         else:
             yield Diagnosis(True, self._health.summary())
 
-    def _opening(self) -> str:
-        """What it shows that the device has opened."""
+    def _describe_opened(self) -> str:
+        """Say what a successful opening has proved, for --check."""
         return f"{self.name} gives {self.acquisition.form}, {self.acquisition.rate:g} a second"
 
-    def _stream(self, patient: bool = True) -> Generator[Chunk, None, None]:
-        """Ends if the receiver clips, which can damage it."""
+    def _stream(self, retry: bool = True) -> Generator[Chunk, None, None]:
+        """Yield the device's chunks until the receiver clips, which can damage it.
+
+        After an error the device is opened again if `retry`; otherwise the error is raised.
+        """
         self._health, end = self._new_health(), None
         for block in self._opened.enter_context(closing(receptions(self._driver))):
             now = time.monotonic()
             if isinstance(block, RadioError):
-                if not patient:
+                if not retry:
                     raise block
                 self._health, end = self._new_health(), None
                 self._report(str(block))
@@ -87,7 +95,7 @@ class Driven(Source):
                 continue
             elif self._health.fault(now) == CLIPS:
                 return
-            yield Chunk(NOTHING, now)
+            yield Chunk(NO_SAMPLES, now)
 
     def _is_usable(self, block: Reception | None, now: float) -> bool:
         health = self._health
@@ -95,11 +103,12 @@ class Driven(Source):
             health.note_loss(now)
         usable = block is not None and health.accept(block.samples, now)
         fault = health.fault(now)
-        if fault or (usable and health.leakage < FULL):
+        if fault or (usable and health.leakage < FULL_SCALE):
             self._report(fault)
         return usable and fault != CLIPS
 
     def _chunk(self, block: Reception, end: int | None, now: float) -> Chunk:
+        """Make a block into a chunk, with the gap since the last block's `end`."""
         count, gap = len(block.samples), None
         if end is not None:
             gap = abs(block.end - count - end) or None

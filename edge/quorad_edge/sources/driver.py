@@ -9,7 +9,8 @@ from typing import NamedTuple
 from quorad.core.native import IQ
 
 RETRY = 0.3  # seconds between attempts to open
-DRIFT = 2e-4  # how much slower than the host's a device's clock may run
+# How much slower than the host's a device's clock may run: two crystals of 100 ppm.
+DRIFT = 2e-4
 
 
 class RadioError(Exception):
@@ -17,13 +18,19 @@ class RadioError(Exception):
 
 
 class Reception(NamedTuple):
+    """One unbroken block of samples from a device."""
+
     samples: IQ
     end: int  # the number of the sample after these, on the radio's clock
-    taken: float
+    taken: float  # when the last was sampled, by `time.monotonic()`
 
 
 class BlockClock:
-    """Tells when a block was taken, on the host's clock, from the promptest arrivals so far."""
+    """Tells when a block was sampled, on the host's clock.
+
+    The clock offset is the smallest seen so far, which is that of the block that was delayed least.
+    It may creep up by DRIFT.
+    """
 
     def __init__(self, rate: float) -> None:
         self.due = 0.0  # when the next block should be complete
@@ -32,17 +39,18 @@ class BlockClock:
         self._origin: float | None = None  # the device's clock at sample 0
 
     def number_at(self, seconds: float) -> int:
-        """Of the sample that the device stamped so."""
+        """Convert a device's timestamp to a sample number. The first timestamp is sample 0."""
         if self._origin is None:
             self._origin = seconds
         return round((seconds - self._origin) * self._rate)
 
     def after_loss(self, expected: int) -> int:
-        """The number of the next sample, from a device that does not say how many it lost."""
+        """Estimate the next sample's number after an overflow of unknown length."""
         by_the_host = max(time.monotonic() - self._offset, 0) * self._rate
         return max(expected + 1, round(by_the_host))
 
     def stamp(self, samples: IQ, end: int) -> Reception:
+        """Give a block that has just arrived its time. `end` numbers the sample after it."""
         span = len(samples) / self._rate
         self._offset = min(self._offset + DRIFT * span, time.monotonic() - end / self._rate)
         taken = self._offset + end / self._rate
@@ -57,7 +65,7 @@ Driver = Callable[[ExitStack], Read]
 
 
 def receptions(driver: Driver) -> Generator[Reception | RadioError | None, None, None]:
-    """For ever: after an error, the radio is opened afresh."""
+    """Yield the driver's reads for ever. After yielding an error, open the device again."""
     while True:
         with ExitStack() as owner:
             try:

@@ -1,4 +1,4 @@
-"""One spell of an open radio: the tone going out, and the echo coming in."""
+"""Runs an open radio in full duplex: the tone going out, and the echo coming in."""
 
 import time
 from abc import ABC, abstractmethod
@@ -10,15 +10,17 @@ import numpy as np
 from quorad.core.native import IQ
 from quorad_edge.sources.driver import BlockClock, RadioError, Reception
 from quorad_edge.sources.settings import Tuning
-from quorad_edge.sources.stream import PACE
+from quorad_edge.sources.stream import BLOCK_SECONDS
 from quorad_edge.sources.tuning import Tunable, check_lock, tune
 
 TONE = 0.7  # of full scale, which keeps the DAC's filters from clipping
-SILENCE = 0.5  # seconds without a packet that mean the link is down
-STALL = 1.5  # seconds in which the radio took none of the tone
-DRAIN = 0.6  # seconds for the queued tone to play out
-SETTLE = 0.1  # seconds of echo to drop once the carrier is on
-LOCK_CHECK = 1.0  # seconds between
+# These times, in seconds, are reasoned from the blocks of 50 ms and the 0.4 s of tone that a USRP
+# queues. None was measured on hardware.
+RECEIVE_TIMEOUT = 0.5  # without a packet, after which the link is down
+TRANSMIT_TIMEOUT = 1.5  # in which the radio took none of the tone, after which it is opened again
+DRAIN = 0.6  # for the queued tone to play out
+SETTLE = 0.1  # of echo to drop once the carrier is on
+LOCK_CHECK = 1.0  # between checks that the oscillators are locked
 
 
 class LinkLost(RadioError):
@@ -26,14 +28,14 @@ class LinkLost(RadioError):
 
 
 class Transmitter(Protocol):
-    """The carrier lasts only while `top_up` is called, so it cannot outlive a stuck agent."""
+    """Sends the tone, but only while `top_up` is called, so it cannot outlive a stuck agent."""
 
     accepted: float  # when the radio last took some of the tone
 
     def start(self) -> None: ...
 
     def top_up(self) -> bool:
-        """Keeps the radio's queue full. False if it ran dry since the last call."""
+        """Fill the radio's queue. False if it has underflowed since the last call."""
 
     def stop(self) -> None: ...
 
@@ -44,7 +46,7 @@ class Receiver(ABC):
     def __init__(self, rate: float, packet: int) -> None:
         self._clock = BlockClock(rate)
         self._packet = packet
-        self._size = max(2, round(PACE * rate / packet)) * packet
+        self._size = max(2, round(BLOCK_SECONDS * rate / packet)) * packet
 
     @abstractmethod
     def start(self) -> None: ...
@@ -54,16 +56,16 @@ class Receiver(ABC):
 
     @abstractmethod
     def _fill(self, samples: IQ) -> int | None:
-        """The number of the first sample, or None if some were lost."""
+        """Read into all of `samples`. Return the first one's number, or None if some were lost."""
 
     def wait(self) -> None:  # noqa: B027 (most drivers wait in their own read)
         """Sleeps until the next block is nearly complete."""
 
     def read(self) -> Reception | None:
-        """None if samples were lost within the block.
+        """Read the next block, or return None if samples were lost within it.
 
-        UHD misses a loss of 16 packets, and stamps only the start of a read. So the last packet
-        is read alone: its stamp proves that all before it are there.
+        UHD's 4-bit packet count misses a loss of 16 packets, and it stamps only the start of a
+        read. So the last packet is read alone: its stamp proves that all before it are there.
         """
         samples = np.empty(self._size, np.complex64)
         most = self._size - self._packet
@@ -78,7 +80,10 @@ class Device(Tunable, Protocol):
 
 
 class Duplex:
-    """Transmits until `owner` is closed. Raises RadioError when it must be opened afresh."""
+    """Tunes a device, and transmits and receives until `owner` is closed.
+
+    It raises RadioError when the device must be opened again.
+    """
 
     def __init__(self, owner: ExitStack, device: Device, tuning: Tuning) -> None:
         self._device, self._rate = device, tuning.rate
@@ -92,6 +97,7 @@ class Duplex:
         self._steady_from = self._lock_checked + SETTLE
 
     def read(self) -> Reception | None:
+        """Return the next block, or None if samples were lost or the carrier was not steady."""
         try:
             return self._read()
         except LinkLost as error:
@@ -102,7 +108,7 @@ class Duplex:
         self._receiver.wait()
         if not self._transmitter.top_up():
             self._steady_from = time.monotonic() + SETTLE
-        elif time.monotonic() - self._transmitter.accepted > STALL:
+        elif time.monotonic() - self._transmitter.accepted > TRANSMIT_TIMEOUT:
             raise RadioError("the radio has stopped taking the tone")
         block = self._receiver.read()
         if time.monotonic() - self._lock_checked > LOCK_CHECK:

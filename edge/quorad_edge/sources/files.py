@@ -17,6 +17,5 @@ def open_source(path: str, options: SourceOptions) -> Source | Dataset:
     recording = open_recording(path, reading)
     recording.check_readable()
     speed = 1.0 if options.speed is None else options.speed
-    return Playback(
-        path, options.described(path, recording.acquisition), chunks_of(recording), speed
-    )
+    acquisition = options.described(path, recording.acquisition)
+    return Playback(path, acquisition, chunks_of(recording), speed)

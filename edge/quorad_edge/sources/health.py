@@ -6,10 +6,12 @@ import numpy as np
 
 from quorad.core.native import IQ
 
-FULL = 0.95  # a magnitude; with the LO offset, the ADC sees the tone at every phase
-FAINTEST = 1e-4  # three steps of 16 bits, above any bias from rounding
-CLEAR = 25.0  # the leakage's power over the noise in its bin
-STRIDE = 8  # levels change far more slowly than the radio samples
+# The levels and times in this module are reasoned, not measured on hardware.
+FULL_SCALE = 0.95  # as a magnitude, since with the LO offset the ADC sees the tone at every phase
+MIN_LEAKAGE = 1e-4  # three steps of 16 bits, above any bias from rounding
+MIN_LEAKAGE_SNR = 25.0  # the leakage's power over the noise in its bin: five standard deviations
+STRIDE = 8  # only every so many samples are looked at, as levels change far more slowly
+SMOOTH = 0.9  # correlation of neighbouring samples: near 1 for an echo, and 0 for noise
 
 DEAD = "the receiver does not hear the carrier; check the antennas, or raise --rx-gain or --tx-gain"
 MUTED = "the sound card gives only silence; unmute its input, or raise its gain, in alsamixer"
@@ -20,8 +22,8 @@ CLIPS = (
 BROKEN = "samples keep getting lost; check the link to the radio and the computer's load"
 
 
-class _Spell:
-    """Something that has gone on for `least` seconds, with no pause longer than `pause`."""
+class _Debounce:
+    """Holds once a condition has lasted `least` seconds, with no break longer than `pause`."""
 
     def __init__(self, least: float, pause: float) -> None:
         self._least, self._pause = least, pause
@@ -37,59 +39,63 @@ class _Spell:
 
 
 class Health:
-    _deadness = DEAD
+    """Watches a radio's blocks for three faults: no carrier, clipping and lost samples."""
+
+    _no_signal_fault = DEAD
 
     def __init__(self) -> None:
         self.leakage = 0.0  # a share of full scale
-        self._dead = _Spell(1.0, 0.3)
-        # An echo turns, so it leaves the mean alone: only what stands still puts that at the top.
-        self._pinned = _Spell(1.0, 0.3)
-        self._peaking = _Spell(20.0, 0.12)  # longer than anyone keeps moving at an antenna
-        self._broken = _Spell(3.0, 1.0)
+        self._no_signal = _Debounce(least=1.0, pause=0.3)
+        # A moving echo's phase rotates and averages out, so a mean at full scale is static.
+        self._mean_clips = _Debounce(least=1.0, pause=0.3)
+        # Longer than anyone keeps moving at an antenna.
+        self._peaks_clip = _Debounce(least=20.0, pause=0.12)
+        self._losing_samples = _Debounce(least=3.0, pause=1.0)
         self._heard = True
 
     def accept(self, samples: IQ, now: float) -> bool:
-        """Whether the carrier was on throughout."""
+        """Measure a block, and tell whether the carrier was heard in it and in the one before."""
         some = samples[::STRIDE].copy()
         self.leakage = abs(complex(some.sum())) / len(some)
         magnitudes = np.abs(some)
-        noise = (float(magnitudes @ magnitudes) / len(some) - self.leakage**2) / len(some)
-        if self.leakage >= FULL:
-            self._pinned.note(now)
-        if magnitudes.max() >= FULL:
-            self._peaking.note(now)
+        variance = float(magnitudes @ magnitudes) / len(some) - self.leakage**2
+        noise = variance / len(some)  # its power in the leakage's bin
+        if self.leakage >= FULL_SCALE:
+            self._mean_clips.note(now)
+        if magnitudes.max() >= FULL_SCALE:
+            self._peaks_clip.note(now)
         heard_before = self._heard
         # A strong echo swells the variance, but is itself proof of a carrier: it is smooth.
-        self._heard = self.leakage > FAINTEST and self.leakage**2 > CLEAR * noise
+        self._heard = self.leakage > MIN_LEAKAGE and self.leakage**2 > MIN_LEAKAGE_SNR * noise
         if not self._heard:
             self._heard = _is_smooth(some)
         if not self._heard:
-            self._dead.note(now)
+            self._no_signal.note(now)
         return heard_before and self._heard
 
     def note_loss(self, now: float) -> None:
-        self._broken.note(now)
+        self._losing_samples.note(now)
 
     def fault(self, now: float) -> str:
-        if self._dead.holds(now):
-            return self._deadness
-        if self._pinned.holds(now) or self._peaking.holds(now):
+        if self._no_signal.holds(now):
+            return self._no_signal_fault
+        if self._mean_clips.holds(now) or self._peaks_clip.holds(now):
             return CLIPS
-        return BROKEN if self._broken.holds(now) else ""
+        return BROKEN if self._losing_samples.holds(now) else ""
 
     def summary(self) -> str:
         return f"the carrier is heard, {-20 * math.log10(self.leakage):.0f} dB below full scale"
 
 
 class LineHealth(Health):
-    """A sound card passes no leakage, so only digital silence shows that nothing is there."""
+    """A sound card's health. It passes no leakage, so only digital silence is a fault."""
 
-    _deadness = MUTED
+    _no_signal_fault = MUTED
     _peak = 0.0
 
     def accept(self, samples: IQ, now: float) -> bool:
         if not (samples != samples[0]).any():
-            self._dead.note(now)
+            self._no_signal.note(now)
         self._peak = max(self._peak, float(np.abs(samples.view(np.float32)).max()))
         return True
 
@@ -98,6 +104,7 @@ class LineHealth(Health):
 
 
 def _is_smooth(samples: IQ) -> bool:
+    """Whether the samples are strong and vary slowly, as an echo does and noise does not."""
     power = np.vdot(samples, samples).real
-    strong = power > len(samples) * (10 * FAINTEST) ** 2
-    return bool(strong and np.vdot(samples[1:], samples[:-1]).real > 0.9 * power)
+    strong = power > len(samples) * (10 * MIN_LEAKAGE) ** 2
+    return bool(strong and np.vdot(samples[1:], samples[:-1]).real > SMOOTH * power)

@@ -20,7 +20,10 @@ _UHD_ENVIRONMENT = {  # SoapySDR may load UHD too
 def load_functions(
     ffi: Any, library: str, names: Iterable[str], install: str
 ) -> dict[str, Callable[..., Any]]:
-    """Those of the declared functions. `install` says how to get the library."""
+    """Load a shared library and return the named functions, which `ffi` declares.
+
+    If that fails it raises RunError, with `install` as the advice on how to get the library.
+    """
     override = f"QUORAD_LIB{library.upper()}"
     remedy = f"{install}, or set {override} to its library's path"
     # In conda, Python's own search finds the folder lib/uhd.

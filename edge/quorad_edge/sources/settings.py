@@ -1,4 +1,4 @@
-"""What users say about a radio that transmits."""
+"""The options of a radio that transmits, and the checks that they must pass first."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -46,7 +46,7 @@ class RadioSettings:
             raise InputError(f"--carrier is in Hz, such as 5.8e9; {self.carrier:g} is too low")
 
     def allowed_carrier(self) -> float:
-        """The carrier, unless these settings must not go on the air."""
+        """Return the carrier, or raise InputError if these settings must not go on the air."""
         if self.carrier is None:
             raise InputError(
                 "a radio transmits, so its frequency has no default; give --carrier HZ, one that "
@@ -56,7 +56,8 @@ class RadioSettings:
         low, high = ALTIMETER_BAND
         # The local oscillator leaks, and the tone has an image beyond it.
         emitted = (self.carrier, self.carrier + 2 * self.lo_offset)
-        if min(emitted) <= high and max(emitted) >= low and not self.cabled_or_licensed:
+        in_band = min(emitted) <= high and max(emitted) >= low
+        if in_band and not self.cabled_or_licensed:
             raise InputError(
                 f"a carrier of {self.carrier / 1e6:g} MHz radiates in 4.2-4.4 GHz, which is "
                 "reserved for aircraft altimeters; choose another, or give --cabled-or-licensed "
@@ -65,7 +66,10 @@ class RadioSettings:
         return self.carrier
 
     def tuning(self, rate: float, gains: tuple[float, float], antennas: tuple[str, str]) -> Tuning:
-        """`gains` are the radio's usual ones. Each pair is to receive, then to transmit."""
+        """Check the settings, and complete them with a radio's default `gains` and `antennas`.
+
+        Each of those pairs is to receive, then to transmit.
+        """
         carrier = self.allowed_carrier()
         if rate > MAX_RATE:
             raise InputError(

@@ -18,29 +18,43 @@ from quorad.recordings.channels import choose_columns, live_columns, to_iq
 from quorad_edge.sources.driven import Driven
 from quorad_edge.sources.driver import BlockClock, RadioError, Read, Reception
 from quorad_edge.sources.health import LineHealth
-from quorad_edge.sources.stream import PACE, SourceOptions, sleep_until
+from quorad_edge.sources.stream import BLOCK_SECONDS, SourceOptions, sleep_until
 
 try:
     import sounddevice
 except OSError:
     raise RunError("a sound card needs PortAudio; run sudo apt install libportaudio2") from None
 
-BUFFER, BACKLOG = 0.2, 5.0  # seconds that the card, and then we, hold for a busy computer
-SILENCE = 3.0  # seconds without samples that mean the card is gone; a sound server starts slowly
-PROBE_BLOCKS = 10  # heard to tell I and Q from one real channel
-FASTEST = 1.002  # times its rate; an ALSA plug-in that reads a file has no clock of its own
+# These are judgements; no physical card was measured.
+BUFFER = 0.2  # seconds that the card buffers for a busy computer
+BACKLOG = 5.0  # seconds that our own queue holds
+# Seconds without samples that mean the card is gone; a sound server starts slowly.
+READ_TIMEOUT = 3.0
+PROBE_BLOCKS = 10  # half a second, to tell I and Q from one real channel
+# Times the stated rate, at most: an ALSA plug-in that reads a file has no clock of its own, and
+# must be throttled.
+MAX_SPEED = 1.002
 
 
 class _Card:
-    """An open sound card. PortAudio may hang when one vanishes, so only its own thread reads it."""
+    """An open sound card, read through PortAudio's callback and a queue.
+
+    PortAudio may hang when a card vanishes, so only its own thread reads from it.
+    """
 
     def __init__(self, owner: ExitStack, index: int, rate: float, channels: int) -> None:
         self._rate, self._clock, self._next = rate, BlockClock(rate), 0
-        self._blocks = queue.Queue[Reception | None](round(BACKLOG / PACE))
+        self._blocks = queue.Queue[Reception | None](round(BACKLOG / BLOCK_SECONDS))
         self._due = time.monotonic()
         try:
             stream = sounddevice.InputStream(
-                rate, round(PACE * rate), index, channels, "float32", BUFFER, callback=self._take
+                rate,
+                round(BLOCK_SECONDS * rate),
+                index,
+                channels,
+                "float32",
+                BUFFER,
+                callback=self._on_block,
             )
             owner.callback(_close, stream)
             stream.start()
@@ -52,7 +66,7 @@ class _Card:
     def rows(self) -> Reception | None:
         """The next block, whose samples are [sample, channel]; None if some were lost."""
         try:
-            return self._blocks.get(timeout=SILENCE)
+            return self._blocks.get(timeout=READ_TIMEOUT)
         except queue.Empty:
             raise RadioError("the sound card gives no samples; check its cable") from None
 
@@ -60,8 +74,9 @@ class _Card:
         block = self.rows()
         return block and block._replace(samples=to_iq(block.samples, columns, False))
 
-    def _take(self, rows: NDArray[Any], count: int, _times: object, status: Any) -> None:
-        self._due = max(self._due + count / self._rate / FASTEST, time.monotonic() - BUFFER)
+    def _on_block(self, rows: NDArray[Any], count: int, _times: object, status: Any) -> None:
+        """PortAudio's callback: stamp a block and queue it, or queue None after an overflow."""
+        self._due = max(self._due + count / self._rate / MAX_SPEED, time.monotonic() - BUFFER)
         sleep_until(self._due)
         self._next += count
         if status.input_overflow:
@@ -72,9 +87,10 @@ class _Card:
 
 
 def _close(stream: Any) -> None:
+    """Close a stream, but give up if PortAudio hangs."""
     closer = threading.Thread(target=stream.close, daemon=True)
     closer.start()
-    closer.join(SILENCE)
+    closer.join(READ_TIMEOUT)
     if closer.is_alive():  # then PortAudio would hang at our exit too
         atexit.unregister(sounddevice._exit_handler)
 
@@ -92,17 +108,15 @@ def _find(name: str) -> Any:
     except (ValueError, OverflowError, sounddevice.PortAudioError):
         inputs = [d for d in sounddevice.query_devices() if d["max_input_channels"]]
         listed = "; ".join(f"{device['index']}: {device['name']}" for device in inputs)
-        raise InputError(
-            f"sound:{name} does not name one free sound input; "
-            + (
-                f"give the number or a part of the name of one of these: {listed}"
-                if inputs
-                else "there is none, so plug one in, stop what uses it, or join the group audio"
-            )
-        ) from None
+        if inputs:
+            remedy = f"give the number or a part of the name of one of these: {listed}"
+        else:
+            remedy = "there is none, so plug one in, stop what uses it, or join the group audio"
+        raise InputError(f"sound:{name} does not name one free sound input; {remedy}") from None
 
 
 def _probe(index: int, rate: float) -> tuple[int, ...]:
+    """Listen briefly, and return the channels that carry a signal of their own."""
     with ExitStack() as owner:
         try:
             card = _Card(owner, index, rate, 2)

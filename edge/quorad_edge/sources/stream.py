@@ -15,11 +15,16 @@ from quorad.model import RadarModel
 from quorad.recordings import ReadOptions
 from quorad_edge.sources.settings import RadioSettings
 
-PACE = 0.05  # seconds of real time between the chunks of a paced recording
-SILENT_AFTER = 3.0  # seconds without samples that make a pipe faulty
+# Seconds of real time in a chunk: a small part of a decision's delay, yet few wake-ups.
+BLOCK_SECONDS = 0.05
+# Seconds without input that make a pipe or a board faulty; a judgement, which allows for a writer
+# that buffers.
+SILENT_AFTER = 3.0
 
 
 class SourceOptions(NamedTuple):
+    """What the command line says about how to open a source."""
+
     reading: ReadOptions
     radio: RadioSettings
     speed: float | None
@@ -27,17 +32,20 @@ class SourceOptions(NamedTuple):
     trained: Callable[[], RadarModel | None] = lambda: None  # loads the agent's model
 
     def like_the_model(self) -> ReadOptions:
-        """For a source that may not say what kind of signal it gives."""
+        """Return the read options, with the model's kind of signal for a source that names none."""
         radar = self.trained()
         return replace(self.reading, trained={radar.name: radar.acquisition} if radar else {})
 
     def refuse(self, source: str, *options: str) -> None:
-        """Those that would have no effect on this kind of source."""
+        """Raise InputError if any of these options was given, since `source` would ignore it."""
         if unused := [f"--{option}" for option in options if option in self.given]:
             raise InputError(f"{source} has no use for {', '.join(unused)}; leave that out")
 
     def described(self, source: str, acquisition: Acquisition) -> Acquisition:
-        """For a source that is not ours to tune, --carrier and the gains say how it was tuned."""
+        """Add --carrier and the gains to the acquisition of a source that we do not tune.
+
+        They only describe it, so they must agree with what it says itself.
+        """
         self.refuse(source, "lo-offset", "cabled-or-licensed")
         self.radio.check_numbers()
         keys = (key for key in acquisition.tuning if key.replace("_", "-") in self.given)
@@ -48,22 +56,28 @@ class SourceOptions(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
+    """One finding of --check."""
+
     ok: bool
     text: str  # if not ok, what to fix
 
 
 class Start(NamedTuple):
+    """How a source will run, as `prepare` found."""
+
     live: bool  # it runs in real time
     can_wait: bool  # it loses nothing by starting later
 
 
 class Source(ABC):
+    """A stream of one radar's samples or frames."""
+
     def __init__(self, name: str, acquisition: Acquisition) -> None:
         self.name, self.acquisition = name, acquisition
 
     @abstractmethod
     def prepare(self) -> Start:
-        """Called once, before `chunks`; it may wait."""
+        """Get ready to give `chunks`, which may take a while. Called once."""
 
     @abstractmethod
     def chunks(self) -> Iterator[Chunk]: ...
@@ -73,11 +87,11 @@ class Source(ABC):
         return ""
 
     def warning(self) -> str:
-        """The same for what may only harm its votes."""
+        """What may harm its votes without stopping them, if anything. Also from another thread."""
         return ""
 
     def check(self) -> Iterator[Diagnosis]:
-        """For `--check`, in place of `prepare` and `chunks`."""
+        """Try the source for --check, in place of `prepare` and `chunks`."""
         chunk = next(self.chunks(), None)
         what = self.acquisition.form if self.acquisition.frame else "samples"
         if chunk is None:
@@ -88,7 +102,7 @@ class Source(ABC):
             )
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing)
-        """Called on every exit."""
+        """Release what it holds. Called on every exit."""
 
 
 class Playback(Source):
@@ -109,16 +123,15 @@ class Playback(Source):
 
     def _paced(self) -> Iterator[Chunk]:
         rate = self.acquisition.rate * self._speed
-        step = math.ceil(min(rate * PACE, sys.maxsize))
+        step = math.ceil(min(rate * BLOCK_SECONDS, sys.maxsize))
         due = time.monotonic()
         for chunk in self._chunks:
             for first in range(0, len(chunk.samples), step):
                 samples = chunk.samples[first : first + step]
                 due += len(samples) / rate
                 sleep_until(due)
-                yield Chunk(
-                    samples, due if self._speed == 1 else None, None if first else chunk.gap
-                )
+                taken = due if self._speed == 1 else None  # only real time counts as live
+                yield Chunk(samples, taken, gap=None if first else chunk.gap)
 
 
 def sleep_until(due: float) -> None:

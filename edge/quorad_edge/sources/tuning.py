@@ -8,20 +8,21 @@ from quorad_edge.sources.driver import RadioError
 from quorad_edge.sources.settings import Tuning
 
 WAYS = ("rx", "tx")
-LOCK_PATIENCE = 0.5  # seconds
+LOCK_TIMEOUT = 0.5  # seconds for the synthesisers to lock after tuning; a generous guess
 CARRIER_TOLERANCE = 1e3  # Hz; far less than a crystal's own error
 LO_TOLERANCE = 1e5  # Hz; the digital shift makes up for the synthesiser's steps
 GAIN_TOLERANCE = 0.251  # dB; half of the finest usual step
-WAYS_APART = 0.05  # Hz; any more would read as Doppler
+# Hz between the transmit and receive carriers; any more would read as Doppler.
+MAX_TX_RX_OFFSET = 0.05
 
 
 class Tunable(Protocol):
-    """`way` is "rx" or "tx". Each setter returns what the radio then reports."""
+    """A radio's controls. `way` is "rx" or "tx". Each setter returns what is read back."""
 
     def set_rate(self, way: str, rate: float) -> float: ...
 
     def set_frequencies(self, way: str, carrier: float, lo: float) -> tuple[float, float]:
-        """The carrier and the local oscillator."""
+        """Tune, and return the actual carrier and local oscillator."""
 
     def set_gain(self, way: str, gain: float) -> float: ...
 
@@ -31,7 +32,10 @@ class Tunable(Protocol):
 
 
 def tune(radio: Tunable, tuning: Tuning) -> None:
-    """Drivers clip a bad setting without a word, so each is read back. Nothing is sent."""
+    """Apply every setting and read it back, since drivers clip a bad one silently.
+
+    Nothing is transmitted. A mismatch raises InputError.
+    """
     carrier, lo, rate = tuning.carrier, tuning.carrier + tuning.lo_offset, tuning.rate
     tuned = {}
     for way in WAYS:
@@ -46,16 +50,17 @@ def tune(radio: Tunable, tuning: Tuning) -> None:
             )
         gain = tuning.gains[way]
         _compare(f"--{way}-gain", gain, radio.set_gain(way, gain), GAIN_TOLERANCE)
-    if abs(tuned["tx"] - tuned["rx"]) > WAYS_APART:
+    if abs(tuned["tx"] - tuned["rx"]) > MAX_TX_RX_OFFSET:
         raise InputError(
             f"the radio would send on {tuned['tx']:.2f} Hz but receive on {tuned['rx']:.2f} Hz; "
             "try another --carrier"
         )
-    check_lock(radio, LOCK_PATIENCE)
+    check_lock(radio, LOCK_TIMEOUT)
 
 
-def check_lock(radio: Tunable, patience: float = 0.0) -> None:
-    deadline = time.monotonic() + patience
+def check_lock(radio: Tunable, timeout: float = 0.0) -> None:
+    """Raise RadioError unless both oscillators lock within `timeout` seconds."""
+    deadline = time.monotonic() + timeout
     for way in WAYS:
         while not radio.is_locked(way):
             if time.monotonic() >= deadline:

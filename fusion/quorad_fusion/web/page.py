@@ -7,7 +7,6 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +61,7 @@ def _tone(radar: _Json) -> str:
 
 
 def _verdict(radars: Sequence[_Json]) -> tuple[str, str]:
+    """Sum the radars up in a few words, and give the tone in which to show them."""
     tones = [_tone(radar) for radar in radars]
     if troubled := tones.count("bad") + tones.count("warn"):
         words = f"{troubled} of {len(radars)} radars need{'s' * (troubled == 1)} attention"
@@ -71,6 +71,7 @@ def _verdict(radars: Sequence[_Json]) -> tuple[str, str]:
 
 
 def _ranked(shares: Sequence[float]) -> list[int]:
+    """Order the classes' indices from the likeliest down."""
     return sorted(range(len(shares)), key=shares.__getitem__, reverse=True)
 
 
@@ -101,12 +102,13 @@ def _when(moment: float | None) -> str:
     if moment is None or moment < UNIX_TIME:
         return _number(moment, "at {:.1f} s")
     then = time.localtime(moment)
-    return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%d %b %H:%M", then)
+    today = then[:3] == time.localtime()[:3]
+    return time.strftime("%H:%M:%S" if today else "%d %b %H:%M", then)
 
 
-@lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=64)
 def data_url(pixels: str, width: int) -> str:
-    """A radar's preview as an image that needs no request of its own."""
+    """Encode a radar's preview as a PNG in a data URL, which needs no request of its own."""
     rows = np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(-1, width)
     chunks = [
         b"IHDR" + struct.pack(">IIBBBBB", width, len(rows), 8, 3, 0, 0, 0),  # 8 bits, a palette

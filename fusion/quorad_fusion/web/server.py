@@ -18,8 +18,8 @@ from quorad.errors import InputError
 from quorad.mqtt.broker import is_loopback
 
 MAX_CONNECTIONS = 32  # one more ends the oldest, so stalled browsers cannot shut others out
-PATIENCE = 10.0  # seconds for a browser to send or take anything
-FRESH = 0.25  # seconds that one rendering serves every browser
+SOCKET_TIMEOUT = 10.0  # seconds for a browser to send or take anything
+CACHE_SECONDS = 0.25  # seconds that one rendering serves every browser; each asks twice a second
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -36,9 +36,9 @@ log = logging.getLogger(__name__)
 
 
 class Web:
-    """`health` returns what is wrong, or "". Both callables are called from other threads.
+    """Serves HTTP on threads of its own while it is entered, and calls both callables there.
 
-    `name` is one more host name to answer to.
+    `health` returns what is wrong, or "". `name` is one more host name to answer to.
     """
 
     def __init__(
@@ -78,14 +78,12 @@ class Web:
         self._server.server_close()
 
     def _answer(self, host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
-        # Any site can point a name of its own at this machine, and then read what answers here.
+        # Against DNS rebinding: any site could point its own name here, and read the answers.
         name = re.sub(r":[0-9]*$", "", host).strip("[]").lower()
-        if name not in self._names and not (is_loopback if self._private else _is_address)(name):
-            return (
-                HTTPStatus.FORBIDDEN,
-                TEXT,
-                b"use its address, or give this name as --http-name\n",
-            )
+        allowed_address = is_loopback(name) if self._private else _is_address(name)
+        if name not in self._names and not allowed_address:
+            advice = b"use its address, or give this name as --http-name\n"
+            return HTTPStatus.FORBIDDEN, TEXT, advice
         if path == "/healthz":
             problem = self._health()
             status = HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK
@@ -95,19 +93,20 @@ class Web:
         if path == "/metrics":
             from quorad_fusion.web import metrics
 
-            return HTTPStatus.OK, metrics.CONTENT_TYPE, self._recent(path, metrics.render)
+            return HTTPStatus.OK, metrics.CONTENT_TYPE, self._cached(path, metrics.render)
         if path == "/":
             from quorad_fusion.web import page
 
-            return HTTPStatus.OK, HTML, self._recent(path, page.render)
+            return HTTPStatus.OK, HTML, self._cached(path, page.render)
         return HTTPStatus.NOT_FOUND, TEXT, b"try /, /metrics or /healthz\n"
 
-    def _recent(self, path: str, render: Callable[[dict[str, Any], str], bytes]) -> bytes:
+    def _cached(self, path: str, render: Callable[[dict[str, Any], str], bytes]) -> bytes:
+        """Render a page, or return it from the cache."""
         with self._rendering:
             expires, body = self._rendered.get(path, (0.0, b""))
             if time.monotonic() >= expires:
                 body = render(self._snapshot(), self._health())
-                self._rendered[path] = time.monotonic() + FRESH, body
+                self._rendered[path] = time.monotonic() + CACHE_SECONDS, body
             return body
 
 
@@ -151,7 +150,7 @@ class _Server(socketserver.ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
-    timeout = PATIENCE
+    timeout = SOCKET_TIMEOUT
 
     def handle(self) -> None:
         with suppress(ConnectionError):
@@ -177,4 +176,4 @@ class _Handler(BaseHTTPRequestHandler):
         return "quorad-fusion"
 
     def log_message(self, format: str, *args: Any) -> None:
-        """An open page asks twice a second."""
+        """Log no requests, since an open page asks twice a second."""

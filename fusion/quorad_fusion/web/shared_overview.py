@@ -1,4 +1,4 @@
-"""What the page and the metrics see of the service, from their own threads."""
+"""The site's overview behind a lock, for the threads that serve the page and the metrics."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from quorad.protocol.topics import Message, Topics
 from quorad.site.overview import Overview
 from quorad_fusion.archive import Archive
 
-FRESH = 0.2  # seconds; however many browsers ask, the service is held up no more often
+CACHE_SECONDS = 0.2  # seconds; however many browsers ask, the service is held up no more often
 
 
 class SharedOverview:
@@ -26,7 +26,7 @@ class SharedOverview:
         self._published, self._archive = published, archive
         self._lock = threading.Lock()
         self._snapshot: dict[str, Any] = {}
-        self._taken = -FRESH
+        self._taken = -CACHE_SECONDS
 
     def receive(self, message: Message) -> None:
         with self._lock:
@@ -43,7 +43,7 @@ class SharedOverview:
     def snapshot(self) -> dict[str, Any]:
         history = self._archive and self._archive.summary()  # outside the lock: it reads the disk
         with self._lock:
-            if (now := time.monotonic()) - self._taken >= FRESH:
+            if (now := time.monotonic()) - self._taken >= CACHE_SECONDS:
                 self._snapshot = self._overview.snapshot(now) | {"labels": self._published()}
                 self._taken = now
             return self._snapshot | {"history": history}

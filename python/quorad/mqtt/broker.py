@@ -68,15 +68,15 @@ class Broker:
 
     @property
     def exposes_password(self) -> bool:
-        """Whether one would cross the network unencrypted."""
+        """Whether the password would cross the network unencrypted."""
         return bool(self.password) and self.scheme == "mqtt" and not is_loopback(self.host)
 
     def second_client(self, role: str) -> Self:
-        """The same broker for another connection, as two with one client id oust each other."""
+        """Copy it with another client id, since two connections with one id oust each other."""
         return replace(self, client_id=self.client_id and f"{self.client_id}-{role}")
 
     def tls_context(self) -> ssl.SSLContext:
-        """Trusts `ca_file` alone if there is one, else the system's authorities."""
+        """Make a context that trusts only `ca_file`, or without one the system's authorities."""
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:

@@ -1,4 +1,4 @@
-"""One connection to the broker, from its first try to how it ended, in words for the user."""
+"""One attempt to connect to the broker, which lasts until it fails, and then says why."""
 
 import logging
 import socket
@@ -15,16 +15,21 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from quorad.mqtt.broker import Broker
 
-STALLED = 10.0  # seconds in which nothing that was sent got through
-WATCH = 1.0  # seconds between looks at that
+# Seconds in which nothing that was sent got through, after which the connection is cut. A
+# judgement: longer than fusion holds a decision for a slow vote.
+STALLED = 10.0
+POLL = 1.0  # seconds between checks for such a stall
 V5, V3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 
 log = logging.getLogger(__name__)
 
 
 class _Client(Client):
-    """paho 2.1's thread dies in silence on a packet that it cannot read, such as one with a reason
-    code that it does not know."""
+    """A paho client that reports the death of its network thread to `on_crash`.
+
+    In paho 2.1 that thread dies in silence on a packet that it cannot read, such as one with an
+    unknown reason code.
+    """
 
     on_crash: Callable[[Exception], None]
 
@@ -37,10 +42,10 @@ class _Client(Client):
 
 
 class Connection:
-    """Has a client of its own, so what it leaves unsent is never sent late or twice.
+    """One connection, with a paho client of its own, so that nothing is sent late or twice.
 
     `handlers` are paho's callbacks by name, such as on_message, less their second argument.
-    on_connect is called only if the broker accepts.
+    on_connect is called only if the broker accepts. After `run`, `outage` says what ended it.
     """
 
     def __init__(
@@ -63,7 +68,7 @@ class Connection:
         own: dict[str, Callable[..., None]] = {
             "on_socket_open": _tune_socket,
             "on_log": self._note_error,
-            "on_connect": self._answered,
+            "on_connect": self._on_connack,
             "on_disconnect": self._lost,
         }
         for name, handler in {**handlers, **own}.items():
@@ -76,8 +81,10 @@ class Connection:
         keepalive: int,
         waiting_since: Callable[[], float],
     ) -> None:
-        """Returns when it has failed or ended. `waiting_since` tells from when what was sent has
-        gone unanswered, on the monotonic clock."""
+        """Connect, and block until the connection has failed or ended.
+
+        `waiting_since` tells from when what was sent has gone unanswered, on the monotonic clock.
+        """
         client, broker = self._client, self._broker
         if will:
             client.will_set(*will, retain=True)
@@ -91,8 +98,9 @@ class Connection:
                 return
             client.loop_start()
             began = time.monotonic()
-            while not self._ended.wait(WATCH):
-                if time.monotonic() - (waiting_since() if self.accepted else began) > STALLED:
+            while not self._ended.wait(POLL):
+                unanswered_since = waiting_since() if self.accepted else began
+                if time.monotonic() - unanswered_since > STALLED:
                     self._cut("does not answer")
         except OSError as error:
             self.outage = broker.explain_failure(error)
@@ -103,18 +111,21 @@ class Connection:
         self._ended.set()
 
     def _cut(self, outage: str) -> None:
-        """Without a farewell, so that the broker publishes the will."""
+        """Shut the socket with no DISCONNECT, so that the broker publishes the will."""
         self.outage = outage
         if isinstance(connection := self._client.socket(), socket.socket):
             with suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)  # below any TLS
 
     def _note_error(self, _client: Client, level: int, text: str) -> None:
-        """Under TLS 1.3 a client certificate is refused after the handshake, on the first read."""
+        """Keep the cause from paho's error log, which alone tells of a refused client certificate.
+
+        Under TLS 1.3 that refusal comes after the handshake, on the first read.
+        """
         if level == MQTT_LOG_ERR:
             self._cause = text.partition(": ")[2]
 
-    def _answered(self, client: Client, _flags: Any, code: ReasonCode, _: Any) -> None:
+    def _on_connack(self, client: Client, _flags: Any, code: ReasonCode, _: Any) -> None:
         client.on_log = None  # or paho would format a line for every message
         self.accepted = not code.is_failure
         if self.accepted:
@@ -141,7 +152,7 @@ class Connection:
 
 
 def _guarded(callback: Callable[..., None]) -> Callable[..., None]:
-    """An exception in a callback would end paho's thread, with the client still "connected"."""
+    """Wrap a callback to log its exceptions, which would otherwise end paho's thread."""
 
     def call(client: Client, _userdata: Any, *arguments: Any) -> None:
         try:

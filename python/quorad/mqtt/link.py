@@ -1,4 +1,4 @@
-"""A connection to the broker that mends itself, holds a bounded backlog and names its troubles."""
+"""A connection to the broker that reconnects, bounds its backlog and explains its failures."""
 
 import logging
 import math
@@ -20,9 +20,9 @@ from quorad.protocol.topics import Message
 
 RETRY = 1.0  # seconds between attempts to connect
 MAX_UNSENT = 1000  # messages; paho itself would queue them without limit
-PROBE_PATIENCE = 20.0  # seconds for each answer
-KEEPALIVES = (5, 120)  # seconds between pings, at least and at most
-FAREWELL = 2.0  # seconds that closing may take by default
+PROBE_TIMEOUT = 20.0  # seconds for each answer; twice what a connection may stall
+MIN_KEEPALIVE, MAX_KEEPALIVE = 5, 120  # seconds between pings
+CLOSE_TIMEOUT = 2.0  # seconds that closing may take by default
 
 
 log = logging.getLogger(__name__)
@@ -57,14 +57,14 @@ class Link:
         self._quiet = quiet
         self._tls = broker.tls_context() if broker.scheme == "mqtts" else None
         self._id = broker.client_id or f"quorad{secrets.token_hex(8)}"
-        self._keepalive = round(min(max(heartbeat / 3, KEEPALIVES[0]), KEEPALIVES[1]))
+        self._keepalive = round(min(max(heartbeat / 3, MIN_KEEPALIVE), MAX_KEEPALIVE))
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._client: Client | None = None  # only while connected
         self._speaks_v5 = False
         self._outage = ""
         self._receipts = Receipts(broker.user, self._warn)
-        self._farewell: tuple[str, bytes] | None = None
+        self._last_status: tuple[str, bytes] | None = None
 
     @property
     def trouble(self) -> str:
@@ -84,7 +84,7 @@ class Link:
         retain: bool = False,
         settled: Callable[[bool], None] | None = None,
     ) -> bool:
-        """False if the broker is away or stalled, so that the message was dropped.
+        """Queue a message. False if it was dropped, because the broker is away or stalled.
 
         Otherwise `settled` is told later, on any thread, whether the broker took it.
         """
@@ -94,14 +94,14 @@ class Link:
             if client is None or self._receipts.unsent >= MAX_UNSENT:
                 return False
             self._receipts.sending(now)
-            if not qos and client.protocol == V5 and self._receipts.asks(topic, retain, now):
+            if not qos and client.protocol == V5 and self._receipts.needs_ack(topic, retain, now):
                 qos = 1
         sent = client.publish(topic, payload, qos, retain)
         self._settle(client, sent.mid, Sent(topic if qos else "", settled))
         return bool(settled) or not sent.rc
 
-    def follow(self, topic: str, wanted: bool) -> None:
-        """Subscribe, or spare the link those messages again."""
+    def set_subscribed(self, topic: str, wanted: bool) -> None:
+        """Subscribe to a topic or unsubscribe, now and after each reconnection."""
         with self._changed:
             client = self._client
             if wanted and topic not in self._subscriptions:
@@ -128,18 +128,22 @@ class Link:
                 lambda: bool(self._outage or (self._client and not self._receipts.unsent)), timeout
             )
 
-    def close(self, farewell: tuple[str, bytes] | None = None, patience: float = FAREWELL) -> None:
+    def close(
+        self, last_status: tuple[str, bytes] | None = None, patience: float = CLOSE_TIMEOUT
+    ) -> None:
         """Send what is queued, then a last retained status, since a clean exit fires no will."""
         deadline = time.monotonic() + patience
         self._wait(lambda: self._receipts.unsent == 0, deadline)
-        if farewell and (client := self._client):
+        if last_status and (client := self._client):
             # A broker may discard what it has not yet passed on when a client leaves (amqtt
             # does). Hearing our own last message shows that all before it have gone through.
-            self._farewell = farewell
-            client.subscribe(farewell[0])
-            client.publish(*farewell, retain=True)
-            denied = f"publish to {farewell[0]}"
-            self._wait(lambda: self._farewell is None or denied in self._receipts.denials, deadline)
+            self._last_status = last_status
+            client.subscribe(last_status[0])
+            client.publish(*last_status, retain=True)
+            denied = f"publish to {last_status[0]}"
+            self._wait(
+                lambda: self._last_status is None or denied in self._receipts.denials, deadline
+            )
         with self._changed:
             self._closing.set()
         if client := self._client:
@@ -165,7 +169,10 @@ class Link:
             self._closing.wait(RETRY)
 
     def _try_v5(self) -> Connection:
-        """At first with no will: amqtt misreads MQTT 5's, and then waits for more for ever."""
+        """Connect with MQTT 5, after a trial with no will if the broker may lack it.
+
+        amqtt misreads MQTT 5's will, and then waits for more for ever.
+        """
         if self._will and not self._speaks_v5:
             handlers: dict[str, Callable[..., None]] = {
                 "on_connect": lambda client: client.disconnect(),
@@ -222,6 +229,7 @@ class Link:
             self._receipts.subscribed(number, codes[0], self._subscriptions)
 
     def _settle(self, client: Client, number: int, half: Sent | ReasonCode, _: Any = None) -> None:
+        """Record a message that was sent, or the broker's verdict on it; see `Receipts`."""
         with self._changed:
             if client is self._client:
                 self._receipts.published(number, half, time.monotonic())
@@ -237,12 +245,12 @@ class Link:
             log.log(level, text)
 
     def _received(self, _client: Client, message: MQTTMessage) -> None:
-        if self._farewell is None:
+        if self._last_status is None:
             payload = bytes(message.payload)
             self._on_message(Message(message.topic, payload, message.retain, time.monotonic()))
-        elif self._farewell == (message.topic, message.payload) and not message.retain:
+        elif self._last_status == (message.topic, message.payload) and not message.retain:
             with self._changed:
-                self._farewell = None
+                self._last_status = None
                 self._changed.notify_all()
 
 
@@ -255,10 +263,10 @@ def probe(broker: Broker, topic: str | None) -> str | None:
     will = (f"{topic.rstrip('/#')}/check/access", b"") if topic else None
     link = Link(broker, {}, lambda _: None, will=will, quiet=True)
     link.open()
-    answered = link.wait_for_answer(PROBE_PATIENCE)
+    answered = link.wait_for_answer(PROBE_TIMEOUT)
     if will and answered and not link.trouble:
         link.publish(*will, qos=1, retain=True)
-        answered = link.wait_for_answer(PROBE_PATIENCE)
+        answered = link.wait_for_answer(PROBE_TIMEOUT)
     trouble = link.trouble if answered else f"{broker} does not answer"
     link.close()
     return trouble or None

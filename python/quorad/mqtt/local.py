@@ -1,4 +1,4 @@
-"""Topics within one process, for the commands that need no broker."""
+"""An in-process stand-in for the broker, for the commands that run without one."""
 
 import queue
 import threading
@@ -9,7 +9,7 @@ from typing import Any, Self
 from paho.mqtt.client import topic_matches_sub
 
 from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import FAREWELL, MAX_UNSENT, Link
+from quorad.mqtt.link import CLOSE_TIMEOUT, MAX_UNSENT, Link
 from quorad.protocol.topics import Message
 
 
@@ -49,7 +49,7 @@ class LocalLink:
         with self._bus.changed:
             self._bus.links.append(self)
             for wanted in self._filters:
-                self._take_retained(wanted)
+                self._enqueue_retained(wanted)
         threading.Thread(target=self._deliver, daemon=True).start()
 
     def publish(
@@ -65,29 +65,31 @@ class LocalLink:
                 self._bus.retained[topic] = payload
             for link in self._bus.links:
                 if any(topic_matches_sub(wanted, topic) for wanted in link._filters):
-                    link._take(topic, payload, retained=False)
+                    link._enqueue(topic, payload, retained=False)
         if settled:
             settled(True)
         return True
 
-    def follow(self, topic: str, wanted: bool) -> None:
+    def set_subscribed(self, topic: str, wanted: bool) -> None:
         with self._bus.changed:
             if wanted and topic not in self._filters:
                 self._filters.append(topic)
-                self._take_retained(topic)
+                self._enqueue_retained(topic)
             elif not wanted and topic in self._filters:
                 self._filters.remove(topic)
 
     def wait_for_room(self, timeout: float | None = None) -> bool:
         return self._wait_for_backlog(MAX_UNSENT, timeout)
 
-    def close(self, farewell: tuple[str, bytes] | None = None, patience: float = FAREWELL) -> None:
-        """Returns once the others have been given all that it sent."""
+    def close(
+        self, last_status: tuple[str, bytes] | None = None, patience: float = CLOSE_TIMEOUT
+    ) -> None:
+        """Leave the bus, and wait until the other links have handled all that it sent."""
         with self._bus.changed:
             self._bus.links.remove(self)
         self._inbox.put(None)
-        if farewell:
-            self.publish(*farewell, retain=True)
+        if last_status:
+            self.publish(*last_status, retain=True)
         self._wait_for_backlog(0, patience)
 
     def _wait_for_backlog(self, most: int, timeout: float | None) -> bool:
@@ -96,12 +98,12 @@ class LocalLink:
                 lambda: all(link._undelivered <= most for link in self._bus.links), timeout
             )
 
-    def _take_retained(self, wanted: str) -> None:
+    def _enqueue_retained(self, wanted: str) -> None:
         for topic, payload in self._bus.retained.items():
             if payload and topic_matches_sub(wanted, topic):
-                self._take(topic, payload, retained=True)
+                self._enqueue(topic, payload, retained=True)
 
-    def _take(self, topic: str, payload: bytes, retained: bool) -> None:
+    def _enqueue(self, topic: str, payload: bytes, retained: bool) -> None:
         self._undelivered += 1
         self._inbox.put(Message(topic, payload, retained, time.monotonic()))
 
@@ -125,6 +127,7 @@ def link_to(
     on_connect: Callable[[], None] = lambda: None,
     **for_a_broker: Any,
 ) -> AnyLink:
+    """Make a link to a broker or a bus. `for_a_broker` are options that only a `Link` takes."""
     if isinstance(exchange, Bus):
         return LocalLink(exchange, subscriptions, on_message, on_connect)
     return Link(exchange, subscriptions, on_message, on_connect, **for_a_broker)

@@ -12,20 +12,20 @@ from quorad.limits import MAX_WINDOW
 from quorad.protocol.fields import MAX_AMOUNT, Fields, encode
 
 REPLY = "capture/reply"
-RING_SECONDS = 120
-MAX_RING_SAMPLES = 1 << 21
+RING_SECONDS = 120  # time to notice a missed motion and fetch it with `quorad record --last`
+MAX_RING_SAMPLES = 1 << 21  # 16 MB of I/Q
 MAX_REPLY_SAMPLES = 2048  # 16 kB, which even a thin link passes well within a keep-alive
 _MAX_HEADER_BYTES = 2048
 _MAX_ID = 32
 
 
 def fitting(acquisition: Acquisition, samples: int) -> int:
-    """How many of a radar's samples, or of its frames, a limit of so many samples allows."""
+    """Convert a limit in I/Q samples to a count of this radar's samples or frames."""
     return 2 * samples // max(acquisition.floats, 2)
 
 
 def blank(acquisition: Acquisition, count: int, value: float = math.nan) -> Signal:
-    """So many samples or frames; by default, lost ones."""
+    """Make `count` samples or frames of one value; by default NaN, which marks them as lost."""
     if acquisition.frame:
         return np.full((count, *acquisition.frame), value, np.float32)
     return np.full(count, value, np.complex64)
@@ -33,9 +33,10 @@ def blank(acquisition: Acquisition, count: int, value: float = math.nan) -> Sign
 
 @dataclass(frozen=True)
 class Request:
-    """With no radar it is a roll call, which every agent answers with no samples.
+    """Asks a radar for `count` samples from number `start`.
 
-    With a `boot` it is about the motion kept from `reach` seconds around `at` on that run's clock.
+    With no radar it is a roll call, which every agent answers with no samples. With a `boot` it is
+    for the motion kept from `reach` seconds around `at` on that run's clock.
     """
 
     id: str
@@ -56,22 +57,25 @@ class Request:
         fields = Fields.decode(payload, _MAX_HEADER_BYTES)
         radar = fields.text("radar", "")
         count = fields.whole("count", 0, MAX_REPLY_SAMPLES if radar else 0)
-        kept = (
-            fields.text("boot", "", _MAX_ID),
-            fields.number("at", 0.0, -MAX_AMOUNT),
-            fields.number("reach", 0.0),
+        return cls(
+            id=fields.text("id", longest=_MAX_ID),
+            radar=radar,
+            start=fields.whole("start", 0),
+            count=count,
+            boot=fields.text("boot", "", _MAX_ID),
+            at=fields.number("at", 0.0, -MAX_AMOUNT),
+            reach=fields.number("reach", 0.0),
+            erase=fields.flag("erase", False),
         )
-        key, start = fields.text("id", longest=_MAX_ID), fields.whole("start", 0)
-        return cls(key, radar, start, count, *kept, fields.flag("erase", False))
 
 
 @dataclass(frozen=True)
 class Heard:
-    """Fusion's word to a radar that keeps motions, of one that it did not know or hear itself."""
+    """Fusion's request that a radar keep a motion which it may not have kept by itself."""
 
     at: float  # its middle, on that radar's clock
     reach: float  # seconds to each side
-    named: bool
+    named: bool  # whether the site gave it a class
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -86,7 +90,7 @@ class Heard:
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    """Samples are numbered from the agent's start. One that was lost is NaN."""
+    """A run of a radar's samples, numbered from the agent's start. One that was lost is NaN."""
 
     id: str
     boot: str

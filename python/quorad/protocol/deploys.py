@@ -33,7 +33,7 @@ _PIECE = struct.Struct("<8sQ")  # the model's id, and the offset
 
 
 class Part(NamedTuple):
-    """The file that one service needs."""
+    """The hash and size of the file that one service needs: the model, or a radar's share."""
 
     sha256: str
     size: int
@@ -45,6 +45,8 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Order:
+    """The operator's signed instruction to fetch a model, or to switch to it."""
+
     site: str
     serial: int  # higher than any before
     model: str
@@ -59,21 +61,19 @@ class Order:
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
-        """Raises ValueError if malformed. Believe nothing in it without `is_signed`."""
+        """Parse an order; `is_signed` must check it too. Raises ValueError if malformed."""
         fields = Fields.decode(payload.partition(b"\n")[0])
         listed, model = fields.within("parts"), _model_id(fields)
-        parts = {
-            name: Part(
-                (own := listed.within(name)).text("sha256"), own.whole("size", most=MAX_MODEL_BYTES)
-            )
-            for name in listed.values
-        }
-        steps = fields.flag("switch"), fields.flag("rollback")
-        return cls(fields.text("site"), fields.whole("serial"), model, parts, *steps)
+        parts = {}
+        for name in listed.values:
+            part = listed.within(name)
+            parts[name] = Part(part.text("sha256"), part.whole("size", most=MAX_MODEL_BYTES))
+        switch, rollback = fields.flag("switch"), fields.flag("rollback")
+        return cls(fields.text("site"), fields.whole("serial"), model, parts, switch, rollback)
 
 
 def _model_id(fields: Fields) -> str:
-    """It becomes a file's name."""
+    """Read a model's id, strictly, since it becomes a file's name."""
     if not re.fullmatch("[0-9a-f]{16}", model := fields.text("model")):
         raise ValueError("no model's id")
     return model
@@ -115,19 +115,24 @@ class Report:
     def decode(cls, payload: bytes) -> Self:
         """Raises ValueError if malformed."""
         fields = Fields.decode(payload)
-        about = fields.text("boot"), fields.whole("serial"), _model_id(fields)
         return cls(
-            *about, Progress(fields.text("progress")), fields.whole("offset"), fields.text("note")
+            fields.text("boot"),
+            fields.whole("serial"),
+            _model_id(fields),
+            Progress(fields.text("progress")),
+            fields.whole("offset"),
+            fields.text("note"),
         )
 
 
 def piece_for(report: Report, content: bytes) -> bytes:
+    """Make the message with the piece of `content` that a report asks for."""
     head = _PIECE.pack(bytes.fromhex(report.model), report.offset)
     return head + content[report.offset : report.offset + PIECE_BYTES]
 
 
 def read_piece(payload: bytes) -> tuple[str, int, bytes]:
-    """The model's id, the offset and the bytes. Raises ValueError if malformed."""
+    """Split a piece into model id, offset and bytes. Raises ValueError if malformed."""
     if len(payload) <= _PIECE.size:
         raise ValueError("too short")
     model, offset = _PIECE.unpack_from(payload)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 MAX_MESSAGE_BYTES = 1 << 16
-MAX_AMOUNT = 1e12
+MAX_AMOUNT = 1e12  # above any real count or Unix time; it shuts out infinities
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:
@@ -65,6 +65,7 @@ class Fields:
         return int(value)
 
     def within(self, key: str) -> Self:
+        """Return the object that is nested under `key`."""
         return type(self)(self.values.get(key))
 
     def _get(self, key: str, default: object, *kinds: type) -> Any:

@@ -8,7 +8,7 @@ from typing import Self
 
 from quorad.protocol.fields import Fields, encode
 
-PAGE_BYTES = 1 << 21  # of an answer's body, about
+PAGE_BYTES = 1 << 21  # an answer's body ends at the first record that passes this
 MUTE_FOR = 2.5  # seconds from each message on the mute topic
 
 
@@ -37,11 +37,12 @@ class Query:
     def decode(cls, payload: bytes) -> Self:
         """Raises ValueError if malformed."""
         fields = Fields.decode(payload)
-        filters = fields.number("since", 0.0), fields.text("label", ""), fields.text("decision", "")
         return cls(
             fields.text("id", longest=32),
             Ask(fields.text("ask")),
-            *filters,
+            fields.number("since", 0.0),
+            fields.text("label", ""),
+            fields.text("decision", ""),
             fields.whole("after", 0),
             fields.flag("brief", False),
         )
@@ -49,7 +50,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Page:
-    """One answer."""
+    """One answer to a query: a JSON header, and a part of the result, compressed."""
 
     id: str
     body: bytes = b""

@@ -6,7 +6,11 @@ from quorad.protocol.statuses import RadarStatus, State, Timing
 def state_of(
     status: RadarStatus, model: str, has_bits: bool, clashing: bool, live_site: bool
 ) -> State:
-    """`model` is the id of the one that decides, or empty if that is not known."""
+    """Judge an online radar from its status and from what the site knows of it.
+
+    `model` is the id of the one that decides, or empty if that is not known. `clashing` is whether
+    two agents use its name, and `live_site` whether any live radar votes.
+    """
     if clashing:
         return State.TWO_AGENTS
     if status.fault:
@@ -21,7 +25,7 @@ def state_of(
 
 
 def problem_of(name: str, state: State, status: RadarStatus, model: str) -> str:
-    """Why a radar that is online does not vote; empty if nothing keeps it."""
+    """Say why an online radar in this state does not vote; empty if nothing keeps it."""
     theirs = f"model {status.model}" if status.model else "no model"
     return {
         State.TWO_AGENTS: two_agents(name),

@@ -1,4 +1,4 @@
-"""What the services say of themselves: statuses, calls for them, and previews."""
+"""The services' statuses, which serve as heartbeats; calls for a status; and previews."""
 
 import base64
 import secrets
@@ -9,8 +9,10 @@ from typing import Self
 
 from quorad.protocol.fields import MAX_AMOUNT, Fields, encode
 
-HEARTBEAT = 60.0  # seconds between statuses, unless --heartbeat says otherwise
-QUICK_HEARTBEAT = 2.0  # in a replay, and of whoever does not say when the next is due
+# Seconds between statuses, unless --heartbeat says otherwise. It is long so that an idle site is
+# almost silent: wills and fusion's calls show a failure sooner.
+HEARTBEAT = 60.0
+QUICK_HEARTBEAT = 2.0  # in a replay, and for a status with no `next`, as 0.1.0 sends
 LONGEST_HEARTBEAT = 3600.0
 _GRACE = 5.0  # seconds, at least, that a status may be overdue
 _ALWAYS = ("online", "model", "boot", "clock", "fault")
@@ -45,6 +47,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class RadarStatus:
+    """What an agent publishes of itself, retained; docs/protocol.md gives the fields."""
+
     online: bool
     model: str
     boot: str
@@ -67,9 +71,9 @@ class RadarStatus:
     deploys: bool = False  # it takes them
 
     def encode(self) -> bytes:
-        """Heartbeats are most of what a radar sends, so defaults are left out."""
-        usual = asdict(RadarStatus(self.online, self.model, self.boot))
-        return encode({k: v for k, v in asdict(self).items() if k in _ALWAYS or v != usual[k]})
+        """Write JSON without the defaults, since heartbeats are most of what a radar sends."""
+        defaults = asdict(RadarStatus(self.online, self.model, self.boot))
+        return encode({k: v for k, v in asdict(self).items() if k in _ALWAYS or v != defaults[k]})
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
@@ -108,7 +112,7 @@ class Preview:
     low: float  # Hz, of the bottom row
     high: float
     width: int
-    pixels: str  # base64: a byte for each, row by row from the top, 0 at the floor
+    pixels: str  # base64: a byte for each, row by row from the top; 255 is the strongest
 
     def encode(self) -> bytes:
         return encode(asdict(self))
@@ -184,4 +188,5 @@ def decode_call(payload: bytes) -> int:
 
 
 def new_boot_id() -> str:
+    """Make a random id for one run of a service, by which others notice its restart."""
     return secrets.token_hex(4)

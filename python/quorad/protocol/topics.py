@@ -30,10 +30,11 @@ class Topics:
         return f"{self._radars}{name}/{kind}"
 
     def call(self, radar: str) -> str:
-        """Where fusion asks one radar for its status, or with no name, all."""
+        """The topic on which fusion asks one radar for its status, or with no name, all."""
         return f"{self.roll_call}/{radar}" if radar else self.roll_call
 
     def heard(self, radar: str) -> str:
+        """The topic on which fusion asks a radar to keep a motion."""
         return f"quorad/{self.site}/fusion/heard/{radar}"
 
     def deploy_report(self, service: str) -> str:
@@ -43,7 +44,7 @@ class Topics:
         return f"quorad/{self.site}/deploy/part/{service}"
 
     def split(self, topic: str) -> tuple[str, str]:
-        """The radar's name and the kind of message, both empty for any other topic."""
+        """Split a radar's topic into its name and the kind of message; both empty for others."""
         if not topic.startswith(self._radars):
             return "", ""
         name, _, kind = topic.removeprefix(self._radars).partition("/")

@@ -15,7 +15,7 @@ from quorad.mqtt.link import probe
 from quorad.protocol.topics import Topics
 from quorad.service.bundles import HUB, OPERATOR, Bundle
 
-BROKER_START = 5.0  # seconds
+BROKER_START = 5.0  # seconds that the hub's check waits for a broker that has just been started
 
 
 def has_systemd() -> bool:
@@ -29,9 +29,12 @@ def systemctl(*arguments: str) -> None:
 
 
 def activate(bundle: Bundle, root: Path) -> Iterator[str]:
-    """Tells each step. A service that fails its check still starts, since it keeps trying."""
+    """Start and check the bundle's services, and yield a line for each step.
+
+    A service that fails its check is still started, since it keeps trying.
+    """
     if bundle.name == OPERATOR:
-        yield _logged_in(bundle, root, patience=0)
+        yield _check_login(bundle, root, patience=0)
         return
     systemctl("daemon-reload")
     yield from (_activate_hub if bundle.name == HUB else _activate_radar)(bundle, root)
@@ -43,9 +46,9 @@ def _activate_hub(bundle: Bundle, root: Path) -> Iterator[str]:
             raise RunError(
                 "the hub needs Mosquitto; run sudo apt install mosquitto, then this again"
             )
-        yield _started("quorad-broker")
-    yield _started("quorad-fusion")
-    yield _logged_in(bundle, root, BROKER_START)
+        yield _start_unit("quorad-broker")
+    yield _start_unit("quorad-fusion")
+    yield _check_login(bundle, root, BROKER_START)
 
 
 def _activate_radar(bundle: Bundle, root: Path) -> Iterator[str]:
@@ -55,18 +58,19 @@ def _activate_radar(bundle: Bundle, root: Path) -> Iterator[str]:
     check += [f"--password-file={stem}.password"] if bundle.password else []
     feed = f" < <(exec bash -c {shlex.quote(bundle.pipe)})" if bundle.pipe else ""
     failed = subprocess.run(["bash", "-c", shlex.join(check) + feed]).returncode
-    yield _started(unit)
+    yield _start_unit(unit)
     if failed:
         raise RunError(f"{unit} is installed and keeps trying, but the check failed")
 
 
-def _started(unit: str) -> str:
+def _start_unit(unit: str) -> str:
     systemctl("enable", unit)
     systemctl("restart", unit)
     return f"started {unit}"
 
 
-def _logged_in(bundle: Bundle, root: Path, patience: float) -> str:
+def _check_login(bundle: Bundle, root: Path, patience: float) -> str:
+    """Try the bundle's login for up to `patience` seconds. Raises RunError if it fails."""
     settings, topics = bundle.settings, Topics(str(bundle.settings["site"]))
     broker = replace(
         Broker.parse(str(settings["broker"])),

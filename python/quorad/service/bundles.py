@@ -1,4 +1,4 @@
-"""A bundle: all that one machine of a site needs, as facts from which its files are made."""
+"""A bundle: the settings and secrets of one machine of a site, and the files made from them."""
 
 import json
 import re
@@ -48,18 +48,19 @@ class Bundle:
 
     @property
     def stem(self) -> str:
-        """Its config, less .toml. The operator's lies in the working folder."""
+        """The path of its config without .toml. The operator's lies in the working folder."""
         if self.name == OPERATOR:
             return OPERATOR
         return "etc/quorad/" + (HUB if self.name == HUB else f"edge-{self.name}")
 
     @property
     def pipe(self) -> str | None:
+        """The shell command that writes the samples, if the source is a pipe."""
         source = str(self.settings.get("source"))
         return source.removeprefix(PIPE) if source.startswith(PIPE) else None
 
     def files(self, root: Path) -> list[File]:
-        """A config that is there keeps its other settings."""
+        """Make every file to install below `root`. A config there keeps its other settings."""
         site, stem = str(self.settings["site"]), Path(self.stem)
         settings = self.settings | ({"source": "-"} if self.pipe else {})
         files = self._units(site, root)
@@ -83,7 +84,7 @@ class Bundle:
         config = root / f"{stem}.toml"
         text = config.read_text("utf-8-sig") if config.exists() else ""
         files.append(File(f"{stem}.toml", _with_settings(text, settings), False))
-        return list({file.path: file for file in files}.values())
+        return list({file.path: file for file in files}.values())  # ours replace the examples
 
     def _units(self, site: str, root: Path) -> list[File]:
         if self.name == OPERATOR:
@@ -104,6 +105,8 @@ class Bundle:
 
 
 def _with_settings(config: str, settings: Mapping[str, object]) -> str:
+    """Return the config's text with these settings in place of any lines that set them."""
+
     def key_of(line: str) -> str:
         return re.sub("[ _]", "-", line.partition("=")[0].strip().lower())
 

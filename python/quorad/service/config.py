@@ -16,12 +16,13 @@ from quorad.names import fold
 
 MAX_CONFIG_BYTES = 1 << 20
 _LONGEST_LINE = 500
-_OPERATORS = ("signing-key",)  # one file serves all of the operator's commands
+# Keys that a command may ignore, as one file serves all of the operator's.
+_OPERATOR_KEYS = ("signing-key",)
 CONFIG = "quorad.config"  # the file's path, in the context's meta
 
 
 # Likely causes of a line that is not TOML. The line is never shown: it may hold a password.
-_SLIPS = {
+_SYNTAX_HINTS = {
     "[\u201c\u201d\u201e\u2018\u2019]": 'write straight quotes ("), not curly ones',
     r"\\": "write paths with /, not backslashes",
     "[\u00a0\u200b\u202f\ufeff]": "it holds an invisible character; type it again",
@@ -33,7 +34,7 @@ _SLIPS = {
 
 
 class PathOrAddress(click.Path):
-    """What begins like an `address` is no path, so a config file leaves it as it is."""
+    """An option that is a path, unless it matches `address`; a config resolves only paths."""
 
     def __init__(self, address: re.Pattern[str]) -> None:
         super().__init__(readable=False)
@@ -53,20 +54,19 @@ def _load_defaults(ctx: click.Context, _option: click.Parameter, path: Path | No
 def defaults_from(
     command: click.Command, settings: Mapping[str, Any], owner: str
 ) -> dict[str, Any]:
-    """The command's `default_map`, had its config held those settings. Bad ones are refused."""
+    """Check settings as if a config held them, and return the command's `default_map`."""
     return _values(click.Context(command), settings, Path(), lambda _: owner)
 
 
 def parse_setting(text: str) -> tuple[str, str, Any]:
-    """NAME.KEY=VALUE"""
+    """Split NAME.KEY=VALUE. The value is read as TOML if it can be, and else as text."""
     place, equals, value = text.partition("=")
     name, _, key = place.strip().rpartition(".")
     if not (equals and name and key):
         raise InputError(f"--set {place}: write NAME.KEY=VALUE, as in left.rx-gain=20")
     with suppress(ValueError):
-        if isinstance(
-            parsed := tomllib.loads(f"value = {value}")["value"], str | int | float | list
-        ):
+        parsed = tomllib.loads(f"value = {value}")["value"]
+        if isinstance(parsed, str | int | float | list):
             return name, key, parsed
     return name, key, value.strip()
 
@@ -74,12 +74,15 @@ def parse_setting(text: str) -> tuple[str, str, Any]:
 def _values(
     ctx: click.Context, settings: Mapping[str, Any], folder: Path, place_of: Callable[[str], str]
 ) -> dict[str, Any]:
-    """By the names of the command's parameters."""
+    """Check settings against the command's options, and key them by its parameters' names.
+
+    Paths start from `folder`. `place_of` says where a key was written, for an error.
+    """
     options = {o.opts[0].removeprefix("--"): o for o in ctx.command.params if o.expose_value}
     values: dict[str, Any] = {}
     for written, value in settings.items():
         key = re.sub("[ _]", "-", fold(written))
-        if key in _OPERATORS and key not in options:
+        if key in _OPERATOR_KEYS and key not in options:
             continue
         try:
             if key not in options:
@@ -125,18 +128,19 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1 if place else -1][:_LONGEST_LINE]
-        hints = [f"; {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line)]
+        hints = [f"; {hint}" for slip, hint in _SYNTAX_HINTS.items() if re.search(slip, line)]
         raise InputError(f"{path}: not valid TOML: {error}{''.join(hints[:1])}") from None
 
 
 def _line_of(key: str, text: str) -> str:
+    """Return " line N" for the line that sets this key, or "" if none is found."""
     sets_it = re.compile(rf"""[\s\["']*{re.escape(key)}["']?\s*[=.\]]""")
     lines = enumerate(text.split("\n"), 1)
     return next((f" line {number}" for number, line in lines if sets_it.match(line)), "")
 
 
 def _as_typed(value: Any, option: click.Parameter, folder: Path) -> str:
-    """The value as it would stand on the command line."""
+    """Turn a TOML value into the text that would stand on the command line."""
     if not isinstance(value, str | int | float):
         raise InputError("must be one string, number or boolean")
     is_path = isinstance(option.type, click.Path)

@@ -32,7 +32,7 @@ class File:
     mode: int = 0o644
 
     def write(self, root: Path) -> bool:
-        """False if the user's file was kept."""
+        """Write it below `root`. False if it is editable and the user's copy was kept."""
         path = root / self.path
         if self.editable and os.path.lexists(path):
             return False
@@ -49,17 +49,16 @@ class File:
 
 
 def edge_files(name: str, site: str, pipe: str | None, devices: Iterable[str] = ()) -> list[File]:
-    """`devices` are those of `DEVICES` that the agent may open."""
+    """Make an agent's unit, drop-ins and example config. It may open the kinds of `devices`."""
     check_radar_name(name)
     files = _service_files("edge", "quorad-edge@.service", f"edge-{name}", name, site)
+    drop_ins = f"{UNITS}/quorad-edge@{name}.service.d"
     if pipe:
         text = _fill("edge", "pipe.conf", PROGRAM=_program("edge"), PIPE=_quote(pipe, "$%"))
-        files.append(File(f"{UNITS}/quorad-edge@{name}.service.d/pipe.conf", text, editable=False))
+        files.append(File(f"{drop_ins}/pipe.conf", text, editable=False))
     for kind in devices:
         text = _fill("edge", f"{kind}.conf")
-        files.append(
-            File(f"{UNITS}/quorad-edge@{name}.service.d/{kind}.conf", text, editable=False)
-        )
+        files.append(File(f"{drop_ins}/{kind}.conf", text, editable=False))
     return files
 
 
@@ -68,6 +67,7 @@ def fusion_files(site: str) -> list[File]:
 
 
 def broker_files(site: str) -> list[File]:
+    """Make the config and the ACL that secure the machine's own Mosquitto."""
     check_name("site", site)
     return [
         File(SHARED_CONFIG, _fill("fusion", "mosquitto.conf")),
@@ -76,7 +76,10 @@ def broker_files(site: str) -> list[File]:
 
 
 def own_broker_files(site: str, port: int) -> list[File]:
-    """A second Mosquitto, since passwords and an ACL would hold for all of the first's clients."""
+    """Make the unit, the config and the ACL of a second Mosquitto, for this site alone.
+
+    In the machine's own, the passwords and the ACL would hold for all of its other clients.
+    """
     check_name("site", site)
     unit = _fill("fusion", "quorad-broker.service", SHARED=_shared("sandbox.service"))
     return [
@@ -129,6 +132,7 @@ def check_name(kind: str, name: str) -> None:
 
 
 def _fill(service: str, template: str, **values: str) -> str:
+    """Read a template from a service's `deploy` folder, and fill in each @NAME@."""
     package = find_spec(f"quorad_{service}")  # found, but not imported
     assert package
     assert package.origin
@@ -144,6 +148,9 @@ def _program(service: str) -> str:
 
 
 def _quote(word: str, doubled: str) -> str:
-    """One word of an ExecStart line. systemd expands % in all, and $ in all but the first."""
+    """Quote one word of an ExecStart line, and double the characters that systemd would expand.
+
+    It expands % in every word, and $ in all but the first.
+    """
     escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"} | {c: c + c for c in doubled}
     return f'"{word.translate(str.maketrans(escapes))}"'

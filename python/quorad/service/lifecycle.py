@@ -11,7 +11,7 @@ import click
 
 from quorad.console.output import plain, run
 
-PROD_AFTER = 0.2  # seconds
+WAKE_AFTER = 0.2  # seconds that the main thread gets to handle a signal before it is woken
 
 # Lists, since a signal handler may take no lock.
 _reload_asked: list[int] = []
@@ -32,53 +32,61 @@ class _PlainFormatter(logging.Formatter):
 
 
 def interrupt_on_signals(reloads: bool = False) -> None:
-    """Make SIGTERM, like Ctrl-C, raise KeyboardInterrupt, also in a background job.
+    """Make SIGTERM and SIGHUP, like Ctrl-C, raise KeyboardInterrupt, also in a background job.
 
-    So does SIGHUP, but if it `reloads` and its terminal has not closed, that asks for the model.
+    With `reloads`, SIGHUP asks for the model again instead, unless the terminal has closed.
     """
     # Under nohup, the service is meant to outlive its terminal.
     heeds_hang_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-    terminal = heeds_hang_up and _terminal_ties()
+    terminals_at_start = _count_terminals() if heeds_hang_up else 0
 
     def handle(number: int, _: object) -> None:
-        if number != signal.SIGHUP or not reloads or _terminal_ties() < terminal:
-            _stop_asked.append(number)
-            raise KeyboardInterrupt
-        _reload_asked.append(number)
+        if number == signal.SIGHUP and reloads and _count_terminals() >= terminals_at_start:
+            _reload_asked.append(number)
+            return
+        _stop_asked.append(number)
+        raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (reloads or heeds_hang_up)):
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if reloads or heeds_hang_up:
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
         signal.signal(number, handle)
-    _prod_after_signals()
+    _wake_after_signals()
 
 
 def is_stopping() -> bool:
     return bool(_stop_asked)
 
 
-def _terminal_ties() -> int:
+def _count_terminals() -> int:
     """How many of the standard streams, and the controlling terminal, are open terminals."""
-    ties = sum(map(os.isatty, range(3)))
+    count = sum(map(os.isatty, range(3)))
     with suppress(OSError):
         os.close(os.open(os.ctermid(), os.O_RDONLY | os.O_NONBLOCK))
-        ties += 1
-    return ties
+        count += 1
+    return count
 
 
-def _prod_after_signals() -> None:
-    """Python only notes a signal that lands on another thread, or just before a call that blocks.
-    A second signal, which does nothing, gets the main thread out of that call."""
+def _wake_after_signals() -> None:
+    """Follow each signal with a SIGURG, which wakes the main thread from a blocking call.
 
-    def prod() -> None:
+    Python only notes a signal that lands on another thread, or just before a call that blocks, and
+    runs its handler once that call returns.
+    """
+
+    def wake() -> None:
         while True:
-            if os.read(noted, 1)[0] != signal.SIGURG:
-                time.sleep(PROD_AFTER)
+            if os.read(read_end, 1)[0] != signal.SIGURG:
+                time.sleep(WAKE_AFTER)
                 signal.pthread_kill(main, signal.SIGURG)
 
-    main, (noted, note) = threading.get_ident(), os.pipe()
-    os.set_blocking(note, False)
-    signal.set_wakeup_fd(note, warn_on_full_buffer=False)
+    main = threading.get_ident()
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)
     signal.signal(signal.SIGURG, lambda *_: None)
-    threading.Thread(target=prod, daemon=True).start()
+    threading.Thread(target=wake, daemon=True).start()
 
 
 def log_to_stderr(level: int) -> None:
@@ -94,5 +102,5 @@ def run_service(command: click.Command) -> None:
 
 
 def until_stopped() -> suppress:
-    """Being told to stop is a service's normal end."""
+    """Suppress KeyboardInterrupt, since being told to stop is a service's normal end."""
     return suppress(KeyboardInterrupt)

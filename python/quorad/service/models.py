@@ -11,7 +11,7 @@ from quorad.model import Model
 from quorad.model.share import Share
 from quorad.protocol.deploys import Order
 from quorad.service.lifecycle import take_reload_request
-from quorad.service.shelf import Shelf
+from quorad.service.model_store import ModelStore
 
 Kind = TypeVar("Kind", Model, Share)
 
@@ -19,46 +19,50 @@ log = logging.getLogger(__name__)
 
 
 class Models(Generic[Kind]):
-    """`read` loads a file, and raises InputError for one that this service cannot use."""
+    """Gives a service its model, from --model or from the store of deployed ones.
+
+    `read` loads a file, and raises InputError for one that this service cannot use.
+    """
 
     def __init__(self, path: Path | None, state: Path | None, read: Callable[[Path], Kind]) -> None:
-        self.shelf = Shelf(state) if state else None
+        self.store = ModelStore(state) if state else None
         self.read: Callable[[Path], Kind] = read
-        self.lock = threading.RLock()  # of the shelf
+        self.lock = threading.RLock()  # of the store
         self._path = path
         self._next: list[Kind] = []
 
     def load(self) -> Kind | None:
-        """At the start. None if it has no model yet."""
-        current = self.shelf and self.shelf.index.current
+        """Load the model to start with; None if there is none yet."""
+        current = self.store and self.store.index.current
         try:
             model = self._from_file()
         except (InputError, OSError) as error:
-            if not (self.shelf and self.shelf.index.order):
+            if not (self.store and self.store.index.order):
                 raise
             log.error("running the deployed model, since --model cannot be used: %s", error)
             model = None
-        if not (self.shelf and current) or (model and model.id == self.shelf.index.current):
+        if not (self.store and current) or (model and model.id == self.store.index.current):
             return model
         try:
-            return self.read(self.shelf.path(current))
+            return self.read(self.store.path(current))
         except (InputError, OSError) as error:
             log.error("the deployed model cannot be used, and will be fetched again: %s", error)
-            self.shelf.path(current).unlink(missing_ok=True)
-            self.shelf.index.serial -= 1
+            self.store.path(current).unlink(missing_ok=True)
+            self.store.index.serial -= 1  # so that the retained order counts as new
             return model
 
     def reloaded(self) -> Kind | None:
-        """The model to switch to, if a deploy or SIGHUP has brought a sound one."""
+        """Return the model to switch to, once, if a deploy or SIGHUP has brought a usable one."""
         if take_reload_request():
             self._reload()
         return self._next.pop() if self._next else None
 
     def switch(self, model: Kind, order: Order, signed: str) -> None:
-        assert self.shelf
+        """Record a deployed model as the current one, and have `reloaded` return it."""
+        assert self.store
         with self.lock:
-            entry = self.shelf.entry_for(model.id, signed if order.parts else "", _about(model))
-            self.shelf.run(entry, order.rollback, serial=order.serial, order=signed)
+            entry = self.store.entry_for(model.id, signed if order.parts else "", _summary(model))
+            self.store.make_current(entry, order.rollback, serial=order.serial, order=signed)
             self._next[:] = [model]
         log.info("deployed: model %s", model.id)
 
@@ -68,30 +72,31 @@ class Models(Generic[Kind]):
         except (InputError, OSError) as error:
             log.error("not reloaded, so nothing changes: %s", error)
             return
-        if model is None or (self.shelf and self.shelf.index.current not in ("", model.id)):
+        if model is None or (self.store and self.store.index.current not in ("", model.id)):
             log.info("not reloaded: no --model has changed since the last deploy")
         else:
             log.info("reloaded %s: model %s", self._path, model.id)
             self._next[:] = [model]
 
     def _from_file(self) -> Kind | None:
-        """Makes it the current model, if it has changed."""
+        """Read --model. If it has changed since it was last read, store it as the current model."""
         if self._path is None:
             return None
-        model, shelf = self.read(self._path), self.shelf
+        model, store = self.read(self._path), self.store
         with self.lock:
-            if shelf and model.id != shelf.index.file:
+            if store and model.id != store.index.file:
                 try:
-                    shelf.put(model.id, model.encode())
-                    shelf.run(shelf.entry_for(model.id, "", _about(model)), file=model.id, order="")
+                    store.put(model.id, model.encode())
+                    entry = store.entry_for(model.id, "", _summary(model))
+                    store.make_current(entry, file=model.id, order="")
                 except OSError as error:
                     log.error("the model runs, but was not kept: %s", error)
-                    shelf.index.current = model.id
+                    store.index.current = model.id
         return model
 
 
-def _about(model: Model | Share) -> dict[str, Any]:
-    """For `quorad deploy --list`, which asks the fusion service."""
+def _summary(model: Model | Share) -> dict[str, Any]:
+    """Summarise a whole model for `quorad deploy --list`. An agent's share needs no summary."""
     if isinstance(model, Share):
         return {}
     scores = model.training.get("scores", {})

@@ -19,6 +19,8 @@ _IN_USE = r"\w*listener\w*|port|password_file|acl_file|allow_anonymous|\w*plugin
 
 
 def password_file(passwords: Mapping[str, str]) -> str:
+    """Write Mosquitto's password file, in its format $7$: salted PBKDF2 with SHA-512."""
+
     def line(user: str, password: str) -> str:
         salt = secrets.token_bytes(12)
         digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, _ROUNDS)
@@ -29,7 +31,7 @@ def password_file(passwords: Mapping[str, str]) -> str:
 
 
 def update_acl(path: Path) -> int:
-    """Adds the rules that it lacks, keeps all others and a copy, and tells how many it added."""
+    """Append the rules that an installed ACL lacks, after keeping a copy. Return how many."""
     content = path.read_bytes()
     text = content.decode(errors="replace")
     sites = re.findall(r"(?m)^\s*pattern write quorad/([^/]+)/radar/%u/#", text)
@@ -47,17 +49,19 @@ def update_acl(path: Path) -> int:
 
 
 def _rules(acl: str) -> Iterator[tuple[str, str]]:
-    """Each with the line that names its user. A pattern holds for all."""
+    """Yield an ACL's rules, each after its `user` line; for a pattern, which has none, ""."""
     user = ""
     for line in (" ".join(line.split()) for line in acl.splitlines()):
         if line.startswith("user "):
             user = line
-        elif line.startswith(("topic ", "pattern ")):
-            yield user * line.startswith("topic "), line
+        elif line.startswith("topic "):
+            yield user, line
+        elif line.startswith("pattern "):
+            yield "", line
 
 
 def check_unused(root: Path) -> None:
-    """Quorad's passwords and ACL would hold for all of the machine's Mosquitto."""
+    """Refuse a Mosquitto that is in use: our passwords and ACL would lock its clients out."""
     if (root / SHARED_CONFIG).exists():
         return
     signs = [f"{path} sets {key}" for path, key, _ in _settings(root) if re.fullmatch(_IN_USE, key)]

@@ -31,12 +31,12 @@ def option_group(argument: str, build: Callable[..., object], *options: Decorato
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    """As if written above a function in this order."""
+    """Combine decorators into one, as if they were written above a function in this order."""
     return lambda command: functools.reduce(lambda done, d: d(done), reversed(decorators), command)
 
 
 def given_options() -> frozenset[str]:
-    """Those of the running command that the user set, on its line or in its config."""
+    """Name the running command's options that the user set, on its line or in its config."""
     context = click.get_current_context()
     return frozenset(
         option.opts[0].removeprefix("--")
@@ -62,6 +62,8 @@ class Amount(click.FloatRange):
 
 
 class Seconds(Amount):
+    """A finite number from `least` to `most`."""
+
     def __init__(self, least: float, most: float) -> None:
         super().__init__()
         self.min, self.max = least, most

@@ -17,7 +17,7 @@ def model_option(required: bool = True, help: str = "The site's model file.") ->
 
 
 def check_state(state: Path | None, **needing: object) -> None:
-    """Makes the folder, or refuses the options that are set and need it."""
+    """Make the --state folder; without one, refuse any option in `needing` that is set."""
     if state:
         state.mkdir(0o700, parents=True, exist_ok=True)
     elif unfit := [name for name, value in needing.items() if value]:

@@ -18,8 +18,8 @@ from quorad.service.installing import NOT_RADARS, File, check_name, check_radar_
 
 FORMAT = 1
 PLAN = "site.json"
-KEEP_DAYS = 7
-VALID_YEARS = 30
+KEEP_DAYS = 7  # of motions on each radar, as far back as `quorad review` looks by default
+VALID_YEARS = 30  # of the broker's certificate, which nothing renews
 # A Pi with no network time starts in the past.
 VALID_FROM = datetime.datetime(1970, 1, 2, tzinfo=datetime.UTC)
 
@@ -46,7 +46,7 @@ class SitePlan:
 
     @classmethod
     def joining(cls, site: str, broker: Broker) -> Self:
-        """Every machine gets that one login."""
+        """Plan a site on an existing broker, where every machine gets that one login."""
         check_name("site", site)
         plan = cls({"site": site, "broker": str(broker)})
         if broker.user:
@@ -69,15 +69,14 @@ class SitePlan:
         raise InputError(f"{path} is from a later Quorad; upgrade this machine's")
 
     def add(self, name: str, source: str, carrier: float) -> None:
-        """A radar that is there keeps its password and its other settings."""
+        """Add a radar, or change its source and carrier; it keeps its password and settings."""
         check_radar_name(name)
         if name == "hub":
             raise InputError("hub names the hub's bundle; give the radar a different name")
-        # A board has no samples to serve.
-        usual: Settings = (
-            {} if source.startswith("serial:") else {"captures": True, "keep-motions": KEEP_DAYS}
-        )
-        own = self.radars.setdefault(name, usual)
+        defaults: Settings = {}
+        if not source.startswith("serial:"):  # a board has no samples to serve
+            defaults = {"captures": True, "keep-motions": KEEP_DAYS}
+        own = self.radars.setdefault(name, defaults)
         own |= {"source": source, "carrier": carrier}
 
     def set(self, name: str, key: str, value: str | float | bool) -> None:
@@ -89,19 +88,20 @@ class SitePlan:
         own[key] = value
 
     def revoke(self, name: str) -> None:
-        """If the name is used again, it gets another password."""
+        """Remove a radar with its settings. On the site's own broker, its password goes too."""
         if self.radars.pop(name, None) is None:
             raise InputError(f"the site has no radar {name}; it has {', '.join(self.radars)}")
         if self.key:
             del self.passwords[name]
 
     def save(self, folder: Path) -> dict[Path, Bundle]:
-        """With every bundle."""
+        """Write the plan and every machine's bundle into `folder`, and return the bundles."""
         if not (folder / PLAN).exists():
             prepare_new_folder(folder)
             folder.chmod(0o700)
-        for user in (*NOT_RADARS, *self.radars) if self.key else ():
-            self.passwords.setdefault(user, secrets.token_urlsafe(24))
+        if self.key:
+            for user in (*NOT_RADARS, *self.radars):
+                self.passwords.setdefault(user, secrets.token_urlsafe(24))
         bundles = {
             folder / _file_name(name): self._bundle(name) for name in (HUB, OPERATOR, *self.radars)
         }
@@ -129,10 +129,10 @@ class SitePlan:
             return Bundle(name, {"radar": name} | self.radars[name] | settings, *parts)
         if not self.key:
             return Bundle(name, self.fusion | settings, *parts)
-        settings["broker"] = f"mqtts://127.0.0.1:{Broker.parse(str(settings['broker'])).port}"
-        return Bundle(
-            name, self.fusion | settings, *parts, self.key, mosquitto.password_file(self.passwords)
-        )
+        port = Broker.parse(str(settings["broker"])).port
+        settings["broker"] = f"mqtts://127.0.0.1:{port}"
+        password_file = mosquitto.password_file(self.passwords)
+        return Bundle(name, self.fusion | settings, *parts, self.key, password_file)
 
 
 def _file_name(name: str) -> str:
@@ -140,7 +140,7 @@ def _file_name(name: str) -> str:
 
 
 def _key_pair() -> list[str]:
-    """For deploys, in PEM: the private key, then the public one."""
+    """Make the keys that sign deploys, in PEM: the private one, then the public one."""
     from cryptography.hazmat.primitives import serialization as forms
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -152,7 +152,7 @@ def _key_pair() -> list[str]:
 
 
 def _self_signed(host: str) -> tuple[str, str]:
-    """The broker's certificate and key, in PEM."""
+    """Make the broker's self-signed certificate and its key, in PEM."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from quorad.console.output import plain
 
-FEEDS = 10  # of the watchdog within its deadline
+FEEDS = 10  # notifications within the watchdog's deadline, so that a few late ones do no harm
 MAX_STATUS = 500  # characters; systemd ignores a datagram over 4096 bytes
 
 
 def credential(name: str) -> Path | None:
-    """The file that the unit's LoadCredential delivered. An empty one stands for none."""
+    """Find a file that the unit's LoadCredential delivered. An empty one counts as none."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     if folder and (path := Path(folder, name)).is_file() and path.stat().st_size:
         return path
@@ -22,7 +22,7 @@ def credential(name: str) -> Path | None:
 
 
 class Notifier:
-    """Never blocks and never raises, so any thread may call it."""
+    """Sends sd_notify messages. It never blocks or raises, so any thread may call it."""
 
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
@@ -35,7 +35,7 @@ class Notifier:
         self._send("READY=1")
 
     def alive(self) -> None:
-        """Call on real progress, as often as you like: without it systemd restarts the service."""
+        """Feed the watchdog, at a limited rate. Call it on all progress, or systemd restarts us."""
         if (now := time.monotonic()) >= self._feed_at:
             self._feed_at = now + self._gap
             self._send("WATCHDOG=1")

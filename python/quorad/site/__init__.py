@@ -1,1 +1,1 @@
-"""What is known of a running site. Time is an argument; no I/O."""
+"""What is known of a running site. Time is an argument, and only `history` does I/O."""

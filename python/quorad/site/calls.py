@@ -1,7 +1,7 @@
-"""Fusion's calls for a radar's status, which stand in for frequent heartbeats.
+"""Fusion's calls: polls for a radar's status, which stand in for frequent heartbeats.
 
-An answer measures the link. It also shows that the radar lives, and that no vote from before the
-call is still on its way, since a connection keeps its messages in order.
+An answer measures the link's round trip. It also shows that the radar is alive, and that no vote
+from before the call is still on its way, since a connection keeps its messages in order.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from quorad.protocol.statuses import QUICK_HEARTBEAT
 
 EVERYONE = ""
-_REMEMBERED = 1024
+_REMEMBERED = 1024  # calls whose answers are still recognised; only a bound on memory
 
 
 class Call(NamedTuple):
@@ -21,6 +21,8 @@ class Call(NamedTuple):
 
 
 class Calls:
+    """Numbers and schedules calls, and remembers when each was sent."""
+
     def __init__(self) -> None:
         self.deadline = math.inf  # of the next one
         self._number = 1 + secrets.randbelow(1 << 24)  # apart from another fusion service's
@@ -35,11 +37,14 @@ class Calls:
         return self._last.get(radar, -math.inf)
 
     def plan(self, radar: str) -> None:
-        """Not too soon after the last, or two agents with one name would get no pause."""
+        """Schedule a call to a radar, no sooner than QUICK_HEARTBEAT after its last.
+
+        Without that pause, two agents with one name would be called without end.
+        """
         self._planned[radar] = self.last_to(radar) + QUICK_HEARTBEAT
 
     def due(self, now: float, wanted: Mapping[str, float]) -> list[Call]:
-        """Those that were planned, and those that are `wanted` at some time."""
+        """Make the calls whose time has come: the planned ones, and those in `wanted`, by radar."""
         times = {**self._planned, **wanted}
         self.deadline = min((time for time in times.values() if time > now), default=math.inf)
         return [self.make(radar, now) for radar, time in times.items() if time <= now]

@@ -1,5 +1,6 @@
 """Votes and decisions as people read them: probabilities, weights and plain JSON."""
 
+import math
 from typing import Any
 
 from quorad.core.block import Ballot
@@ -14,16 +15,19 @@ MAX_INDEX_BYTES = 4
 
 
 def probabilities(model: Model, radar: str, ballot: Ballot) -> list[float] | None:
-    """A vector's are those that the fusion rule would give if no other radar had voted."""
+    """Give a ballot's class probabilities, rounded; None for "not a motion I know".
+
+    A vector's are those that the fusion rule would give if no other radar had voted.
+    """
     if ballot is None:
         return None
     if model.radars[radar].sends_vectors:
         (ballot,) = model.rule.probabilities(Polls.of(model.radars, {radar: ballot}))
-    return [round(p, 4) if p == p else 0.0 for p in ballot.tolist()]
+    return [0.0 if math.isnan(p) else round(p, 4) for p in ballot.tolist()]
 
 
 def describe_vote(model: Model | None, radar: str, kind: str, payload: bytes) -> dict[str, Any]:
-    """Without the model that the vote was made for, only its index can be read."""
+    """Decode a vote's message. Without the model that it was made for, only its index is read."""
     body = payload[ENVELOPE_BYTES:]
     has_index = kind == "vote" and 0 < len(body) <= MAX_INDEX_BYTES
     index = int.from_bytes(body, "little") if has_index else None
@@ -43,7 +47,7 @@ def describe_vote(model: Model | None, radar: str, kind: str, payload: bytes) ->
 
 
 def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]:
-    """Each vote's weight is its share among the radars that voted."""
+    """Give a decision's fields with its votes, each weighted by its share among those cast."""
     votes = []
     if model is not None:
         weights = dict(zip(model.radars, model.rule.weights.tolist(), strict=True))
@@ -63,7 +67,7 @@ def describe_decision(model: Model | None, decision: Decision) -> dict[str, Any]
 
 
 def record_of(model: Model, decision: Decision, at: float) -> dict[str, Any]:
-    """A decision as history keeps it. `at` is Unix time, which a replay's own `time` is not."""
+    """Make the record that history keeps. `at` is Unix time, which a replay's `time` is not."""
     record: dict[str, Any] = decision.fields() | {"at": round(at, 3), "model": model.id}
     record |= describe_decision(model, decision)
     for vote in record["votes"]:
@@ -81,7 +85,7 @@ def reach_of(model: Model) -> float:
 
 
 def read_decision(payload: bytes) -> dict[str, Any]:
-    """A published decision, which does not carry its votes. Raises ValueError if malformed."""
+    """Parse a published decision, which carries no votes. Raises ValueError if malformed."""
     fields = Fields.decode(payload)
     return {
         "id": fields.text("id", ""),

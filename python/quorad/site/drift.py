@@ -8,13 +8,15 @@ from quorad.limits import UNKNOWN
 from quorad.listening.gathering import Decision
 from quorad.model import Model
 
-RECENT = 30  # motions
-FEWEST = 10
+# These limits are judgements. tests/unit/site/test_drift.py checks in a simulated room that a new
+# person sets none off, and that a turned or moved radar does.
+RECENT = 30  # motions that are compared with training
+FEWEST = 10  # of them, before any warning
 ECHO_DRIFT = 8.0  # dB; people differ by less
 SHARE_DRIFT = 0.3
 _MOVED = ", against {1:.0%} in training; was it moved? Then quorad teach can train it again"
-# How each is worded, and by how much its share must pass training's.
-_HABITS = {
+# For each symptom: its warning, and by how much its share of the motions must pass training's.
+_SYMPTOMS = {
     "missed": ("it missed {0:.0%} of the motions that the others named" + _MOVED, SHARE_DRIFT),
     "unknown": (
         "it did not know {0:.0%} of the motions that the others named" + _MOVED,
@@ -37,14 +39,18 @@ _HABITS = {
 
 
 class Drift:
+    """Counts each radar's symptoms over its recent motions, and compares them with training."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._recent = defaultdict[tuple[str, str], deque[bool]](lambda: deque(maxlen=RECENT))
 
     def add(self, decision: Decision, awaited: Set[str]) -> None:
+        """Note each radar's part in a decision. `awaited` are those that could have voted."""
         named, ballots = decision.label != UNKNOWN, decision.ballots
-        for name in awaited if named else ():
-            self._recent[name, "missed"].append(name not in ballots)
+        if named:
+            for name in awaited:
+                self._recent[name, "missed"].append(name not in ballots)
         knowing = [name for name, ballot in ballots.items() if ballot is not None]
         for name, ballot in ballots.items():
             if awaited <= ballots.keys():
@@ -58,14 +64,14 @@ class Drift:
                     self._recent[name, "disagreed"].append(own != decision.label)
 
     def note_arrival(self, name: str, late: bool) -> None:
-        """Of each vote. A late one shows that the radar did not miss the motion."""
+        """Note whether a vote came late. A late one cancels a miss, since the radar did see it."""
         self._recent[name, "late"].append(late)
         if late and True in (missed := self._recent[name, "missed"]):
             missed.remove(True)
 
     def restart(self, name: str) -> None:
-        for habit in _HABITS:
-            self._recent.pop((name, habit), None)
+        for symptom in _SYMPTOMS:
+            self._recent.pop((name, symptom), None)
 
     def warnings(self, name: str, echo: float | None) -> Iterator[str]:
         usual = self._model.training.get("usual", {}).get(name, {})
@@ -74,11 +80,12 @@ class Drift:
                 f"its echoes are {abs(change):.0f} dB {'weaker' if change < 0 else 'stronger'} "
                 "than in training; check its antennas with quorad scope"
             )
-        for habit, (words, drift) in _HABITS.items():
-            recent, trained = self._recent.get((name, habit), ()), usual.get(habit, 0)
+        for symptom, (words, drift) in _SYMPTOMS.items():
+            recent, trained = self._recent.get((name, symptom), ()), usual.get(symptom, 0)
             if len(recent) < FEWEST:
                 continue
-            # A share of few motions is uncertain, by up to this much.
-            share, chance = sum(recent) / len(recent), 0.5 / math.sqrt(len(recent))
-            if share > trained + drift + chance * (1 + (len(recent) < RECENT / 2)):
+            share = sum(recent) / len(recent)
+            standard_error = 0.5 / math.sqrt(len(recent))  # of a binomial share, at its largest
+            errors = 2 if len(recent) < RECENT / 2 else 1
+            if share > trained + drift + errors * standard_error:
                 yield words.format(share, trained)

@@ -1,11 +1,13 @@
-"""Which of a site's fusion services publishes. The others stand by. Time is an argument; no I/O."""
+"""Leader election among a site's fusion services. Time is an argument; no I/O."""
 
 import math
 from enum import Enum, auto
 
 from quorad.protocol.statuses import QUICK_HEARTBEAT, FusionStatus, lifetime
 
-ANSWER_WITHIN = QUICK_HEARTBEAT + 0.5  # seconds; a service of 0.1.0 only beats
+# Seconds that a candidate waits for a leader. One of 0.1.0 answers no call, so this outlasts its
+# heartbeat.
+ANSWER_WITHIN = QUICK_HEARTBEAT + 0.5
 
 
 class Role(Enum):
@@ -15,7 +17,12 @@ class Role(Enum):
 
 
 class Election:
-    """The leader answers every roll call, and every other service's status, with its own."""
+    """Decides whether this service leads, and so publishes decisions, or stands by.
+
+    A candidate leads unless it hears an online service's status. A leader answers every roll call
+    and every other service's status with its own; of two leaders, the lower boot id stays. A
+    standby takes over when the leader goes offline, or its heartbeat is overdue.
+    """
 
     def __init__(self, boot: str) -> None:
         self.role = Role.CANDIDATE
@@ -26,7 +33,7 @@ class Election:
         self._rival: str | None = None
 
     def connect(self, call: int, now: float) -> None:
-        """On each connection, with the number of the roll call that it makes."""
+        """Become a candidate, on each new connection. `call` numbers its own roll call."""
         self.role, self.deadline = Role.CANDIDATE, now + ANSWER_WITHIN
         self._call, self._rival = call, None
 
@@ -39,9 +46,10 @@ class Election:
     def hear_status(self, status: FusionStatus, retained: bool, now: float) -> None:
         if status.boot == self._boot and status.online:
             return
+        outranks_us = status.online and status.boot < self._boot
         if retained:  # it may be of any age
             self._rival = status.boot if status.online else None
-        elif self.role == Role.LEADER and not (status.online and status.boot < self._boot):
+        elif self.role == Role.LEADER and not outranks_us:
             self.must_announce = True
         elif status.online:
             self.role, self._rival = Role.STANDBY, status.boot

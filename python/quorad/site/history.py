@@ -15,12 +15,12 @@ from quorad.protocol.fields import encode
 from quorad.protocol.queries import PAGE_BYTES, Query
 
 VERSION = 1
-MAX_BYTES = 1 << 30
+MAX_BYTES = 1 << 30  # a bound for a hub with a small disk, whatever --history-days says
 MEMORY = ":memory:"  # as a path
 DAY, QUARTER = 86_400, 900  # seconds; every time zone begins its day on a quarter of an hour
-_PRUNED_AT_ONCE = 5000
+_PRUNED_AT_ONCE = 5000  # rows, so that one transaction does not hold up the writer
 _DETAILS = ("votes", "kept", "reach")  # most of a record's bytes, which a listing does not need
-_LAST_OUTAGES = 10_000
+_MAX_OUTAGES = 10_000  # rows, against a radar that keeps flapping
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE decisions (
@@ -39,7 +39,7 @@ COMMIT;
 
 
 class History:
-    """Raises sqlite3.Error when the disk fails it. What was stored before stays whole."""
+    """The history's database. If the disk fails it raises sqlite3.Error, and stays whole."""
 
     def __init__(self, path: Path, days: float, max_bytes: int = MAX_BYTES) -> None:
         self._days, self._max_bytes = days, max_bytes
@@ -57,7 +57,7 @@ class History:
         self._db.close()
 
     def add(self, records: Sequence[Mapping[str, Any]]) -> None:
-        rows = [(r["id"], r["at"], fold(r["label"]), *_halves(r)) for r in records]
+        rows = [(r["id"], r["at"], fold(r["label"]), *_split_record(r)) for r in records]
         counts = Counter((int(r["at"] // QUARTER), r["label"]) for r in records)
         with self._db as db:
             db.executemany("INSERT OR IGNORE INTO decisions VALUES (NULL, ?, ?, ?, ?, ?)", rows)
@@ -67,7 +67,7 @@ class History:
             )
 
     def note_state(self, radar: str, trouble: str, at: float) -> None:
-        """`trouble` is the state that keeps it from voting, or empty."""
+        """Open or close a radar's outage. `trouble` is what keeps it from voting, or empty."""
         with self._db as db:
             going_on = "radar = ? AND stop IS NULL"
             db.execute(
@@ -81,22 +81,23 @@ class History:
         oldest = now - self._days * DAY
         pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")
         full = pages * self._value("PRAGMA page_size") > self._max_bytes
+        cutoff = now + 1e9 if full else oldest  # if full, the oldest go whatever their age
         with self._db as db:
             dropped = db.execute(
                 "DELETE FROM decisions WHERE number IN "
                 "(SELECT number FROM decisions WHERE at < ? ORDER BY at LIMIT ?)",
-                (now + 1e9 if full else oldest, _PRUNED_AT_ONCE),
+                (cutoff, _PRUNED_AT_ONCE),
             ).rowcount
             db.execute("DELETE FROM counts WHERE quarter < ?", (oldest // QUARTER,))
             db.execute(
                 "DELETE FROM outages WHERE stop < ? "
                 "OR rowid <= (SELECT max(rowid) - ? FROM outages)",
-                (oldest, _LAST_OUTAGES),
+                (oldest, _MAX_OUTAGES),
             )
         return dropped == _PRUNED_AT_ONCE
 
     def erase(self) -> None:
-        """So that none of it stays in the files."""
+        """Delete everything, and vacuum, so that none of it stays in the files."""
         self._db.executescript(
             "BEGIN; DELETE FROM decisions; DELETE FROM counts; DELETE FROM outages; COMMIT;"
             "VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"
@@ -106,7 +107,7 @@ class History:
         return float(self._value("SELECT max(at) FROM decisions") or 0)
 
     def decisions(self, query: Query) -> tuple[bytes, int]:
-        """A page of JSON lines in the order that they came, and where the next begins, or 0."""
+        """Return a page of JSON lines in the order stored, and the next page's start, or 0."""
         columns = "number, outline, " + ("NULL" if query.brief else "details")
         if query.decision:
             rows = self._db.execute(
@@ -125,7 +126,10 @@ class History:
             for number, outline, details in rows:
                 if len(page) >= PAGE_BYTES:
                     return bytes(page), number
-                page += b"%s,%s\n" % (outline[:-1], details[1:]) if details else outline + b"\n"
+                if details:  # merges the two objects without parsing them
+                    page += b"%s,%s\n" % (outline[:-1], details[1:])
+                else:
+                    page += outline + b"\n"
         return bytes(page), 0
 
     def outages(self, since: float) -> list[dict[str, Any]]:
@@ -135,7 +139,10 @@ class History:
         return [dict(zip(("radar", "state", "start", "stop"), row, strict=True)) for row in rows]
 
     def summary(self, now: float) -> dict[str, Any]:
-        """For the page: each quarter of the last day, its outages, and the counts by local day."""
+        """Count decisions for the live page: by quarter-hour over 24 hours, and by local day.
+
+        The outages of those 24 hours come too.
+        """
         first = int(now // QUARTER) - DAY // QUARTER + 1
         quarters = [Counter[str]() for _ in range(DAY // QUARTER)]
         days: dict[str, Counter[str]] = {}
@@ -153,7 +160,8 @@ class History:
         return self._db.execute(statement, values).fetchone()[0]
 
 
-def _halves(record: Mapping[str, Any]) -> tuple[bytes, bytes | None]:
+def _split_record(record: Mapping[str, Any]) -> tuple[bytes, bytes | None]:
+    """Encode a record as two JSON objects: its outline, and its details if it has any."""
     details = {key: record[key] for key in _DETAILS if key in record}
     outline = {key: value for key, value in record.items() if key not in details}
     return encode(outline), encode(details) if details else None

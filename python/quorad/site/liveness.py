@@ -6,20 +6,22 @@ from dataclasses import dataclass, field, replace
 from quorad.protocol.statuses import RadarStatus, Timing, lifetime
 from quorad.site.clock import RadarClock
 
-SILENT = RadarStatus(False, "", "")
+NEVER_HEARD = RadarStatus(False, "", "")
 
 
 @dataclass(slots=True)
 class Liveness:
-    status: RadarStatus = SILENT
-    beaten: float = -math.inf  # when the last heartbeat came
+    """Tracks one radar's last status, and when it times out."""
+
+    status: RadarStatus = NEVER_HEARD
+    heartbeat_at: float = -math.inf
     voted: float = -math.inf
     answer_by: float = math.inf  # finite while it has been called, and has sent nothing since
     clock: RadarClock = field(default_factory=RadarClock)
 
     @property
     def heard(self) -> float:
-        return max(self.beaten, self.voted)
+        return max(self.heartbeat_at, self.voted)
 
     @property
     def expiry(self) -> float:
@@ -27,7 +29,7 @@ class Liveness:
         if not self.status.online:
             return -math.inf
         # In a long backlog of takes, the next heartbeat may be many seconds behind.
-        last = self.heard if self.status.timing == Timing.TAKES else self.beaten
+        last = self.heard if self.status.timing == Timing.TAKES else self.heartbeat_at
         return min(last + lifetime(self.status.next), self.answer_by)
 
     def online(self, now: float) -> bool:
@@ -37,11 +39,14 @@ class Liveness:
         return (status.boot, status.timing) != (self.status.boot, self.status.timing)
 
     def hear(self, status: RadarStatus, arrived: float) -> None:
+        """Take in a status. An online one is a heartbeat; an offline one ends only its own run."""
         old = self.status
         if not status.online:
-            if old.boot == status.boot or not old.online:  # not the will of an earlier run
-                self.status = status if old.boot != status.boot else replace(old, online=False)
+            if old.boot == status.boot:
+                self.status = replace(old, online=False)
+            elif not old.online:  # else it is the late will of an earlier run
+                self.status = status
             return
         if self.is_another_run(status):
             self.clock = RadarClock()
-        self.status, self.beaten, self.answer_by = status, arrived, math.inf
+        self.status, self.heartbeat_at, self.answer_by = status, arrived, math.inf

@@ -19,10 +19,11 @@ from quorad.protocol.states import problem_of, state_of
 from quorad.protocol.statuses import FusionStatus, Preview, RadarStatus, State, Timing, lifetime
 from quorad.protocol.topics import VOTE_KINDS, Message, Topics
 from quorad.site.descriptions import ENVELOPE_BYTES, describe_decision, describe_vote, read_decision
-from quorad.site.liveness import SILENT, Liveness
+from quorad.site.liveness import NEVER_HEARD, Liveness
 
 MAX_DECISIONS = 50
-MAX_LISTED = 2 * MAX_RADARS  # beyond it, the stranger that has been silent longest makes way
+# Radars; beyond it, the longest silent of those that the model lacks is dropped.
+MAX_LISTED = 2 * MAX_RADARS
 
 _NO_FUSION = FusionStatus(False, "", {}, 0, {})
 _VOTES = frozenset(VOTE_KINDS.values())
@@ -32,9 +33,10 @@ TCP_IP_BYTES = 40  # IPv4's and TCP's headers, without options
 
 
 def wire_bytes(topic: str, payload: int) -> int:
-    """One MQTT 5 publish at QoS 0 with so many bytes of payload, in a packet of its own."""
+    """Count the bytes of one MQTT 5 publish at QoS 0, in a TCP packet of its own."""
     rest = 2 + len(topic.encode()) + 1 + payload  # the topic's length; no properties
-    return TCP_IP_BYTES + 1 + (rest.bit_length() + 6) // 7 + rest
+    fixed_header = 1 + (rest.bit_length() + 6) // 7  # the type, and the length at 7 bits a byte
+    return TCP_IP_BYTES + fixed_header + rest
 
 
 @dataclass(slots=True)
@@ -52,7 +54,7 @@ class Traffic:
 
 @dataclass(slots=True)
 class Sighting(Liveness):
-    """What an onlooker has heard from one radar."""
+    """What an observer has heard from one radar."""
 
     bits: int | None = None  # None: not in the model
     vote: Message | None = None
@@ -61,32 +63,36 @@ class Sighting(Liveness):
 
     def raw_bytes(self, now: float) -> float:
         """What its samples would have taken since its last status."""
-        seconds = min(now, self.expiry) - self.beaten if self.status.online else 0
+        seconds = min(now, self.expiry) - self.heartbeat_at if self.status.online else 0
         return 0 if self.status.fault else self.status.raw * max(seconds, 0)
 
     def state(
         self, name: str, judged: State | None, model: str, knows_bits: bool, now: float
     ) -> tuple[State, str]:
-        """Fusion's word, `judged`, counts only for what a radar's own status cannot show."""
+        """Give the radar's state, and why it does not vote.
+
+        `judged` is its state by fusion, which counts only for what its own status cannot show.
+        """
         status = self.status
         if not self.online(now):
-            if status is SILENT:
+            if status is NEVER_HEARD:
                 return State.OFFLINE, "never heard; check that its agent runs on this site"
             if status.online:
                 return State.OFFLINE, "its heartbeats have stopped; check its power and network"
             return State.OFFLINE, status.fault or "its agent stopped or lost the broker"
         if judged == State.OFFLINE:
             return State.OFFLINE, "it does not answer fusion; check its power and network"
-        mute = judged == State.NO_BITS or (knows_bits and not self.bits)
-        state = state_of(
-            status, model, not mute, judged == State.TWO_AGENTS, judged == State.NOT_LIVE
-        )
+        no_bits = judged == State.NO_BITS or (knows_bits and not self.bits)
+        clashing, live_site = judged == State.TWO_AGENTS, judged == State.NOT_LIVE
+        state = state_of(status, model, not no_bits, clashing, live_site)
         if state == State.NO_BITS and knows_bits and self.bits is None:
             return State.OTHER_MODEL, "the model has no radar of this name"
         return state, problem_of(name, state, status, model)
 
 
 class Overview:
+    """Follows a site's messages, for the monitor, the live page and the metrics."""
+
     def __init__(self, topics: Topics, model: Model | None) -> None:
         self._topics = topics
         self._radars: dict[str, Sighting] = {}
@@ -97,14 +103,15 @@ class Overview:
         self._classes: tuple[str, ...] = ()
         self._traffic = Traffic()
         self._began = math.inf
-        # By topic, what its last vote cost, since the next will almost always cost the same.
-        self._routes: dict[str, tuple[Sighting, int, int, int]] = {}
+        # By topic: the radar, and its last vote's payload bytes, codeword bits and wire bytes.
+        # The next will almost always be the same.
+        self._vote_costs: dict[str, tuple[Sighting, int, int, int]] = {}
         self.use(model)
 
     def use(self, model: Model | None) -> None:
         """Take up another model. If its classes differ, earlier decisions lose their votes."""
         self._model = model
-        self._routes.clear()
+        self._vote_costs.clear()
         bits = {name: radar.bits for name, radar in model.radars.items()} if model else {}
         heard = {name: r for name, r in self._radars.items() if r.heard > -math.inf}
         self._radars = {name: Sighting() for name in bits} | heard
@@ -118,11 +125,12 @@ class Overview:
         self._classes = classes
 
     def receive(self, message: Message) -> None:
-        route = self._routes.get(message.topic)
-        if route is None or route[1] != len(message.payload) or message.retained:
-            self._sort(message)
+        """Take in any message. A vote of the same size as its topic's last takes a fast path."""
+        cost = self._vote_costs.get(message.topic)
+        if cost is None or cost[1] != len(message.payload) or message.retained:
+            self._dispatch(message)
             return
-        radar, _, bits, size = route
+        radar, _, bits, size = cost
         radar.vote, radar.voted = message, message.arrived
         radar.later_votes += 1
         traffic = self._traffic
@@ -131,13 +139,13 @@ class Overview:
         traffic.vote_bytes += size
 
     def decided(self, decision: Decision) -> None:
-        """In place of the decision's message, which does not carry the ballots."""
+        """Add a decision of this process, with the ballots that its message would lack."""
         size = len(encode(decision.fields()))
         self._traffic.other_bytes += wire_bytes(self._topics.decision, size)
         self._add_decision(partial(describe_decision, self._model, decision))
 
     def snapshot(self, now: float) -> dict[str, Any]:
-        """Plain JSON, shared by the monitor, the page and the metrics."""
+        """Describe the whole site as plain JSON."""
         fusion, traffic = self._fusion, self._traffic
         raw = traffic.raw_bytes + sum(radar.raw_bytes(now) for radar in self._radars.values())
         return {
@@ -168,20 +176,20 @@ class Overview:
         if radar is None or radar.vote is None:
             return None
         model = self._model
-        if model and radar.status is not SILENT and radar.status.model != model.id:
+        if model and radar.status is not NEVER_HEARD and radar.status.model != model.id:
             model = None  # the tag alone would let one other model in 256 through
         _, kind = self._topics.split(radar.vote.topic)
         age = _seconds(now - radar.vote.arrived)
         return {"age": age} | describe_vote(model, name, kind, radar.vote.payload)
 
-    def _sort(self, message: Message) -> None:
+    def _dispatch(self, message: Message) -> None:
         name, kind = self._topics.split(message.topic)
         self._began = min(self._began, message.arrived)
         # A retained message crossed the radars' link before we began to count.
         size = 0 if message.retained else wire_bytes(message.topic, len(message.payload))
         if name and kind in _VOTES and len(message.payload) <= MAX_MESSAGE_BYTES:
             if not message.retained:
-                self._route(name, message, size)
+                self._first_vote(name, message, size)
             return
         if kind == "status":
             self._traffic.heartbeat_bytes += size
@@ -199,10 +207,10 @@ class Overview:
             elif message.topic == self._topics.decision and not message.retained:
                 self._add_decision(read_decision(message.payload).copy)
 
-    def _route(self, name: str, message: Message, size: int) -> None:
+    def _first_vote(self, name: str, message: Message, size: int) -> None:
         radar, length = self._radar(name), len(message.payload)
         most = 8 * max(length - ENVELOPE_BYTES, 0)
-        self._routes[message.topic] = radar, length, min(radar.bits or most, most), size
+        self._vote_costs[message.topic] = radar, length, min(radar.bits or most, most), size
         self.receive(message)
 
     def _on_status(self, name: str, status: RadarStatus, message: Message) -> None:
@@ -223,16 +231,16 @@ class Overview:
 
     def _make_room(self, most: int) -> None:
         while len(self._radars) > most:
-            strangers = (name for name, radar in self._radars.items() if radar.bits is None)
-            name = min(strangers, key=lambda name: self._radars[name].heard)
+            unmodelled = (name for name, radar in self._radars.items() if radar.bits is None)
+            name = min(unmodelled, key=lambda name: self._radars[name].heard)
             del self._radars[name]
             for kind in _VOTES:
-                self._routes.pop(self._topics.radar(name, kind), None)
+                self._vote_costs.pop(self._topics.radar(name, kind), None)
 
     def _add_decision(self, describe: Callable[[], dict[str, Any]]) -> None:
         self._decided += 1
         number = self._decided
-        self._decisions.appendleft(_Once(lambda: {"number": number} | describe()))
+        self._decisions.appendleft(_LazyDescription(lambda: {"number": number} | describe()))
 
     def _fusion_online(self, now: float) -> bool:
         return self._fusion.online and now - self._fusion_heard < lifetime(self._fusion.next)
@@ -250,7 +258,7 @@ class Overview:
         for pair in pairwise(sorted(carriers, key=lambda name: (carriers[name], name))):
             for name in pair:
                 clashes[name] += collisions({name: carriers[name] for name in pair})
-        names = sorted(radars, key=_natural)
+        names = sorted(radars, key=_natural_key)
         return [self._describe(name, radars[name], fusion, clashes[name], now) for name in names]
 
     def _describe(
@@ -264,9 +272,9 @@ class Overview:
         judged = presence.state if presence else None
         if presence and judged == State.OFFLINE and presence.boot != status.boot:
             judged = None  # of an earlier run
-        unanswered = radar.clock.lag is None and now - radar.beaten > lifetime(None)
+        unanswered = radar.clock.lag is None and now - radar.heartbeat_at > lifetime(None)
         if not presence and unanswered and fusion.model == status.model != "":
-            judged = State.OFFLINE  # only the broker's store speaks of it
+            judged = State.OFFLINE  # only a retained status speaks of it
         state, problem = radar.state(name, judged, wanted, ours, now)
         warnings = [status.warning, *(presence.warnings if presence else ()), *clashes]
         lag = radar.clock.lag if online else None
@@ -275,14 +283,14 @@ class Overview:
             "state": state.value,
             "problem": problem,
             "warnings": [warning for warning in warnings if warning and online],
-            "model_match": status.model == wanted if wanted and status is not SILENT else None,
+            "model_match": status.model == wanted if wanted and status is not NEVER_HEARD else None,
             "bits": radar.bits,
             "level": status.level if online else None,
             "echo": status.echo if online else None,
             "gaps": status.gaps,
             "votes": status.votes + radar.later_votes,
             "dropped": status.dropped,
-            # Its clock has an arbitrary zero, so its promptest recent heartbeat stands for that.
+            # Its clock has an arbitrary zero, so this is from its quickest recent heartbeat.
             "offset": None if lag is None else _seconds(lag),
             "heard": _seconds(now - radar.heard) if radar.heard > -math.inf else None,
             "vote": self.last_vote(name, now),
@@ -290,8 +298,8 @@ class Overview:
         }
 
 
-class _Once:
-    """Describes a decision when someone first looks; in a busy site, most are never seen."""
+class _LazyDescription:
+    """Describes a decision on first use, and caches that; in a busy site, most are never seen."""
 
     def __init__(self, describe: Callable[[], dict[str, Any]]) -> None:
         self._describe = describe
@@ -302,8 +310,8 @@ class _Once:
         return self._fields
 
 
-def _natural(name: str) -> list[str]:
-    """So that radar2 comes before radar10."""
+def _natural_key(name: str) -> list[str]:
+    """A key for natural sorting, so that radar2 comes before radar10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 

@@ -26,10 +26,12 @@ from quorad.site.calls import EVERYONE, Call, Calls
 from quorad.site.drift import Drift
 from quorad.site.liveness import Liveness
 
-SECONDS_AHEAD = 1.0  # how far past its radar's clock a stamp may lie
+# How far past its radar's clock a stamp may lie. A true one lies before it, so these judgements
+# only leave room for an error in our estimate of that clock.
+SECONDS_AHEAD = 1.0
 TAKES_AHEAD = 64
-CLASH_SECONDS = 2 * QUICK_HEARTBEAT
-SLOW_LINK = 0.5  # seconds
+CLASH_SECONDS = 2 * QUICK_HEARTBEAT  # in which each of two agents with one name is heard again
+SLOW_LINK = 0.5  # seconds of delay that get a warning: more than a decision takes otherwise
 
 
 @dataclass(slots=True)
@@ -43,6 +45,7 @@ class AgentRun(Liveness):
 
     @property
     def awaited(self) -> bool:
+        """Whether decisions wait for its votes."""
         return self.state in (State.WAITING, State.VOTING)
 
     @property
@@ -52,9 +55,10 @@ class AgentRun(Liveness):
 
 
 class Site:
-    """`epoch` is the Unix time at which the caller's clock read zero; the caller keeps it true.
+    """Tracks the radars' states and clocks, checks their votes, and gathers them into decisions.
 
-    After `receive` or `advance`, the caller sends the `calls`.
+    The caller must keep `epoch` up to date: the Unix time at which its clock read zero. After
+    `receive` or `advance`, it must send the `calls`.
     """
 
     def __init__(self, model: Model, topics: Topics) -> None:
@@ -84,19 +88,26 @@ class Site:
         return any(radar.awaited for radar in list(self.radars.values()))
 
     def roll_call(self, now: float) -> Call:
-        """For each new connection: it has missed whatever the radars said meanwhile."""
+        """Make a call to every radar, for a new connection, which has missed their statuses."""
         self._move_to(now)
         return self._calls.make(EVERYONE, self._now)
 
     def calls(self) -> list[Call]:
+        """Make the calls that are due, above all to radars that a decision is held for.
+
+        A radar that then does not answer in time goes offline.
+        """
         wanted = {}
         for name, since in self._live.overdue().items():
             clock, last = self.radars[name].clock, self._calls.last_to(name)
-            wanted[name] = since + clock.alignment.delay if last < since else last + clock.patience
+            if last < since:  # not yet called about this motion
+                wanted[name] = since + clock.alignment.delay
+            else:
+                wanted[name] = last + clock.answer_timeout
         calls = self._calls.due(self._now, wanted)
         for name, _ in calls:
             if (radar := self.radars.get(name)) and radar.answers and radar.online(self._now):
-                radar.answer_by = min(radar.answer_by, self._now + radar.clock.patience)
+                radar.answer_by = min(radar.answer_by, self._now + radar.clock.answer_timeout)
                 self._next_expiry = min(self._next_expiry, radar.expiry)
         return calls
 
@@ -111,16 +122,16 @@ class Site:
     def use(self, model: Model) -> None:
         """Take up another model. What the radars' heartbeats have shown still holds."""
         self._collect(Timing.LIVE, self._live.advance(math.inf))
-        awake = [name for name, radar in self.radars.items() if radar.state != State.OFFLINE]
-        for name in awake:
+        online_names = [name for name, radar in self.radars.items() if radar.state != State.OFFLINE]
+        for name in online_names:
             self._set_state(name, State.OFFLINE)
         self._model, self._drift = model, Drift(model)
         heard_until, self._live = self._live.heard_until, self._gatherer(Timing.LIVE)
         self._live.heard_until = heard_until
         self.radars = {
-            name: radar for name, radar in self.radars.items() if self._follows(name, radar.status)
+            name: radar for name, radar in self.radars.items() if self._tracks(name, radar.status)
         }
-        for name in self.radars.keys() & awake:
+        for name in self.radars.keys() & online_names:
             self._set_state(name, self._state_of(name))
         for name in model.radars.keys() - self.radars.keys():
             self._calls.plan(name)
@@ -149,6 +160,7 @@ class Site:
         yield from self._drift.warnings(name, radar.status.echo)
 
     def _move_to(self, now: float) -> None:
+        """Advance the clock, and set offline the radars that have timed out."""
         self._now = max(self._now, now)
         if self._now < self._next_expiry:
             return
@@ -160,6 +172,7 @@ class Site:
                 self._next_expiry = min(self._next_expiry, radar.expiry)
 
     def _on_status(self, name: str, message: Message) -> str | None:
+        """Take in a status. Return the reason to count it as rejected, if there is one."""
         # A retained status may be of any age, so it proves neither liveness nor an offset.
         if message.retained:
             return None
@@ -168,7 +181,7 @@ class Site:
         except ValueError:
             return "malformed status" if name in self._model.radars else None
         radar = self.radars.get(name)
-        if not (radar or self._follows(name, status)):
+        if not (radar or self._tracks(name, status)):
             return None
         if status.online:
             self._on_heartbeat(name, status)
@@ -180,8 +193,8 @@ class Site:
             self._calls.plan(name)  # another run may still be there
         return None
 
-    def _follows(self, name: str, status: RadarStatus) -> bool:
-        """A radar that is not in the model may be about to be taught, or deployed to."""
+    def _tracks(self, name: str, status: RadarStatus) -> bool:
+        """Whether to track this radar. One that the model lacks may be about to join it."""
         is_guest = (status.keeps or status.deploys) and len(self.radars) < 2 * MAX_RADARS
         return name in self._model.radars or is_guest
 
@@ -192,15 +205,19 @@ class Site:
         unmeasured = not (radar.answers and radar.online(self._now))
         radar.hear(status, self._now)
         if status.timing == Timing.LIVE:
-            self._time(name, radar, unmeasured)
+            self._update_timing(name, radar, unmeasured)
         radar.reached = max(radar.reached, status.clock)
         self._next_expiry = min(self._next_expiry, radar.expiry)
         self._set_state(name, self._state_of(name))
         if radar.awaited and status.timing != Timing.LIVE:
             self._collect(status.timing, self._replay(status.timing).reach(name, radar.reached))
 
-    def _time(self, name: str, radar: AgentRun, unmeasured: bool) -> None:
-        """Takes in what a live radar's status shows of its link."""
+    def _update_timing(self, name: str, radar: AgentRun, unmeasured: bool) -> None:
+        """Update a live radar's clock offset from its status, and how long decisions wait for it.
+
+        A radar that can be called is waited for until it has answered. For the others, the wait
+        grows with their jitter.
+        """
         called, heard_until = self._calls.sent_at(radar.status.call), self._live.heard_until
         radar.clock.hear(radar.status, self._now, called, self.epoch)
         if radar.answers:
@@ -209,13 +226,14 @@ class Site:
         else:
             heard_until.pop(name, None)
             uncalled = (r for r in self.radars.values() if not r.answers and r.online(self._now))
-            self._live.patience = PATIENCE + min(
-                max(r.clock.jitter for r in uncalled), STALE_AFTER / 2
-            )
-        if radar.answers and ((unmeasured and called is None) or self._now < radar.clash_until):
+            jitter = max(r.clock.jitter for r in uncalled)
+            self._live.patience = PATIENCE + min(jitter, STALE_AFTER / 2)
+        needs_round_trip = unmeasured and called is None
+        if radar.answers and (needs_round_trip or self._now < radar.clash_until):
             self._calls.plan(name)
 
     def _restart(self, name: str, status: RadarStatus) -> AgentRun:
+        """Begin a new run of a radar's agent, and notice two agents that take turns."""
         radar = AgentRun(status)
         if old := self.radars.get(name):
             # A run that was replaced does not come back, unless it never ended.
@@ -247,15 +265,20 @@ class Site:
         if timing == Timing.LIVE:
             others = self._live.awaited - {name}
             self._live.awaited = others | {name} if radar.awaited else others
-            for other, its in () if others else self.radars.items():
-                if its.status.timing != Timing.LIVE and its.state != State.OFFLINE:
-                    self._set_state(other, self._state_of(other))
+            if not others:  # the site may have become live, or ceased to be
+                self._rejudge_replays()
         elif not radar.awaited and (replay := self._replays.get(timing)):
             self._collect(timing, replay.leave(name))
             if replay.finished:
                 del self._replays[timing]
 
+    def _rejudge_replays(self) -> None:
+        for name, radar in self.radars.items():
+            if radar.status.timing != Timing.LIVE and radar.state != State.OFFLINE:
+                self._set_state(name, self._state_of(name))
+
     def _on_vote(self, name: str, kind: str, message: Message) -> str | None:
+        """Check a vote and gather it. Return the reason to reject it, if there is one."""
         if message.retained:
             return "retained"
         if name not in self._model.radars:
@@ -290,12 +313,15 @@ class Site:
         if cast.middle > clock + SECONDS_AHEAD:
             return "future"
         if live:
-            late = self.rejected["late"] + self.rejected["stale"]
+            late_before = self._late_votes()
             self._collect(Timing.LIVE, self._live.add(cast, self._now, alignment))
-            self._drift.note_arrival(name, self.rejected["late"] + self.rejected["stale"] > late)
+            self._drift.note_arrival(name, late=self._late_votes() > late_before)
         else:
             self._replay(Timing.REPLAY).add(cast, clock)
         return None
+
+    def _late_votes(self) -> int:
+        return self.rejected["late"] + self.rejected["stale"]
 
     def _on_take(self, name: str, radar: AgentRun, stamp: int, ballot: Ballot) -> str | None:
         number = unwrap(stamp, int(radar.reached))
@@ -319,6 +345,7 @@ class Site:
         return Gatherer.of(model, rejected=self.rejected)
 
     def _places(self, timing: Timing, time: float) -> dict[str, tuple[str, float]]:
+        """For each radar that keeps motions, give its boot id and `time` on its own clock."""
         return {
             name: (radar.status.boot, round(time - radar.clock.alignment.offset, 2))
             for name, radar in self.radars.items()
@@ -328,6 +355,7 @@ class Site:
         }
 
     def _collect(self, timing: Timing, decisions: list[Decision]) -> None:
+        """Give decisions their ids and published times, and queue them for `advance` to return."""
         for decision in decisions:
             if timing != Timing.TAKES:
                 decision = replace(decision, places=self._places(timing, decision.time))

@@ -59,13 +59,24 @@ def test_pacing_keeps_every_sample_and_gap_and_is_never_early():
 
 @pytest.mark.parametrize(("ratio", "noticed"), [(1, 1), (1.001, 1), (0.92, 0.92), (2, 2), (900, 1)])
 def test_the_real_rate_shows_through_a_backlog_bursts_and_a_stall(ratio, noticed):
-    pace, rng, seen = Pace(), np.random.default_rng(0), []
+    pace, rng, seen = Pace(str), np.random.default_rng(0), []
     for sent in np.arange(0, 40, 0.25):
         held_until = 2.5 if sent < 2.5 else 22 if 20 < sent < 22 else 0
         pace.note(max(sent + rng.exponential(0.005), held_until), sent * ratio)
         seen.append(pace.ratio)
     assert seen[-1] == pytest.approx(noticed, rel=0.03)
     assert noticed != 1 or set(seen) == {1}
+
+
+@pytest.mark.parametrize(
+    ("ratio", "fault", "warning"),
+    [(1, "", ""), (0.9, "", "90%"), (0.7, "70%", ""), (2, "200%", "")],
+)
+def test_a_wrong_rate_is_a_warning_or_a_fault_but_never_both(ratio, fault, warning):
+    pace = Pace("{:.0%}".format)
+    for now in np.arange(0, 12, 0.25):
+        pace.note(now, now * ratio)
+    assert (pace.fault(), pace.warning()) == (fault, warning)
 
 
 PIPE = ["--source", "-", "--rate", "2000", "--format", "cf32_le"]

@@ -28,7 +28,7 @@ def test_history(stored):
     assert history.outages(0) == [{"radar": "radar1", "state": "offline", "start": 5, "stop": None}]
 
 
-def test_a_shelf_with_a_radar_s_share(stored):
+def test_a_model_store_with_a_radar_s_share(stored):
     share = Models(None, stored, lambda path: load_share(path, "radar1")).load()
     whole = load_model(ROOT / "tests/format2/room.quorad")
     assert (share.id, share.radar.block.data) == (whole.id, whole.radar("radar1").block.data)

@@ -1,4 +1,4 @@
-"""What a board sends on its serial line; docs/firmware.md gives the fields."""
+"""Decodes a board's serial line: SLIP frames with a CRC-32. docs/firmware.md gives the fields."""
 
 import struct
 import zlib
@@ -12,7 +12,7 @@ _LONGEST = 1024  # bytes of a frame, escapes included
 
 
 class Kind(Enum):
-    BEAT = b"B"
+    HEARTBEAT = b"B"
     VOTE = b"V"
     FINISHED = b"F"
     UNFIT = b"U"
@@ -20,7 +20,7 @@ class Kind(Enum):
 
 MOTION = struct.Struct("<ddf?")  # start, stop, peak, continues; the message follows
 SHORTAGE = struct.Struct("<II")  # bytes of memory needed, and at hand
-_LEAST_BODY = {Kind.VOTE: MOTION.size, Kind.UNFIT: SHORTAGE.size}
+_MIN_BODY_BYTES = {Kind.VOTE: MOTION.size, Kind.UNFIT: SHORTAGE.size}
 
 
 class Frame(NamedTuple):
@@ -34,7 +34,7 @@ class Frame(NamedTuple):
 
 
 class Deframer:
-    """Takes bytes in any chunking, and passes over whatever is not a sound frame."""
+    """Finds the frames in bytes that come in any chunking, and skips whatever is damaged."""
 
     def __init__(self) -> None:
         self._pending = b""
@@ -52,6 +52,6 @@ def _decode(piece: bytes) -> Frame | None:
         kind, recorded, model, radar, votes, clock = _HEADER.unpack_from(fields)
         body = fields[_HEADER.size :]
         with suppress(ValueError):
-            if len(body) >= _LEAST_BODY.get(Kind(kind), 0):
+            if len(body) >= _MIN_BODY_BYTES.get(Kind(kind), 0):
                 return Frame(Kind(kind), recorded, model.hex(), radar, votes, clock, body)
     return None

@@ -12,11 +12,11 @@ from quorad_edge.sources.board.frames import Deframer, Frame
 from quorad_edge.sources.stream import SourceOptions
 
 BAUD = 115_200
-POLL = 0.25  # seconds
+POLL = 0.25  # seconds that a read may block: one of the board's heartbeats
 
 
 class SerialLine:
-    """`source` is serial:PORT or serial:PORT,baud=N."""
+    """Reads a board's frames from serial:PORT or serial:PORT,baud=N."""
 
     def __init__(self, source: str, carrier: float | None = None) -> None:
         self.acquisition = Acquisition(carrier=carrier)
@@ -34,7 +34,10 @@ class SerialLine:
         self.trouble = ""
 
     def read(self) -> list[Frame]:
-        """Waits for POLL at most. A port that is not there is tried again by the next call."""
+        """Return the frames that come within POLL.
+
+        If the port fails, `trouble` says why, and the next call opens it again.
+        """
         try:
             if not self._port.is_open:
                 self._port.open()

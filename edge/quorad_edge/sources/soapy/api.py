@@ -85,7 +85,7 @@ def ask_list(name: str, *arguments: object) -> list[str]:
 
 
 def call_with(name: str, *arguments: object, **options: object) -> Any:
-    """For a function whose last argument is a list of keys and values."""
+    """Call a function whose last argument is SoapySDR's list of keys and values."""
     keys = [ffi.new("char[]", key.encode()) for key in options]
     values = [ffi.new("char[]", str(value).encode()) for value in options.values()]
     lists = ffi.new("char *[]", keys), ffi.new("char *[]", values)

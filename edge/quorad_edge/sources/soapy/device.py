@@ -1,7 +1,8 @@
 """An open SoapySDR radio: its controls and its two streams.
 
 Most of these radios cannot shift a signal digitally, and have their leakage and DC filter at the
-oscillator. They run `oversampling` times as fast as asked, and send a tone that we make.
+oscillator. So they run `oversampling` times as fast as asked, and we make a tone at a quarter of
+that rate below the oscillator, then mix it down and decimate.
 """
 
 import threading
@@ -16,15 +17,15 @@ from quorad.core.native import IQ
 from quorad.core.rates import Decimator
 from quorad.errors import InputError
 from quorad_edge.sources.driver import RadioError, Reception
-from quorad_edge.sources.duplex import DRAIN, SILENCE, TONE, LinkLost, Receiver
+from quorad_edge.sources.duplex import DRAIN, RECEIVE_TIMEOUT, TONE, LinkLost, Receiver
 from quorad_edge.sources.settings import Tuning
 from quorad_edge.sources.soapy import api
 from quorad_edge.sources.soapy.api import DIRECTIONS, call, ffi
-from quorad_edge.sources.stream import PACE
+from quorad_edge.sources.stream import BLOCK_SECONDS
 
 TONE_PERIOD = 4  # samples, of the tone that we make below the oscillator
-LEASE = 0.25  # seconds that the tone is written for after each `top_up`
-_WRITE_PATIENCE = 100_000  # microseconds
+LEASE = 0.25  # seconds that the tone is written for after each `top_up`: five blocks
+_WRITE_TIMEOUT = 100_000  # microseconds
 
 
 class Soapy:
@@ -33,7 +34,7 @@ class Soapy:
     ) -> None:
         self._oversampling, self._tx_stream = oversampling, tx_stream
         self._handle = call("makeStrArgs", args.encode())
-        owner.callback(_try, "unmake", self._handle)
+        owner.callback(_call_quietly, "unmake", self._handle)
         if not all(call("getNumChannels", self._handle, way) for way in DIRECTIONS.values()):
             raise InputError("a CW radar must send and receive, and this radio cannot do both")
         if not all(call("getFullDuplex", *self._channel(way)) for way in DIRECTIONS):
@@ -77,7 +78,7 @@ class Soapy:
     def open_streams(self, owner: ExitStack, tuning: Tuning) -> tuple[Receiver, "SoapyTransmitter"]:
         # Some of these radios leak their oscillator for as long as they have power.
         quietest = call("getGainRange", *self._channel("tx")).minimum
-        owner.callback(_try, "setGain", *self._channel("tx"), quietest)
+        owner.callback(_call_quietly, "setGain", *self._channel("tx"), quietest)
         rx, tx = self._stream(owner, "rx", {}), self._stream(owner, "tx", self._tx_stream)
         receiver = SoapyReceiver(rx, tuning.rate, self._oversampling)
         return receiver, SoapyTransmitter(owner, tx, tuning.rate, self._oversampling)
@@ -88,12 +89,12 @@ class Soapy:
     def _stream(self, owner: ExitStack, way: str, options: Mapping[str, int]) -> tuple[Any, Any]:
         arguments = self._handle, DIRECTIONS[way], b"CF32", ffi.new("size_t[]", [0]), 1
         stream = self._handle, api.call_with("setupStream", *arguments, **options)
-        owner.callback(_try, "closeStream", *stream)
+        owner.callback(_call_quietly, "closeStream", *stream)
         return stream
 
 
-def _try(name: str, *arguments: object) -> None:
-    """On the way out, where a radio that is gone must not hold up the rest."""
+def _call_quietly(name: str, *arguments: object) -> None:
+    """Make a call while closing, and ignore its error: the radio may be gone."""
     with suppress(RadioError):
         call(name, *arguments)
 
@@ -104,21 +105,22 @@ def _activate(stream: tuple[Any, Any]) -> None:
 
 
 class SoapyTransmitter:
-    """Writes on a thread, since some drivers block however short a timeout they are given."""
+    """Writes the tone on a thread, since some drivers block whatever their timeout."""
 
     def __init__(
         self, owner: ExitStack, stream: tuple[Any, Any], rate: float, oversampling: int
     ) -> None:
         self._stream = stream
-        self._count = round(PACE * rate * oversampling)
-        turns = np.arange(self._count + TONE_PERIOD) / TONE_PERIOD * (oversampling > 1)
+        self._count = round(BLOCK_SECONDS * rate * oversampling)
+        cycles_a_sample = 1 / TONE_PERIOD if oversampling > 1 else 0  # else the radio shifts it
+        turns = np.arange(self._count + TONE_PERIOD) * cycles_a_sample
         self._tone = (TONE * np.exp(-2j * np.pi * turns)).astype(np.complex64)
         self._silence = np.zeros_like(self._tone)
         self._phase = 0  # samples into the tone's period
         self._lease = self.accepted = time.monotonic()
         self._broken_until = 0.0  # when a break in the tone will have left the radio
         self._error: RadioError | None = None
-        self._over = threading.Event()
+        self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_writing, daemon=True)
         owner.callback(self._join)  # before the stream closes, even if the link is lost
 
@@ -142,39 +144,39 @@ class SoapyTransmitter:
                 code, flags = self._next_event(round(left * 1e6))
                 if code not in (0, api.UNDERFLOW) or flags & api.END_BURST:
                     break
-        _try("deactivateStream", *self._stream, 0, 0)
+        _call_quietly("deactivateStream", *self._stream, 0, 0)
 
     def _join(self) -> None:
-        self._over.set()
+        self._stopping.set()
         if self._thread.is_alive():
             self._thread.join()
 
     def _keep_writing(self) -> None:
         try:
-            while not self._over.is_set():
+            while not self._stopping.is_set():
                 samples = self._tone
                 if time.monotonic() > self._lease:
                     samples, self._broken_until = self._silence, time.monotonic() + DRAIN
-                sent = self._write(samples[self._phase :][: self._count], 0, _WRITE_PATIENCE)
+                sent = self._write(samples[self._phase :][: self._count], 0, _WRITE_TIMEOUT)
                 if sent > 0:
                     self._phase = (self._phase + sent) % TONE_PERIOD
                     self.accepted = time.monotonic()
                 elif sent != api.TIMEOUT:
-                    self._over.wait(PACE)
+                    self._stopping.wait(BLOCK_SECONDS)
                 if api.UNDERFLOW in (sent, self._next_event(0)[0]):
                     self._broken_until = max(self._broken_until, time.monotonic() + LEASE)
         except RadioError as error:
             self._error = error
 
-    def _write(self, samples: IQ, flags: int, patience: int) -> int:
+    def _write(self, samples: IQ, flags: int, timeout_us: int) -> int:
         buffers = ffi.new("void *[]", [ffi.from_buffer(samples)])
-        arguments = buffers, len(samples), ffi.new("int *", flags), 0, patience
+        arguments = buffers, len(samples), ffi.new("int *", flags), 0, timeout_us
         return int(call("writeStream", *self._stream, *arguments))
 
-    def _next_event(self, patience: int) -> tuple[int, int]:
-        """Its code and its flags."""
+    def _next_event(self, timeout_us: int) -> tuple[int, int]:
+        """Wait up to `timeout_us` for a status event of the stream; return its code and flags."""
         flags = ffi.new("int *")
-        arguments = ffi.new("size_t *"), flags, ffi.new("long long *"), patience
+        arguments = ffi.new("size_t *"), flags, ffi.new("long long *"), timeout_us
         return call("readStreamStatus", *self._stream, *arguments), flags[0]
 
 
@@ -182,7 +184,7 @@ class SoapyReceiver(Receiver):
     def __init__(self, stream: tuple[Any, Any], rate: float, oversampling: int) -> None:
         self._stream, self._oversampling = stream, oversampling
         self._rate = rate * oversampling
-        packet = min(call("getStreamMTU", *stream), round(PACE * self._rate / 2))
+        packet = min(call("getStreamMTU", *stream), round(BLOCK_SECONDS * self._rate / 2))
         super().__init__(self._rate, max(packet // oversampling, 1) * oversampling)
         self._decimator = Decimator(self._rate, oversampling, -self._rate / TONE_PERIOD)
         self._flags, self._nanoseconds = ffi.new("int *"), ffi.new("long long *")
@@ -192,7 +194,7 @@ class SoapyReceiver(Receiver):
         _activate(self._stream)
 
     def stop(self) -> None:
-        _try("deactivateStream", *self._stream, 0, 0)
+        _call_quietly("deactivateStream", *self._stream, 0, 0)
 
     def read(self) -> Reception | None:
         block = super().read()
@@ -202,7 +204,7 @@ class SoapyReceiver(Receiver):
         return Reception(samples, block.end // self._oversampling, block.taken)
 
     def _fill(self, samples: IQ) -> int | None:
-        """A driver may give fewer samples than it is asked for, and need not stamp them."""
+        """Read until `samples` is full: a driver may give fewer at a time, and no timestamps."""
         filled = 0
         while filled < len(samples):
             count = self._read_into(samples[filled:])
@@ -214,9 +216,9 @@ class SoapyReceiver(Receiver):
             expected = self._next
             if self._flags[0] & api.HAS_TIME:
                 self._next = self._clock.number_at(self._nanoseconds[0] / 1e9)
-            joins = self._next == expected or not filled
+            contiguous = self._next == expected or not filled
             self._next += count
-            if not joins:
+            if not contiguous:
                 return None
             filled += count
         return self._next - filled
@@ -224,5 +226,11 @@ class SoapyReceiver(Receiver):
     def _read_into(self, samples: IQ) -> int:
         self._flags[0] = 0
         buffers = ffi.new("void *[]", [ffi.from_buffer(samples)])
-        arguments = buffers, len(samples), self._flags, self._nanoseconds, round(SILENCE * 1e6)
+        arguments = (
+            buffers,
+            len(samples),
+            self._flags,
+            self._nanoseconds,
+            round(RECEIVE_TIMEOUT * 1e6),
+        )
         return int(call("readStream", *self._stream, *arguments))

@@ -16,7 +16,7 @@ from quorad_edge.sources.usrp.families import Target
 
 RATE = 200_000.0
 OVERSAMPLING = 5  # a bladeRF 2.0 runs no slower than 521 kS/s
-GAINS = (15.0, 0.0)
+GAINS = (15.0, 0.0)  # dB by default, to receive and to transmit, as for most USRPs
 # Drivers that would search the network unless one of these arguments names the radio.
 ADDRESSED_BY = {"plutosdr": ("uri", "hostname"), "remote": ("remote",)}
 

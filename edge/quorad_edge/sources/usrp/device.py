@@ -8,13 +8,13 @@ import numpy as np
 
 from quorad.core.native import IQ
 from quorad_edge.sources.driver import RadioError
-from quorad_edge.sources.duplex import DRAIN, SILENCE, TONE, LinkLost, Receiver
+from quorad_edge.sources.duplex import DRAIN, RECEIVE_TIMEOUT, TONE, LinkLost, Receiver
 from quorad_edge.sources.settings import Tuning
-from quorad_edge.sources.stream import PACE
+from quorad_edge.sources.stream import BLOCK_SECONDS
 from quorad_edge.sources.usrp import uhd
 from quorad_edge.sources.usrp.uhd import ask, call, ffi
 
-TONE_SAMPLES = 1 << 15
+TONE_SAMPLES = 1 << 15  # offered to UHD in one send: 0.16 s at 200 kS/s
 EARLY = 0.003  # seconds; waking before a block is complete shows when it really arrives
 
 
@@ -60,7 +60,7 @@ class Usrp:
 
 
 def _streamer(owner: ExitStack, device: Any, way: str) -> tuple[Any, int]:
-    """A streamer, and the samples in each of its packets."""
+    """Make a streamer, and return it with the number of samples in each of its packets."""
     streamer = uhd.make(owner, f"{way}_streamer")[0]
     strings = [ffi.new("char[]", text) for text in (b"fc32", b"sc16", b"")]
     channels = ffi.new("size_t[]", [0])
@@ -130,12 +130,12 @@ class UsrpReceiver(Receiver):
             self._command(uhd.STOP_STREAM)
 
     def wait(self) -> None:
-        """Packets gather in UHD's queue meanwhile, which is far cheaper than waking for each."""
-        time.sleep(min(max(self._clock.due - EARLY - time.monotonic(), 0), PACE))
+        """Sleep while packets gather in UHD's queue, which costs less than waking for each."""
+        time.sleep(min(max(self._clock.due - EARLY - time.monotonic(), 0), BLOCK_SECONDS))
 
     def _fill(self, samples: IQ) -> int | None:
         buffers = ffi.new("void *[]", [ffi.from_buffer(samples)])
-        arguments = self._streamer, buffers, len(samples), self._metadata, SILENCE, False
+        arguments = self._streamer, buffers, len(samples), self._metadata, RECEIVE_TIMEOUT, False
         metadata = self._metadata[0]
         if ask("size_t", "rx_streamer_recv", *arguments) == len(samples):
             call("rx_metadata_time_spec", metadata, self._seconds, self._fraction)

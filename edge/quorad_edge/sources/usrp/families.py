@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from quorad.errors import InputError
 
-QUEUED = 0.384  # seconds of tone: all that can outlive the agent
+# Seconds of tone in the radio's queue: how long the agent may stall without a break in the carrier,
+# and how long the carrier can outlive it.
+QUEUED = 0.384
 CONTROL_PORT = 49152
 _N2XX_MEMORY = 1 << 20  # bytes
 _USB_FRAME = 2040  # samples
@@ -20,7 +22,10 @@ _ADDRESSES = ("addr", "second_addr", "mgmt_addr")
 
 
 def _n2xx_queues(rate: float) -> dict[str, int]:
-    """`send_buff_size` is the window of its flow control (usrp2/io_impl.cpp)."""
+    """Size an N2xx's buffers, in bytes. A sample takes 4 on the wire.
+
+    `send_buff_size` is the window of its flow control (UHD's usrp2/io_impl.cpp).
+    """
     return {
         "send_buff_size": min(round(4 * rate * QUEUED), _N2XX_MEMORY),
         "recv_buff_size": round(5 * rate),
@@ -79,7 +84,7 @@ class Target(NamedTuple):
 
     @property
     def place(self) -> str:
-        """After the words "the radio"."""
+        """Which radio it is, as messages put it after the words "the radio"."""
         if not self.family.usb:
             return f"at {self.args.get('addr') or self.args['resource']}"
         return f"with serial {self.args['serial']}" if "serial" in self.args else "on USB"
@@ -90,12 +95,13 @@ class Target(NamedTuple):
 
     def check_addresses(self) -> None:
         on_pcie = self.args["type"] == "x300" and self.args.get("resource")
+        needs_address = not (self.family.usb or on_pcie)
         for key in _ADDRESSES:
-            if key in self.args or (key == "addr" and not (self.family.usb or on_pcie)):
+            if key in self.args or (key == "addr" and needs_address):
                 _check_address(key, self.args.get(key, ""))
 
-    def absence(self) -> str:
-        """What to check when UHD finds no such radio."""
+    def describe_not_found(self) -> str:
+        """Say what to check when UHD finds no such radio."""
         if self.family.usb:
             return (
                 f"no radio answers {self.place}; check its cable, that uhd_images_downloader has "
@@ -110,7 +116,7 @@ class Target(NamedTuple):
 
 
 def _check_address(key: str, text: str) -> None:
-    """UHD seeks a radio through a socket that may broadcast."""
+    """Refuse all but one host's IPv4 address, since UHD's discovery socket may broadcast."""
     with suppress(ValueError, PermissionError), socket.socket(type=socket.SOCK_DGRAM) as probe:
         address = ipaddress.IPv4Address(text)
         special = address.is_unspecified or address.is_multicast or address.is_reserved

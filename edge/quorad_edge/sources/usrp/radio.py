@@ -20,7 +20,7 @@ def _open(target: Target, tuning: Tuning, owner: ExitStack) -> Read:
     except uhd.UhdError as error:
         if error.code != uhd.NO_DEVICE:
             raise
-        raise RadioError(target.absence()) from None
+        raise RadioError(target.describe_not_found()) from None
     return Duplex(owner, device, tuning).read
 
 

@@ -80,11 +80,9 @@ class UhdLinkLost(UhdError, LinkLost):
 
 @functools.cache
 def load() -> dict[str, Callable[..., int]]:
-    names, install = (
-        [f"uhd_{name}" for name in FUNCTIONS],
-        "install UHD (sudo apt install uhd-host)",
-    )
-    return dict(zip(FUNCTIONS, load_functions(ffi, "uhd", names, install).values(), strict=True))
+    symbols = [f"uhd_{name}" for name in FUNCTIONS]
+    functions = load_functions(ffi, "uhd", symbols, "install UHD (sudo apt install uhd-host)")
+    return {name: functions[f"uhd_{name}"] for name in FUNCTIONS}
 
 
 def call(name: str, *arguments: object) -> None:
@@ -103,7 +101,7 @@ def ask(kind: str, name: str, *arguments: object) -> Any:
 
 
 def make(owner: ExitStack, kind: str, *arguments: object) -> Any:
-    """A pointer to a new handle, which lasts as long as `owner`."""
+    """Make a UHD object that is freed with `owner`, and return a pointer to its handle."""
     handle = ffi.new("void **")
     call(f"{kind}_make", handle, *arguments)
     owner.callback(load()[f"{kind}_free"], handle)

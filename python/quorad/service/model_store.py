@@ -1,4 +1,4 @@
-"""The last few models of a service, under --state, and which of them runs."""
+"""The model store: a service's last few models, under --state, and which of them runs."""
 
 import json
 import time
@@ -10,7 +10,7 @@ from quorad.errors import InputError
 from quorad.files import sweep_drafts, write_atomically
 
 FORMAT = 1
-KEPT = 5
+KEPT = 5  # models; a judgement of how far back anyone rolls
 
 
 @dataclass
@@ -31,8 +31,11 @@ class Index:
     entries: list[Entry] = field(default_factory=list)  # the last to have run comes last
 
 
-class Shelf:
-    """A model's file is whole before the index names it, and the index is replaced in one step."""
+class ModelStore:
+    """A folder of models and their index, which a crash cannot leave inconsistent.
+
+    A model's file is whole before the index names it, and the index is replaced in one step.
+    """
 
     def __init__(self, state: Path) -> None:
         self._folder = state / "models"
@@ -43,13 +46,16 @@ class Shelf:
         return self._folder / f"{model}.quorad"
 
     def put(self, model: str, content: bytes) -> None:
-        """Beside those that have run, in place of any other that has not."""
+        """Store a model's file, and delete any other that was fetched but never ran."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         self._sweep()
         write_atomically(self.path(model), [content])
 
-    def run(self, entry: Entry, rollback: bool = False, **changes: Any) -> None:
-        """Makes a model that was put here the current one. `changes` are to the index."""
+    def make_current(self, entry: Entry, rollback: bool = False, **changes: Any) -> None:
+        """Make a stored model the current one, and apply `changes` to the index.
+
+        After a `rollback` it keeps its own `before`, so that the next rollback goes further back.
+        """
         others = [known for known in self.index.entries if known.id != entry.id]
         for known in self.index.entries:
             if known.id == entry.id:
@@ -66,9 +72,9 @@ class Shelf:
         return Entry(model, time.time(), self.index.current, order, about)
 
     def _sweep(self) -> None:
-        for path in {*self._folder.glob("*.quorad")} - {
-            self.path(e.id) for e in self.index.entries
-        }:
+        """Delete the files that the index does not name."""
+        indexed = {self.path(entry.id) for entry in self.index.entries}
+        for path in set(self._folder.glob("*.quorad")) - indexed:
             path.unlink()
         sweep_drafts(self._folder)
 
@@ -76,7 +82,8 @@ class Shelf:
         try:
             fields = json.loads(self._path.read_bytes())
             if fields.pop("format") == FORMAT:
-                return Index(**fields | {"entries": [Entry(**own) for own in fields["entries"]]})
+                entries = [Entry(**entry) for entry in fields["entries"]]
+                return Index(**fields | {"entries": entries})
         except (ValueError, TypeError, KeyError, AttributeError):
             raise InputError(f"{self._path} is damaged; delete it, and deploy again") from None
         raise InputError(f"{self._path} is from a later Quorad; upgrade, or give another --state")

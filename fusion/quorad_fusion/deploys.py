@@ -1,5 +1,4 @@
-"""Fusion's side of a deploy. It follows each order first, then hands it on and serves the parts,
-so no radar is ever ahead of it, and one that was away can catch up."""
+"""Fusion's side of a deploy: it passes orders on to the radars, and serves their parts."""
 
 import functools
 from collections.abc import Callable
@@ -11,11 +10,17 @@ from quorad.limits import MAX_RADARS
 from quorad.model import Model, load_model
 from quorad.protocol.deploys import FUSION, Order, Progress, Report, piece_for
 from quorad.protocol.topics import Message, Topics
-from quorad.service.follower import Follower
+from quorad.service.follower import DeployFollower
 from quorad.service.models import Models
 
 
-class Depot(Follower[Model]):
+class DeployDistributor(DeployFollower[Model]):
+    """Follows each order first, so that no radar is ahead of fusion, and then hands it on.
+
+    It serves the parts from its own store, so a radar that was away can catch up. Only the leader
+    does either.
+    """
+
     def __init__(
         self, models: Models[Model], key: Path, topics: Topics, leads: Callable[[], bool]
     ) -> None:
@@ -26,9 +31,9 @@ class Depot(Follower[Model]):
         self._part = functools.lru_cache(MAX_RADARS)(self._read_part)
 
     def announce(self) -> None:
-        """The order whose model runs, if any, for the broker to keep."""
+        """Publish the running model's order, retained, or clear it if there is none."""
         self._link.publish(
-            self._site_topics.deploy_order, self._shelf.index.order.encode(), retain=True
+            self._site_topics.deploy_order, self._store.index.order.encode(), retain=True
         )
 
     def handle(self, message: Message) -> None:
@@ -51,5 +56,5 @@ class Depot(Follower[Model]):
                 self._link.publish(self._site_topics.deploy_part(name), piece)
 
     def _read_part(self, model: str, name: str) -> bytes:
-        path = self._shelf.path(model)
+        path = self._store.path(model)
         return path.read_bytes() if name == FUSION else self._load(path).share(name).encode()

@@ -1,5 +1,4 @@
-"""Answers the operator's queries, on a thread and a connection of its own: no decision waits behind
-an answer. That connection is open only while somebody asks."""
+"""Answers the operator's queries about history and models."""
 
 import functools
 import queue
@@ -14,25 +13,32 @@ from quorad.mqtt.local import Exchange, link_to
 from quorad.protocol.fields import encode
 from quorad.protocol.queries import PAGE_BYTES, Ask, Page, Query
 from quorad.protocol.topics import Message, Topics
-from quorad.service.shelf import Shelf
+from quorad.service.model_store import ModelStore
 from quorad_fusion.archive import Archive
 
 MAX_INBOX = 16  # queries; the asker repeats one that is dropped
-LINGER = 15.0  # seconds
+# Seconds that the connection stays open after a query; longer than the asker's default --patience.
+LINGER = 15.0
+NO_MODELS = "the fusion service keeps no models; give it --state DIR"
 NO_HISTORY = "the fusion service keeps no history; give it --state DIR"
 
 
-class Desk:
+class QueryServer:
+    """Answers on a thread and a connection of its own, so that no decision waits behind a page.
+
+    That connection is open only while somebody asks.
+    """
+
     def __init__(
         self,
         broker: Exchange,
         topics: Topics,
         model: Callable[[], Model],
         archive: Archive | None,
-        shelf: Shelf | None,
+        store: ModelStore | None,
     ) -> None:
         self._broker = broker.second_client("answers")
-        self._topic, self._model, self._archive, self._shelf = topics.answer, model, archive, shelf
+        self._topic, self._model, self._archive, self._store = topics.answer, model, archive, store
         self._inbox = queue.Queue[Query](MAX_INBOX)
         self._encoded = functools.lru_cache(1)(Model.encode)
         threading.Thread(target=self._serve, daemon=True).start()
@@ -44,7 +50,8 @@ class Desk:
 
     def _serve(self) -> None:
         while True:
-            query, link = self._inbox.get(), link_to(self._broker, {}, lambda _: None, quiet=True)
+            query = self._inbox.get()
+            link = link_to(self._broker, {}, lambda _: None, quiet=True)
             link.open()
             with suppress(queue.Empty):
                 while True:
@@ -62,21 +69,19 @@ class Desk:
         if query.ask == Ask.MODEL:
             model, end = self._model(), query.after + PAGE_BYTES
             content = self._encoded(model) if model.id else b""
-            return Page(query.id, content[query.after : end], end * (end < len(content)))
+            more = end if end < len(content) else 0
+            return Page(query.id, content[query.after : end], more)
         if query.ask == Ask.MODELS:
-            if not self._shelf:
-                return Page(
-                    query.id, problem="the fusion service keeps no models; give it --state DIR"
-                )
-            return Page(query.id, encode(asdict(self._shelf.index)))
+            if not self._store:
+                return Page(query.id, problem=NO_MODELS)
+            return Page(query.id, encode(asdict(self._store.index)))
         if not self._archive:
             return Page(query.id, problem=NO_HISTORY)
         with self._archive.current() as history:
             if query.ask == Ask.DECISIONS:
                 return Page(query.id, *history.decisions(query))
             if query.ask == Ask.OUTAGES:
-                return Page(
-                    query.id, b"".join(encode(o) + b"\n" for o in history.outages(query.since))
-                )
+                lines = (encode(outage) + b"\n" for outage in history.outages(query.since))
+                return Page(query.id, b"".join(lines))
             history.erase()
             return Page(query.id)
