@@ -46,9 +46,8 @@ def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topi
     events = Events(overview, topics, time.monotonic())
     inbox = queue.Queue[Message](MAX_INBOX)
     wanted = (topics.decision, topics.fusion_status, topics.every_radar)
-    link = Link(
-        broker, dict.fromkeys(wanted, 0), inbox.put, quiet=True
-    )  # the view shows its trouble
+    # Quiet, because the view itself shows any trouble with the broker.
+    link = Link(broker, dict.fromkeys(wanted, 0), inbox.put, quiet=True)
     console = Console()
     interrupt_on_signals()
     with until_stopped(), ExitStack() as stack:
@@ -70,7 +69,7 @@ def command(model_path: Path | None, as_json: bool, broker: Broker, topics: Topi
                     print_json(event)
             if now < due:
                 continue
-            if model := follower.news(overview.running_model(now)):
+            if model := follower.poll(overview.running_model(now)):
                 overview.use(model)
             if live:
                 live.update(draw(console, overview.snapshot(now), link.trouble), refresh=True)

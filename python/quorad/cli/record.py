@@ -87,20 +87,21 @@ def command(
         check_class(label)
     if (last or decision) and len(classes) > 1:
         raise InputError("--last and --decision add one motion; give one --label")
-    if decision and (
-        others := given_options() & {"last", "day", "repeats", "seconds", "countdown"}
-    ):
+    others = given_options() & {"last", "day", "repeats", "seconds", "countdown"}
+    if decision and others:
         raise InputError(f"--decision names the motion; leave out --{min(others)}")
     if motion and not last:
         raise InputError("--motion chooses among the motions of --last; give --last SECONDS")
     day = day or datetime.date.today().isoformat()
     check_cell("day", day)
-    dialogue = Dialogue(as_json, sys.stdin.isatty() and not as_json if ask is None else ask)
+    if ask is None:
+        ask = sys.stdin.isatty() and not as_json
+    dialogue = Dialogue(as_json, ask)
     with (
         TakeFolder(path) as folder,
         captures_from(sources, folder.radars() or [numbered_radar(0)], broker, topics) as (
             exchange,
-            own,
+            local_radars,
         ),
         CaptureClient(exchange, topics, patience) as client,
     ):
@@ -110,8 +111,10 @@ def command(
                 record, online = hub.decision(decision), hub.online()
             client.connect()
             fetched = fetch_motion(client, record, online.keys() & (radars or online))
-            for name, problem in fetched.problems.items() if fetched.captures else ():
-                dialogue.say("warning", f"Warning: {name} {problem}", warning=f"{name} {problem}")
+            if fetched.captures:  # with none, label_motion gives the problems as its error
+                for name, problem in fetched.problems.items():
+                    warning = f"{name} {problem}"
+                    dialogue.say("warning", f"Warning: {warning}", warning=warning)
             take, added, _ = label_motion(folder, record, fetched, classes[0], person or "")
             text = f"Saved as {take}." if added else f"It is already {take}, now {classes[0]}."
             dialogue.say("saved" if added else "relabelled", text, take=take, label=classes[0])
@@ -122,9 +125,9 @@ def command(
             raise InputError(f"the takes in {path} say who moved; give --person")
         check_cell("person", person)
         recorder = Recorder(client, folder, dialogue, person, day, patience)
-        recorder.meet(radars or own)
+        recorder.find_radars(radars or local_radars)
         if last:
-            recorder.recover(classes[0], last, motion, called)
+            recorder.add_missed(classes[0], last, motion, called)
         else:
             with client.muting():
                 recorder.record(classes, repeats, seconds, countdown)

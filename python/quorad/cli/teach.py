@@ -59,11 +59,11 @@ def command(
         examples = teaching.since_the_move(examples, pupil)
     teaching.check_enough((label for _, label in examples), model, pupil)
 
-    counts, lessons = Counter[str](), list[tuple[teaching.Example, Fetched]]()
+    counts, fetched_examples = Counter[str](), list[tuple[teaching.Example, Fetched]]()
     with CaptureClient(broker, topics, patience) as client, working("Fetching the motions"):
         client.connect()
         for example in reversed(examples):
-            if counts[example.label] < teaching.MOST:
+            if counts[example.label] < teaching.MOST_PER_CLASS:
                 fetched = fetch_motion(
                     client, example.record, online.keys() & {pupil, *model.radars}
                 )
@@ -71,7 +71,7 @@ def command(
                     raise RunError(f"{pupil} stopped answering; nothing was changed")
                 if pupil in fetched.captures:
                     counts[example.label] += 1
-                    lessons.append((example, fetched))
+                    fetched_examples.append((example, fetched))
     teaching.check_enough(counts.elements(), model, pupil)
 
     fresh = {record["id"] for record, _ in examples}
@@ -86,7 +86,7 @@ def command(
         )
         added = sum(
             label_motion(folder, record, fetched, label, by_model=True).added
-            for (record, label), fetched in reversed(lessons)
+            for (record, label), fetched in reversed(fetched_examples)
         )
     if as_json:
         print_json(

@@ -25,6 +25,8 @@ REPEAT = 1.0  # seconds between copies of an order, for a service that has resta
 
 
 class Deployed(NamedTuple):
+    """The outcome of a deploy or a rollback."""
+
     model: str
     switched: list[str]
     away: list[str]  # they catch up when they are back
@@ -39,16 +41,18 @@ class Deployed(NamedTuple):
 
 
 class Deployer(Hub):
+    """A connection to the hub that can also deploy and roll back models."""
+
     def __init__(self, broker: Broker, topics: Topics, patience: float) -> None:
         super().__init__(broker, topics, patience, {topics.deploy_report("+"): self._on_report})
         self._changed = threading.Condition()
         self._order: Order | None = None
         self._content = b""
         self._reports: dict[str, Report] = {}
-        self._moved = 0.0
+        self._last_progress = 0.0
 
     def shelf(self) -> dict[str, Any]:
-        """Fusion's index of its models."""
+        """Fetch fusion's index of the models that it keeps."""
         index: dict[str, Any] = json.loads(b"".join(self.pages(Ask.MODELS)))
         return index
 
@@ -58,7 +62,7 @@ class Deployer(Hub):
         self._content = model.encode()
         parts = {name: Part.of(model.share(name).encode()) for name in model.radars}
         parts[FUSION] = Part.of(self._content)
-        order = Order(self.topics.site, _after(self.shelf()), model.id, parts)
+        order = Order(self.topics.site, _next_serial(self.shelf()), model.id, parts)
         return self._carry_out(order, model.radars, key)
 
     def roll_back(self, key: Ed25519PrivateKey) -> Deployed:
@@ -71,16 +75,17 @@ class Deployer(Hub):
         signed = earlier["order"].encode()
         first = Order.decode(signed) if signed and is_signed(signed, key.public_key()) else None
         parts = first.parts if first and first.model == earlier["id"] else {}
-        order = Order(self.topics.site, _after(shelf), earlier["id"], parts, rollback=True)
+        order = Order(self.topics.site, _next_serial(shelf), earlier["id"], parts, rollback=True)
         return self._carry_out(order, earlier["about"]["radars"], key)
 
     def _carry_out(self, order: Order, radars: Collection[str], key: Ed25519PrivateKey) -> Deployed:
+        """Run an order in two phases: every service loads the model, and then all switch."""
+
         def present() -> set[str]:
             return {FUSION, *self.online().keys() & radars}
 
-        if unfit := sorted(
-            n for n, status in self.online().items() if n in radars and not status.deploys
-        ):
+        without_key = (name for name, status in self.online().items() if not status.deploys)
+        if unfit := sorted(name for name in without_key if name in radars):
             raise RunError(f"nothing was changed: {', '.join(unfit)} must run with --deploy-key")
         try:
             self._await(order, key, present, Progress.READY)
@@ -99,10 +104,13 @@ class Deployer(Hub):
     def _await(
         self, order: Order, key: Ed25519PrivateKey, present: Callable[[], set[str]], goal: Progress
     ) -> None:
-        """Until every service that is online reports that. Any progress renews the patience."""
+        """Repeat the order until every service that is online reports `goal`.
+
+        Any new report restarts the timeout.
+        """
         signed, sent = order.signed(key), -math.inf
         with self._changed:
-            self._order, self._moved = order, time.monotonic()
+            self._order, self._last_progress = order, time.monotonic()
         while True:
             if time.monotonic() - sent >= REPEAT:
                 sent = time.monotonic()
@@ -115,7 +123,7 @@ class Deployer(Hub):
                 late = [name for name, r in reports.items() if not r or r.progress != goal]
                 if not late and (goal == Progress.READY or self._decides_with(order.model)):
                     return
-                if time.monotonic() - self._moved > self.patience:
+                if time.monotonic() - self._last_progress > self.patience:
                     who = FUSION if FUSION in late or not late else ", ".join(late)
                     raise RunError(
                         f"{who} did not answer; check its --deploy-key, and the broker's ACL"
@@ -132,12 +140,15 @@ class Deployer(Hub):
             if not self._order or report.serial != self._order.serial or standby:
                 return
             if report != self._reports.get(name):
-                self._reports[name], self._moved = report, time.monotonic()
+                self._reports[name], self._last_progress = report, time.monotonic()
                 self._changed.notify()
         if name == FUSION and report.progress == Progress.FETCHING and self._content:
             self.link.publish(self.topics.deploy_part(FUSION), piece_for(report, self._content))
 
 
-def _after(shelf: dict[str, Any]) -> int:
-    """A serial: the time, so that it also passes those of a hub that has been replaced."""
+def _next_serial(shelf: dict[str, Any]) -> int:
+    """Choose the next order's serial: the time in ms, and at least one more than the last.
+
+    Using the time makes it also exceed the serials of a hub that has been replaced.
+    """
     return max(int(1000 * time.time()), int(shelf["serial"]) + 1)

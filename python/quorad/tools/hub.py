@@ -30,7 +30,10 @@ Record = dict[str, Any]
 
 
 class Hub:
-    """`patience` is the seconds that an answer may take. `handlers` take further topics."""
+    """A client that queries the fusion service and follows the site's statuses.
+
+    `patience` is the seconds that an answer may take. `handlers` subscribe to further topics.
+    """
 
     def __init__(
         self,
@@ -46,7 +49,7 @@ class Hub:
         self._waiting: dict[str, queue.SimpleQueue[Page]] = {}
         wanted = topics.fusion_status, topics.radar("+", "status"), *handlers, topics.answer
         own = broker.second_client("queries")
-        self.link = Link(own, dict.fromkeys(wanted, 0), self._sort, quiet=True)
+        self.link = Link(own, dict.fromkeys(wanted, 0), self._on_message, quiet=True)
 
     def __enter__(self) -> Self:
         self.link.open()
@@ -56,7 +59,10 @@ class Hub:
         self.link.close()
 
     def online(self) -> dict[str, RadarStatus]:
-        """The radars that say so, unless fusion finds them gone. Ask something first."""
+        """The statuses of the radars that say they are online, unless fusion finds them gone.
+
+        Make a query first, so that the retained statuses have had time to arrive.
+        """
         judged = self.fusion.radars if self.fusion else {}
         gone = {name for name, radar in judged.items() if radar.state == State.OFFLINE}
         return {
@@ -66,7 +72,7 @@ class Hub:
         }
 
     def pages(self, ask: Ask, **filters: Any) -> Iterator[bytes]:
-        """Each is asked for while the caller still reads the one before."""
+        """Yield the pages of an answer, requesting the next while the caller reads each."""
         query = Query(secrets.token_hex(8), ask, **filters)
         sent = self._send(query)
         while True:
@@ -81,6 +87,7 @@ class Hub:
                 return
 
     def records(self, ask: Ask = Ask.DECISIONS, **filters: Any) -> Iterator[Record]:
+        """Yield the records of an answer whose pages are JSON lines."""
         for page in self.pages(ask, **filters):
             yield from json.loads(b"[" + b",".join(page.splitlines()) + b"]")
 
@@ -90,7 +97,7 @@ class Hub:
         raise InputError(f"history has no decision {key!r}; quorad history lists their ids")
 
     def model(self) -> Model:
-        """The one that runs."""
+        """Fetch the model that the site runs."""
         from quorad.model.file import decode_model
 
         if not (content := b"".join(self.pages(Ask.MODEL))):
@@ -102,6 +109,7 @@ class Hub:
         return self.link.publish(self.topics.query, query.encode())
 
     def _answer_to(self, query: Query, sent: bool) -> Page:
+        """Wait for a query's page, resending the query at doubling intervals."""
         deadline, wait = time.monotonic() + self.patience, RESEND
         try:
             while (left := deadline - time.monotonic()) > 0 and self.link.wait_for_room(left):
@@ -118,7 +126,7 @@ class Hub:
             "and after an upgrade, that quorad install acl has been run"
         )
 
-    def _sort(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         name, _ = self.topics.split(message.topic)
         with suppress(ValueError, KeyError):
             if message.topic == self.topics.answer:

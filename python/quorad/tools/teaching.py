@@ -11,12 +11,15 @@ from quorad.limits import UNKNOWN
 from quorad.model import Model
 from quorad.tools.hub import Record
 
-# On real data, a teacher that was 59% right made its pupil and the whole site worse.
+# On real data, a teacher that was 59% right made its pupil and the whole site worse. The limit is
+# a judgement, set well above that.
 LEAST_TEACHER = 0.8
-LEAST_CONFIDENCE = 0.8
-FEWEST, MOST = 5, 40  # motions of each class
-_USUAL_DISSENT = 0.2  # a radar that differs from the teachers more often than this has changed
-_CLEAR_CHANGE = 3.0  # motions, beyond that share
+LEAST_CONFIDENCE = 0.8  # of the teachers' fused decision; a judgement
+FEWEST_PER_CLASS, MOST_PER_CLASS = 5, 40  # motions; teaching was measured with 15
+# The CUSUM's drift: the share of motions on which a radar in its place may differ from its
+# teachers. It mirrors the 80% above.
+_USUAL_DISSENT = 0.2
+_CLEAR_CHANGE = 3.0  # the CUSUM's threshold, in motions: four disagreements in a row pass it
 
 
 class Example(NamedTuple):
@@ -25,8 +28,9 @@ class Example(NamedTuple):
 
 
 def teachers_of(model: Model, pupil: str) -> list[str]:
-    """The other radars that training showed to be good, on takes that people labelled."""
-    usual, scores = model.training.get("usual", {}), {}
+    """Name the radars that may teach `pupil`: good in training, and not themselves taught."""
+    usual = model.training.get("usual", {})
+    scores = {}
     for name in set(model.voters) - {pupil, *model.training.get("taught", ())}:
         scores[name] = 1 - usual.get(name, {}).get("disagreed", 1)
     if teachers := sorted(name for name, right in scores.items() if right >= LEAST_TEACHER):
@@ -39,7 +43,7 @@ def teachers_of(model: Model, pupil: str) -> list[str]:
 
 
 def named_by(teachers: list[str], model: Model, records: Iterable[Record]) -> list[Example]:
-    """The motions that the teachers alone name with confidence."""
+    """Fuse the teachers' stored votes again, and keep the motions that they name confidently."""
     examples = []
     for record in (record for record in records if record["model"] == model.id):
         votes = {v["radar"]: v.get("vector", v["probabilities"]) for v in record["votes"]}
@@ -53,7 +57,10 @@ def named_by(teachers: list[str], model: Model, records: Iterable[Record]) -> li
 
 
 def since_the_move(examples: list[Example], pupil: str) -> list[Example]:
-    """From where the pupil began to differ from its teachers: a CUSUM, from the latest back."""
+    """Keep the examples from where the pupil began to differ from its teachers.
+
+    The change point is the peak of a CUSUM that runs from the latest example backwards.
+    """
 
     def differs(example: Example) -> bool:
         votes = example.record["votes"]
@@ -69,9 +76,13 @@ def since_the_move(examples: list[Example], pupil: str) -> list[Example]:
 
 
 def check_enough(labels: Iterable[str], model: Model, pupil: str) -> None:
+    """Refuse to teach from too few motions of any class."""
     counts = Counter(labels)
-    if few := [f"{name} ({counts[name]})" for name in model.classes if counts[name] < FEWEST]:
+    if few := [
+        f"{name} ({counts[name]})" for name in model.classes if counts[name] < FEWEST_PER_CLASS
+    ]:
         raise RunError(
             f"{pupil} has kept too few motions that the others named: {', '.join(few)}. It needs "
-            f"{FEWEST} of each, and 15 are good; use the site a while longer, with --keep-motions"
+            f"{FEWEST_PER_CLASS} of each, and 15 are good; use the site a while longer, "
+            "with --keep-motions"
         )

@@ -32,7 +32,7 @@ from quorad.protocol.topics import Message, Topics
 
 ROLL_CALL = 1.0  # seconds to listen on for further radars
 _REPEAT = 0.25  # seconds between the calls of one roll call
-_PROMPT = 0.1  # a round trip this short needs no second try
+_QUICK_TRIP = 0.1  # a round trip this short needs no second try
 _RESEND = 1.0  # seconds before a request is first sent again
 _POLL = 0.05
 
@@ -51,31 +51,35 @@ class Mark(NamedTuple):
     trip: float
 
     def sample_at(self, monotonic: float) -> int:
-        return self.reply.end + round(
-            (monotonic - self.time + self.reply.age) * self.reply.acquisition.rate
-        )
+        """The index of the radar's sample at that time on our monotonic clock."""
+        since_last_sample = monotonic - self.time + self.reply.age
+        return self.reply.end + round(since_last_sample * self.reply.acquisition.rate)
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
+    """Samples or frames fetched from one radar, with the reply that describes them."""
+
     about: Reply
     samples: Signal  # NaN where lost, or from before the agent started
     peak: float
 
     def cut(self, start: float, stop: float = math.inf) -> Self:
-        """By seconds from the first sample."""
-        first, end = np.clip(
-            np.array([start, stop]) * self.about.acquisition.rate, 0, len(self.samples)
-        )
+        """Return the part from `start` to `stop`, in seconds from the first sample."""
+        indices = np.array([start, stop]) * self.about.acquisition.rate
+        first, end = np.clip(indices, 0, len(self.samples))
         return replace(self, samples=self.samples[round(first) : round(end)])
 
 
 class Unavailable(RunError):
-    """What a radar did in place of giving its samples."""
+    """A radar did not give its samples. The message follows its name: "restarted"."""
 
 
 class CaptureClient:
-    """`patience` is the seconds that a radar may take to make any progress."""
+    """Finds the radars that serve captures, and fetches their samples.
+
+    `patience` is the seconds that a radar may take to make any progress.
+    """
 
     def __init__(self, broker: Exchange, topics: Topics, patience: float) -> None:
         self._broker = broker
@@ -95,7 +99,10 @@ class CaptureClient:
 
     @contextmanager
     def muting(self) -> Iterator[None]:
-        """Fusion publishes no decision meanwhile. Each word of it lapses soon, should we die."""
+        """Keep fusion from publishing decisions during the block.
+
+        Each mute message soon expires, so the site recovers if this process dies.
+        """
         over = threading.Event()
 
         def repeat() -> None:
@@ -115,7 +122,7 @@ class CaptureClient:
             raise RunError(f"no connection to {self._broker}; check --broker")
 
     def find(self, expected: Collection[str] = ()) -> dict[str, Mark]:
-        """The expected radars, or else all that answer; RunError if any is missing."""
+        """Find the expected radars, or else all that answer. Raise `RunError` if one is missing."""
         self.connect()
         marks = self.roll_call(expected, self._patience, ROLL_CALL)
         if expected:
@@ -131,7 +138,11 @@ class CaptureClient:
     def roll_call(
         self, expected: Collection[str], patience: float, linger: float = 0.0
     ) -> dict[str, Mark]:
-        """Who answers, by name. It lasts `linger` seconds from the first answer, at least."""
+        """Call all radars, and return the quickest answer of each by name.
+
+        It lasts until the expected ones have answered, and at least `linger` seconds from the first
+        answer, but no longer than `patience`.
+        """
         marks: dict[str, Mark] = {}
         sent: dict[str, float] = {}
         began = time.monotonic()
@@ -139,8 +150,8 @@ class CaptureClient:
         with self._inbox() as (key, inbox):
             while (now := time.monotonic()) < began + patience:
                 complete = now >= first_answer + linger and set(expected) <= set(marks)
-                prompt = all(mark.trip < _PROMPT for mark in marks.values())
-                if complete and (prompt or now > began + ROLL_CALL):
+                quick = all(mark.trip < _QUICK_TRIP for mark in marks.values())
+                if complete and (quick or now > began + ROLL_CALL):
                     break
                 if now >= due:
                     sent[call := f"{key}.{len(sent)}"] = now
@@ -150,13 +161,15 @@ class CaptureClient:
                     name, reply, arrived = inbox.get(timeout=_POLL)
                     check_topic_level("radar", name)
                     trip = arrived - sent[reply.id]
-                    _note(marks, name, Mark(reply, arrived - trip / 2, trip))
+                    _keep_best_mark(marks, name, Mark(reply, arrived - trip / 2, trip))
                     first_answer = min(first_answer, arrived)
         return dict(sorted(marks.items()))
 
     def fetch_all(
         self, marks: Mapping[str, Mark], spans: Mapping[str, tuple[int, int]]
     ) -> dict[str, Capture | Unavailable]:
+        """Fetch a span of samples from each radar, side by side."""
+
         def attempt(name: str) -> Capture | Unavailable:
             try:
                 return self.fetch(name, marks[name].reply, *spans[name])
@@ -171,7 +184,10 @@ class CaptureClient:
                 raise
 
     def fetch(self, radar: str, about: Reply, start: int, stop: int) -> Capture:
-        """One request at a time, so that a thin link never holds a backlog."""
+        """Fetch samples `start` to `stop` from a radar's ring.
+
+        It makes one request at a time, so that a slow link never holds a backlog.
+        """
         if stop - start > (most := fitting(about.acquisition, MAX_RING_SAMPLES)):
             raise Unavailable(f"keeps only {most / about.acquisition.rate:.3g} s at its rate")
         samples = blank(about.acquisition, stop - start)
@@ -194,7 +210,7 @@ class CaptureClient:
         return Capture(about, samples, peak)
 
     def fetch_kept(self, radar: str, boot: str, at: float, reach: float) -> Capture:
-        """A motion from the radar's disk."""
+        """Fetch a motion that the radar has kept on its disk."""
         pieces: list[Signal] = []
         while True:
             have = sum(map(len, pieces))
@@ -214,6 +230,7 @@ class CaptureClient:
         self._ask(Request("", radar, erase=True), time.monotonic() + self._patience)
 
     def _ask(self, request: Request, deadline: float) -> Reply:
+        """Send a request until its radar replies, at doubling intervals."""
         wait = _RESEND
         with self._inbox() as (key, inbox):
             while not self._closed and (left := deadline - time.monotonic()) > 0:
@@ -240,7 +257,7 @@ class CaptureClient:
             del self._inboxes[key]
 
     def _sort(self, message: Message) -> None:
-        """Nothing is kept but answers to a request that is still open."""
+        """Pass a reply to the request that waits for it, and drop any other."""
         with suppress(ValueError, KeyError, Full):
             reply = Reply.decode(message.payload)
             radar = self._topics.split(message.topic)[0]
@@ -248,7 +265,8 @@ class CaptureClient:
             inbox.put_nowait(Answer(radar, reply, message.arrived))
 
 
-def _note(marks: dict[str, Mark], name: str, mark: Mark) -> None:
+def _keep_best_mark(marks: dict[str, Mark], name: str, mark: Mark) -> None:
+    """Keep a radar's mark if it is the first, quicker, or from after a restart."""
     known = marks.get(name)
     if known and known.reply.boot != mark.reply.boot and known.reply.id == mark.reply.id:
         raise RunError(f"two agents use the name {name}; stop one, or give it its own --radar")

@@ -41,6 +41,7 @@ _TAKE = re.compile(r"take-(\d{1,9})", re.IGNORECASE)
 
 
 def check_cell(kind: str, text: str) -> None:
+    """Refuse text that a spreadsheet would take for a formula, or cannot show."""
     if not text.isprintable() or text.lstrip().startswith(tuple("=+-@")):
         raise InputError(
             f"the {kind} {text!r} would not stay text in a spreadsheet; "
@@ -53,8 +54,8 @@ def check_class(label: str) -> None:
     check_cell("label", label)
 
 
-def _telling(capture: Capture) -> Signal:
-    """A few samples from its middle, or its strongest frame."""
+def _signature(capture: Capture) -> Signal:
+    """Pick values that identify a motion: samples from its middle, or its strongest frame."""
     signal = capture.samples
     if capture.about.acquisition.frame:
         return np.ravel(signal[signal.sum((1, 2)).argmax()])
@@ -70,7 +71,10 @@ class _Labels(Sheet):
             raise InputError(f"{path}: to record here, add the columns {', '.join(missing)}")
 
     def save(self, changed: Mapping[int, Row | None], added: Sequence[Row] = ()) -> None:
-        """`changed` has new cells by line, or None to drop it. Other lines stay as they are."""
+        """Rewrite the file with rows changed and added, leaving other lines as they are.
+
+        `changed` gives new cells by line number, or None to drop the line.
+        """
         rows = [*filter(None, changed.values()), *added]
         wanted = dict.fromkeys(name for row in rows for name, cell in row.items() if cell)
         extra = [name for name in wanted if name not in self.columns]
@@ -100,6 +104,8 @@ class _Labels(Sheet):
 
 
 class TakeFolder:
+    """A data set that takes are added to. The `with` block holds a lock on its folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -126,19 +132,22 @@ class TakeFolder:
         os.close(self._lock)
 
     def counts(self, person: str, day: str) -> Counter[str]:
-        """Takes so far, by folded label."""
+        """Count that person's takes on that day, by folded label."""
         days = day_spellings([day, *(row["day"] for row in self.rows)])
-        own = (
-            r for r in self.rows if (fold(r["person"]), days[r["day"]]) == (fold(person), days[day])
-        )
-        return Counter(label for label, _ in {(fold(r["label"]), fold(r["take"])) for r in own})
+        takes = {
+            (fold(row["label"]), fold(row["take"]))
+            for row in self.rows
+            if fold(row["person"]) == fold(person) and days[row["day"]] == days[day]
+        }
+        return Counter(label for label, _ in takes)
 
     def radars(self) -> list[str]:
-        """Those of the latest take."""
+        """Name the radars of the latest take that was recorded, not fetched or retired."""
         rows = [row for row in self.rows if not (row[DECISION] or row[MARK])]
         return [r["radar"] for r in rows if r["radar"] and r["take"] == rows[-1]["take"]]
 
     def latest(self, radar: str) -> Recording | None:
+        """Open the radar's latest SigMF recording that is not retired, if any."""
         for row in reversed(self.rows):
             path = self.path / row["file"]
             if (
@@ -151,23 +160,25 @@ class TakeFolder:
         return None
 
     def holding(self, captures: Mapping[str, Capture]) -> str | None:
-        """The take that already has this motion, however it was cut."""
+        """Find the take that already holds this motion, however it was cut."""
         for radar, capture in captures.items():
-            samples = _telling(capture)
+            samples = _signature(capture)
+            if len(set(samples.tolist())) < _SNIPPET:  # silence or clipping matches other takes
+                continue
             snippet = (samples if capture.about.acquisition.complex else samples.real).tobytes()
             own = (
                 row
                 for row in self.rows
                 if fold(row["radar"]) == fold(radar) and _TAKE.fullmatch(row["take"])
             )
-            for row in own if len(set(samples.tolist())) >= _SNIPPET else ():
+            for row in own:
                 with suppress(OSError):
                     if snippet in (self.path / row["file"]).with_suffix(DATA).read_bytes():
                         return row["take"]
         return None
 
     def change(self, chosen: Callable[[Row], bool], cells: Row | None) -> int:
-        """Sets those cells in some rows, or with None drops the rows. Tells how many."""
+        """Set `cells` in the chosen rows, or with None drop those rows. Return how many."""
         sheet = _Labels(self._labels)
         lines = [number for number, row in sheet.lines.items() if chosen(row)]
         if lines:
@@ -176,7 +187,7 @@ class TakeFolder:
         return len(lines)
 
     def remove(self, take: str) -> None:
-        """One that `add` made."""
+        """Delete a take that `add` made: its rows and its files."""
         self.change(lambda row: row["take"] == take, None)
         shutil.rmtree(self.path / take)
 
@@ -188,7 +199,10 @@ class TakeFolder:
         day: str,
         marks: Mapping[str, str] = {},
     ) -> str:
-        """Files are numbered: a radar's name comes from the network, and is never in a path."""
+        """Write a take's recordings and then its rows. Return its name.
+
+        Files are numbered, because a radar's name comes from the network and must not be in a path.
+        """
         sheet = _Labels(self._labels)  # afresh, since it may have been edited meanwhile
         used = [line["take"] for line in sheet.lines.values()]
         used += [entry.name for entry in self.path.iterdir()]

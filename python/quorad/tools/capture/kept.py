@@ -34,14 +34,16 @@ class Labelled(NamedTuple):
 
 
 def fetch_motion(client: CaptureClient, record: Record, online: Collection[str]) -> Fetched:
-    """From those of the `online` radars that kept it."""
+    """Fetch a decision's motion from those of the `online` radars that kept it."""
 
     def fetch(name: str) -> Capture | str:
         boot, at = record["kept"][name]
         try:
             if name not in online:
                 raise Unavailable("is offline")
-            capture = _patiently(lambda: client.fetch_kept(name, boot, at, record["reach"]), record)
+            capture = _with_retries(
+                lambda: client.fetch_kept(name, boot, at, record["reach"]), record
+            )
         except Unavailable as trouble:
             return str(trouble)
         start, stop = max(whole_runs(capture), key=lambda run: run[1] - run[0], default=(0, 0))
@@ -51,14 +53,14 @@ def fetch_motion(client: CaptureClient, record: Record, online: Collection[str])
     names = sorted(record.get("kept", ()))
     with ThreadPoolExecutor(MAX_RADARS) as pool:
         got = dict(zip(names, pool.map(fetch, names), strict=True))
-    return Fetched(
-        {name: own for name, own in got.items() if isinstance(own, Capture)},
-        dict.fromkeys(set(record["radars"]) - got.keys(), "runs without --keep-motions")
-        | {name: own for name, own in got.items() if isinstance(own, str)},
-    )
+    captures = {name: result for name, result in got.items() if isinstance(result, Capture)}
+    problems = dict.fromkeys(set(record["radars"]) - got.keys(), "runs without --keep-motions")
+    problems |= {name: result for name, result in got.items() if isinstance(result, str)}
+    return Fetched(captures, problems)
 
 
-def _patiently(fetch: Callable[[], Capture], record: Record) -> Capture:
+def _with_retries(fetch: Callable[[], Capture], record: Record) -> Capture:
+    """Call `fetch`, retrying if the motion is so recent that it may not be written yet."""
     for _ in range(4 if abs(time.time() - record["at"]) < _JUST_NOW else 0):
         with suppress(Unavailable):
             return fetch()
@@ -74,7 +76,7 @@ def label_motion(
     person: str = "",
     by_model: bool = False,
 ) -> Labelled:
-    """Adds the take, or relabels it if the motion is already there."""
+    """Add the motion to the folder as a take, or relabel it if it is already there."""
     check_class(label)
     check_cell("decision", record["id"])
     take = next((row["take"] for row in folder.rows if row[DECISION] == record["id"]), None)
@@ -89,21 +91,22 @@ def label_motion(
         take = folder.holding(captures)
     if take is None:
         # A person or a day that only some takes have would become a fold of the rest.
-        person = person or ANYONE * any(row["person"] for row in folder.rows)
+        if not person and any(row["person"] for row in folder.rows):
+            person = ANYONE
         dated = not folder.rows or any(row["day"] for row in folder.rows)
-        day = datetime.date.fromtimestamp(record["at"]).isoformat() * dated
-        marks = {DECISION: record["id"], MARK: MODEL_LABELLED * by_model}
+        day = datetime.date.fromtimestamp(record["at"]).isoformat() if dated else ""
+        marks = {DECISION: record["id"], MARK: MODEL_LABELLED if by_model else ""}
         new = folder.add(captures, label, person, day, marks)
         return Labelled(new, True, lambda folder: folder.remove(new))
-    return Labelled(
-        take, False, (lambda _: None) if by_model else _relabel(folder, take, label, record["id"])
-    )
+    if by_model:  # a model's label never replaces one that is there
+        return Labelled(take, False, lambda _: None)
+    return Labelled(take, False, _relabel(folder, take, label, record["id"]))
 
 
 def _relabel(
     folder: TakeFolder, take: str, label: str, decision: str
 ) -> Callable[[TakeFolder], object]:
-    """Gives what undoes it."""
+    """Give a take a person's label, and return a function that undoes that."""
 
     def chosen(row: Row) -> bool:
         return fold(row["take"]) == fold(take)

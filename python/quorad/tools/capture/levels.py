@@ -15,14 +15,14 @@ from quorad.training.doppler import window_near
 CLIPPING = 0.98  # of full scale
 WANTED_HEADROOM = 12.0  # dB: a near hand may add three times the leakage
 _SLACK = 6.0  # dB more headroom that is not worth a change
-_BLIND_STEP = 6.0  # dB off a clipped signal, whose true level cannot be known
+_CLIPPED_STEP = 6.0  # dB off a clipped signal, whose true level cannot be known
 _LARGEST_STEP = 20.0
 _WINDOW_SECONDS = 0.1
 _SILENCE = 1e-12
-_UNDER_THE_TOP = 1e-3  # the least floor of frames, which may be 0 at rest
+_LEAST_FLOOR = 1e-3  # of the peak, for frames, which may be 0 at rest
 _STILL_BINS = 1  # to each side of 0 Hz: leakage, drift and breathing
-_NOISE_PEAK = 4.0  # times its bin's median, which noise reaches in one cell of 65,000
-_LEAST_CELLS = 12  # above that, for a motion
+_NOISE_PEAK = 4.0  # times its bin's median; Rayleigh noise passes that in one cell of 2**16
+_LEAST_CELLS = 12  # above that, for a motion; a judgement, well over what noise gives
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,15 @@ class Picture:
 
 
 def decibels(amplitude: float) -> float:
+    """Convert an amplitude to dB, rounded for display. Adding 0.0 turns -0.0 into 0.0."""
     return round(20 * math.log10(max(amplitude, _SILENCE)), 1) + 0.0
 
 
 def measure(capture: Capture) -> tuple[Levels, Picture] | None:
-    """None until there are enough samples. Frames that lost some are blank in the picture."""
+    """Measure a capture's levels and spectrogram; None until there are enough samples.
+
+    Frames that lost samples are blank in the picture.
+    """
     about, samples = capture.about, capture.samples
     if about.acquisition.frame:
         return _measure_frames(capture)
@@ -83,12 +87,12 @@ def measure(capture: Capture) -> tuple[Levels, Picture] | None:
 
 
 def _measure_frames(capture: Capture) -> tuple[Levels, Picture] | None:
-    """The picture is of the last kind, which for a range radar is Doppler."""
+    """Do as `measure` for frames. The picture is of the last kind: a range radar's Doppler."""
     frames, span = capture.samples, capture.about.acquisition.span
     whole = np.isfinite(frames).all((1, 2))
     if whole.sum() < 8:
         return None
-    floor = np.maximum(np.quantile(frames[whole], 0.25, 0), _UNDER_THE_TOP * frames[whole].max())
+    floor = np.maximum(np.quantile(frames[whole], 0.25, 0), _LEAST_FLOOR * frames[whole].max())
     ratio = np.nan_to_num(frames[:, -1]) / np.maximum(floor[-1], _SILENCE)
     snr = max((round(motion.peak, 1) for motion in motions_in(capture)), default=None)
     bins = frames.shape[2]
@@ -100,7 +104,10 @@ def _measure_frames(capture: Capture) -> tuple[Levels, Picture] | None:
 
 
 def _gain_change(headroom: float, clipping: bool) -> float:
+    """The change of gain, in dB, that gives the wanted headroom; 0 if it is near enough."""
     if clipping:
-        return -(WANTED_HEADROOM + _BLIND_STEP)
+        return -(WANTED_HEADROOM + _CLIPPED_STEP)
     spare = headroom - WANTED_HEADROOM
-    return 0.0 if -_SLACK / 2 <= spare <= _SLACK else min(float(math.floor(spare)), _LARGEST_STEP)
+    if -_SLACK / 2 <= spare <= _SLACK:
+        return 0.0
+    return min(float(math.floor(spare)), _LARGEST_STEP)

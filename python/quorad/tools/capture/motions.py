@@ -18,9 +18,8 @@ _SHORTEST_RUN = 1.0  # seconds; less shows no floor
 def whole_runs(capture: Capture) -> list[tuple[float, float]]:
     """The stretches, in seconds, in which no sample was lost."""
     kept = usable(capture.samples).all(tuple(range(1, capture.samples.ndim)))
-    edges = (
-        np.flatnonzero(np.diff(kept, prepend=False, append=False)) / capture.about.acquisition.rate
-    )
+    changes = np.flatnonzero(np.diff(kept, prepend=False, append=False))
+    edges = changes / capture.about.acquisition.rate
     return [(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
@@ -39,6 +38,7 @@ def _recording(capture: Capture) -> Recording:
 
 
 def motions_in(capture: Capture) -> list[Segment]:
+    """Segment each unbroken stretch of the capture. Times count from its first sample."""
     found = []
     for start, stop in whole_runs(capture):
         if stop - start >= _SHORTEST_RUN:

@@ -12,6 +12,7 @@ from quorad.service.option_types import Decorator, Seconds
 
 
 def listed(text: str | None) -> list[str]:
+    """Split a list at its commas, dropping repeats."""
     return list(dict.fromkeys(name.strip() for name in text.split(","))) if text else []
 
 
@@ -22,7 +23,7 @@ def _radars(_context: click.Context, _option: click.Parameter, text: str | None)
 
 
 class Moment(click.FloatRange):
-    """Unix time, from a span before now, a local date or time, or Unix time itself."""
+    """An option for a time, as Unix time. It takes a span ago, a local date or Unix time."""
 
     name = "when"
     _UNITS: ClassVar = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -31,9 +32,8 @@ class Moment(click.FloatRange):
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         text = str(value).strip()
-        if (span := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", text.lower())) and span[
-            2
-        ] in self._UNITS:
+        span = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", text.lower())
+        if span and span[2] in self._UNITS:
             return max(time.time() - float(span[1]) * self._UNITS[span[2]], 0)
         if re.fullmatch(r"(0|\d{9,11})(\.\d+)?", text):
             return float(text)

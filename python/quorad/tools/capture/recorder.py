@@ -26,6 +26,8 @@ TRIES = 3  # of one take, with nobody to ask
 
 @dataclass(frozen=True)
 class Dialogue:
+    """Talks to the operator: as text or JSON events, and with or without questions."""
+
     as_json: bool
     asks: bool
 
@@ -52,10 +54,14 @@ class Recorder:
     day: str
     patience: float
 
-    def meet(self, radars: Sequence[str]) -> None:
-        """Those named; or else all that answer, among which must be those of the latest take."""
+    def find_radars(self, radars: Sequence[str]) -> None:
+        """Settle which radars to record: those named, or else all that answer.
+
+        In the second case, the radars of the folder's latest take must be among them.
+        """
         marks = self.client.find(radars)
-        if missing := [] if radars else [n for n in self.folder.radars() if n not in marks]:
+        missing = [name for name in self.folder.radars() if name not in marks]
+        if missing and not radars:
             try:
                 marks |= self.client.find(missing)
             except RunError as error:
@@ -68,7 +74,10 @@ class Recorder:
         self._check(marks)
 
     def record(self, labels: Sequence[str], repeats: int, seconds: float, countdown: float) -> None:
-        """In rounds, so that no class gets all the fresh takes, or all the tired ones."""
+        """Prompt for the takes that this person and day still lack.
+
+        It goes in rounds, so that no class gets all the fresh takes, or all the tired ones.
+        """
         counts = self.folder.counts(self.person, self.day)
         due = [label for done in range(repeats) for label in labels if counts[fold(label)] <= done]
         total = repeats * len(labels)
@@ -90,7 +99,7 @@ class Recorder:
         summary = f"{self.folder.path} has all {total} takes by this person on {self.day}."
         self.dialogue.say("done", summary, recorded=len(due), total=total)
 
-    def recover(self, label: str, seconds: float, choice: int | None, end: float) -> None:
+    def add_missed(self, label: str, seconds: float, choice: int | None, end: float) -> None:
         """Add one of the motions in the `seconds` before `end`."""
         stretch = self._stretch(end, seconds)
         for name, problem in stretch.problems.items():
@@ -110,14 +119,16 @@ class Recorder:
         )
         if flaw := self._show(views, label):
             raise RunError(f"the motion was not added: {flaw}")
-        if take := self.folder.holding(
-            {n: view.capture for n, view in views.items() if view.capture}
-        ):
+        captures = {name: view.capture for name, view in views.items() if view.capture}
+        if take := self.folder.holding(captures):
             raise InputError(f"that motion is already in {self.folder.path}, as {take}")
         self._save(views, label)
 
     def _await_lead(self, countdown: float) -> None:
-        """A radar that has only just started has not yet heard the rest before a take."""
+        """Wait until every radar will have `LEAD` seconds of samples by "go".
+
+        One that has only just started has not yet heard the rest before a take.
+        """
         deadline = time.monotonic() + self.patience
         while time.monotonic() < deadline:
             replies = (m.reply for m in self.client.roll_call(self._radars, self.patience).values())
@@ -126,12 +137,11 @@ class Recorder:
             time.sleep(MARGIN)
 
     def _choose(self, stretch: Stretch, latest_first: list[Segment], choice: int | None) -> int:
+        """List the motions, and return the chosen one's number; 1 is the latest."""
         count = len(latest_first)
         for number, motion in enumerate(latest_first, 1):
-            ago, length = (
-                round(stretch.seconds_ago(motion), 1),
-                round(motion.stop - motion.start, 1),
-            )
+            ago = round(stretch.seconds_ago(motion), 1)
+            length = round(motion.stop - motion.start, 1)
             text = f"Motion {number}: {ago} s ago, {length} s long, {motion.peak:.0f} dB"
             self.dialogue.say("motion", text, number=number, ago=ago, seconds=length)
         if choice is None:
@@ -142,6 +152,7 @@ class Recorder:
         return choice
 
     def _perform(self, label: str, seconds: float, countdown: float) -> dict[str, View]:
+        """Count down, wait while the person moves, and fetch what each radar saw."""
         go = time.monotonic() + countdown
         for left in range(math.ceil(countdown), 0, -1):
             self.dialogue.say("countdown", f"  {left}", left=left)
@@ -158,15 +169,15 @@ class Recorder:
         return stretch
 
     def _check(self, marks: Mapping[str, Mark]) -> None:
-        for warning in check_radars(
-            {n: mark.reply.acquisition for n, mark in marks.items()}, self.folder
-        ):
+        """Check the radars' settings against the folder's, giving each warning once."""
+        acquisitions = {name: mark.reply.acquisition for name, mark in marks.items()}
+        for warning in check_radars(acquisitions, self.folder):
             if warning not in self._warned:
                 self._warned.add(warning)
                 self.dialogue.say("warning", f"Warning: {warning}", warning=warning)
 
     def _show(self, views: Mapping[str, View], label: str) -> str:
-        """Returns what is wrong with the take, if anything."""
+        """Report what each radar saw, and return what is wrong with the take, if anything."""
         width = max(map(len, views))
         lines = [f"  {name:{width}}  {view}" for name, view in views.items()]
         fields = {name: view.fields() for name, view in views.items()}
@@ -179,12 +190,12 @@ class Recorder:
         return "" if moved else "no radar saw a motion"
 
     def _keeps(self, views: Mapping[str, View], flaw: str) -> bool:
+        """Ask whether to keep the take. The default is yes unless it has a flaw."""
         if not any(view.capture for view in views.values()):
             return False
         question = f"Keep it, though {flaw}?" if flaw else "Keep it?"
-        return bool(
-            self.dialogue.ask(f"{question} y/n", "n" if flaw else "y", click.BOOL) in ("y", True)
-        )
+        answer = self.dialogue.ask(f"{question} y/n", "n" if flaw else "y", click.BOOL)
+        return answer in ("y", True)  # with nobody to ask, the default comes back unconverted
 
     def _save(self, views: Mapping[str, View], label: str) -> None:
         captures = {name: view.capture for name, view in views.items() if view.capture}

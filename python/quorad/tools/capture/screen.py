@@ -23,7 +23,7 @@ _FASTEST = 4.0  # m/s, to the edge of the picture
 
 
 def summary(name: str, reading: Reading) -> tuple[str, str]:
-    """Two lines: the radar with its settings and the advice, and its levels."""
+    """Describe a radar in two lines: its settings with the advice on gain, and its levels."""
     carrier, gain = reading.about.acquisition.carrier, reading.about.acquisition.rx_gain
     title = [plain(name)]
     title += [megahertz(carrier)] if carrier else []
@@ -54,6 +54,7 @@ def _advice(levels: Levels, gain: float | None) -> str:
 def draw(
     console: Console, readings: Mapping[str, Reading], warnings: Sequence[str], span: float | None
 ) -> Group:
+    """Lay out the warnings, and each radar's summary and spectrogram, to fit the terminal."""
     lines = [
         line
         for warning in warnings
@@ -78,7 +79,10 @@ def draw(
 def _spectrogram(
     picture: Picture, reach: float, rows: int, columns: int, coloured: bool
 ) -> list[Text]:
-    """Time runs to the right and frequency up; in colour, a character holds two cells."""
+    """Draw a picture as text, up to `reach` Hz, with time to the right and frequency up.
+
+    In colour, a character holds two cells.
+    """
     inside = np.abs(picture.frequencies) <= max(reach, np.abs(picture.frequencies).min())
     hertz, cells = picture.frequencies[inside], picture.over_floor[:, inside]
     for axis, count in enumerate((columns, 2 * rows)):

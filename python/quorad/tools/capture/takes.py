@@ -34,7 +34,10 @@ class View:
 
 
 class Stretch:
-    """The `seconds` up to `end` on our monotonic clock. Its own times count from its start."""
+    """Every radar's samples and motions in the `seconds` up to `end` on our monotonic clock.
+
+    Making one fetches them. Its own times count from its start.
+    """
 
     def __init__(
         self,
@@ -77,7 +80,7 @@ class Stretch:
 
 
 def check_radars(tunings: Mapping[str, Acquisition], folder: TakeFolder) -> list[str]:
-    """Refuses what would spoil the data set for training, and returns what may harm it."""
+    """Refuse settings that would spoil the data set, and return warnings of lesser changes."""
     if len(set(map(fold, tunings))) < len(tunings):
         raise InputError(f"two of {', '.join(tunings)} differ only in case or spaces; rename one")
     warnings = collisions({name: t.carrier for name, t in tunings.items() if t.carrier})

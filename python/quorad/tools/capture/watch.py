@@ -31,12 +31,15 @@ class Reading:
 
 @dataclass
 class _Trace:
+    """One radar's latest `size` samples, kept as the pieces in which they came."""
+
     about: Reply
     size: int
     end: int = 0
     pieces: deque[Capture] = field(default_factory=deque)
 
     def add(self, piece: Capture, end: int) -> Capture:
+        """Append a piece that ends at sample `end`, and return the whole window."""
         self.end = end
         if len(piece.samples):
             self.pieces.append(piece)
@@ -56,7 +59,10 @@ class Watch:
         self._answering = list(self._traces)
 
     def read(self) -> dict[str, Reading]:
-        """A radar that went silent is not waited for, and shows again when it is back."""
+        """Fetch what is new, and measure each radar.
+
+        A radar that went silent is not waited for, and shows again when it is back.
+        """
         marks = self._client.roll_call(self._answering, 2 * ROLL_CALL, linger=0.05)
         spans = {}
         for name, mark in marks.items():
@@ -88,6 +94,7 @@ class Watch:
 
 
 def warnings(readings: Mapping[str, Reading], model: Model | None) -> list[str]:
+    """List colliding carriers, and settings that differ from the model's training."""
     tunings = {name: reading.about.acquisition for name, reading in readings.items()}
     found = collisions({name: t.carrier for name, t in tunings.items() if t.carrier})
     if model:

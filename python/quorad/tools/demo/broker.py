@@ -13,8 +13,12 @@ CONFIG = {
 
 
 class _Subscriptions(dict[str, object]):
-    """amqtt awaits while it loops over these for a new client. If another subscribes meanwhile,
-    the loop fails, and on Python 3.11.2 the new client stays connected but is never served."""
+    """A dict that iterates over a copy of its keys, to work round a race in amqtt.
+
+    amqtt awaits while it loops over the subscriptions for a new client. If another subscribes
+    meanwhile, the loop fails, and on Python 3.11.2 the new client stays connected but is never
+    served.
+    """
 
     def __iter__(self) -> Iterator[str]:
         return iter(list(self.keys()))

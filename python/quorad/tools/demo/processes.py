@@ -15,6 +15,7 @@ class Child(NamedTuple):
     log: Path
 
     def failure(self) -> RunError:
+        """Wait for the process to end, and make an error of its status and last message."""
         status = self.process.wait()
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         last_words = self.log.read_text(errors="replace").splitlines()[-1:]
@@ -34,7 +35,7 @@ def _python(module: str, *arguments: object) -> list[str]:
 
 
 class Processes:
-    """Whatever is started here, or put in `folder`, is gone after the `with` block."""
+    """Starts child processes, which with `folder` are gone after the `with` block."""
 
     def __init__(self) -> None:
         self._children: list[Child] = []

@@ -15,7 +15,7 @@ def _remark(word: str) -> str:
 
 
 class Scoreboard:
-    """Only a motion's first decision counts."""
+    """Matches decisions to the true motions. Only a motion's first decision counts."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Scoreboard:
         self._row(number, truth or "-", decision["label"], details)
 
     def finish(self) -> str:
-        """The summary."""
+        """Print the motions that were never decided, and return the summary."""
         total, right = len(self._truths), sum(self._right.values())
         self._show_missed(total)
         return (

@@ -23,6 +23,8 @@ WALL_TRAINING, WALL_SCENE = 300.0, 180.0  # seconds
 
 @dataclass(frozen=True)
 class Show:
+    """What one demo trains on and plays."""
+
     training: Dataset
     test: Path  # what is played, as a data set
     sources: Mapping[str, Path]
@@ -32,6 +34,7 @@ class Show:
 
 
 def simulated_show(scratch: Path, test: Path) -> Show:
+    """Simulate takes to train on, and a continuous scene of a new person."""
     room = simulation.Room.spread_out()
     simulation.write_takes(scratch, room, simulation.takes(room))
     rng = np.random.default_rng(SCENE_SEED)
@@ -50,10 +53,10 @@ def simulated_show(scratch: Path, test: Path) -> Show:
 
 
 def wall_show(scratch: Path, test: Path) -> Show:
+    """Simulate through-wall scenes to train on, and one of a new person."""
     write_scenes(scratch, people_of(WALL_HEIGHTS, 1, 0), WALL_TRAINING, WALL, 0)
-    [(name, script)] = write_scenes(
-        test, people_of([1.7], 1, SCENE_SEED), WALL_SCENE, WALL, SCENE_SEED
-    ).items()
+    newcomer = people_of([1.7], 1, SCENE_SEED)
+    [(name, script)] = write_scenes(test, newcomer, WALL_SCENE, WALL, SCENE_SEED).items()
     return Show(
         load_dataset(scratch),
         test,
@@ -65,6 +68,7 @@ def wall_show(scratch: Path, test: Path) -> Show:
 
 
 def held_out_show(dataset: Dataset, test: Path) -> Show:
+    """Split a user's data set into takes to train on and takes to play."""
     held, which = hold_out(dataset)
     rest = sorted(set(range(len(dataset.takes))) - set(held))
     saved = save_takes(dataset.subset(held), test)
@@ -79,7 +83,10 @@ def held_out_show(dataset: Dataset, test: Path) -> Show:
 
 
 def hold_out(dataset: Dataset) -> tuple[list[int], str]:
-    """The takes of one person, else of one day, else a quarter of each class; and which."""
+    """Choose the takes to play, and say which they are.
+
+    They are one person's, or else one day's, or else the last quarter of each class.
+    """
     takes = dataset.takes
     for kind in ("person", "day"):
         groups = _group(takes, kind)

@@ -42,7 +42,7 @@ class Stage:
 
     @contextmanager
     def fusion(self, url: str, model: Path) -> Iterator[str]:
-        """Starts the fusion service, and gives its page's address."""
+        """Start the fusion service, and yield its page's address."""
         subscriptions = {self._topics.decision: 1, self._topics.fusion_status: 0}
         subscriptions |= {self._topics.radar("+", kind): 0 for kind in VOTE_KINDS.values()}
         link = Link(Broker.parse(url), subscriptions, self._inbox.put)
@@ -59,16 +59,14 @@ class Stage:
             link.close()
 
     def play(self, sources: Mapping[str, Path], speed: float) -> None:
-        """Returns once the agents have finished and their last decision has been heard."""
+        """Run an agent on each source, until all have ended and the last decision is heard."""
         self._live = speed == 1
         shared = (*self._shared, f"--speed={speed}", f"--wait={PATIENCE}")
         start = self._processes.start
         for name, source in sources.items():
-            own = (
-                f"--radar={name}",
-                f"--source={source}",
-                *["--previews"] * (not is_dataset(source)),
-            )
+            own = [f"--radar={name}", f"--source={source}"]
+            if not is_dataset(source):
+                own.append("--previews")
             self._agents.append(start(f"agent {name}", "quorad_edge", *shared, *own))
         while any(agent.process.poll() != 0 for agent in self._agents):
             self._listen()

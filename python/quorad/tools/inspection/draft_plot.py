@@ -15,6 +15,8 @@ _COLUMNS = 1200
 
 
 class Strip(NamedTuple):
+    """One row of a page: one radar's spectrogram from `start` to `stop` seconds."""
+
     draft: Draft
     radar: str
     start: float
@@ -27,6 +29,7 @@ def pages(drafts: Sequence[Draft]) -> list[list[Strip]]:
 
 
 def _strips(draft: Draft) -> Iterator[Strip]:
+    """Cut a session into strips, in the pauses between its motions."""
     gaps = [(one.stop + other.start) / 2 for one, other in pairwise(draft.motions.values())]
     ends = {r: s.recording.samples / s.recording.rate for r, s in draft.segmenters.items()}
     cuts = gaps[_MOTIONS_A_STRIP - 1 :: _MOTIONS_A_STRIP]

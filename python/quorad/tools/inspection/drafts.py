@@ -10,11 +10,13 @@ from quorad.errors import InputError
 from quorad.recordings import Recording
 from quorad.tools.inspection.segmenter import Segment, Segmenter, joined, segmenter_for
 
-_LEAST = 0.2  # seconds of a motion that a recording which ends early must hold
+_LEAST_SECONDS = 0.2  # of a motion, which a recording that ends early must hold to get a row
 
 
 @dataclass(frozen=True)
 class Draft:
+    """The motions found in one session."""
+
     segmenters: Mapping[str, Segmenter]  # by radar; a lone file's radar is ""
     motions: Mapping[int, Segment]  # by take
 
@@ -22,7 +24,7 @@ class Draft:
 def find_drafts(
     sessions: Sequence[Mapping[str, Recording]], tuning: Mapping[str, float]
 ) -> Iterator[Draft]:
-    """Takes are numbered on from one session to the next."""
+    """Segment each session in turn, numbering the takes on from one to the next."""
     first = 1
     for recordings in sessions:
         segmenters = {radar: segmenter_for(recording) for radar, recording in recordings.items()}
@@ -48,7 +50,7 @@ def draft_rows(drafts: Sequence[Draft], folder: Path, rate: float | None) -> lis
         for take, motion in draft.motions.items():
             for radar, segmenter in draft.segmenters.items():
                 end = segmenter.recording.samples / segmenter.recording.rate
-                if motion.stop <= end or motion.start + _LEAST <= end:
+                if motion.stop <= end or motion.start + _LEAST_SECONDS <= end:
                     rows.append(
                         {"file": files[radar], "take": take, "label": "", "person": ""}
                         | ({"radar": radar} if radar else {})

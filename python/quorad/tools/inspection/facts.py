@@ -19,7 +19,10 @@ _CHECKED_TAKES = 200  # of each radar
 
 
 def recording_facts(recording: Recording) -> Facts:
-    """`first` and `faults` are of the chosen channel, or of the first if none is chosen."""
+    """Describe a recording.
+
+    `first` and `faults` are of the chosen channel, or of the first if none is chosen.
+    """
     if recording.acquisition.frame:
         return _stream_facts(recording)
     channels = recording.each_channel()
@@ -56,7 +59,7 @@ def recording_facts(recording: Recording) -> Facts:
 
 
 def _stream_facts(recording: Recording) -> Facts:
-    """`peak` and `lost` are of its first frames."""
+    """Describe a recording of frames. `peak` and `lost` come from its first chunk only."""
     frames = next(recording.chunks())
     kept = usable(frames).all((1, 2))
     return {
@@ -102,6 +105,7 @@ def dataset_facts(dataset: Dataset) -> Facts:
 
 
 def _clip_facts(clips: list[Clip]) -> Facts:
+    """Describe one radar's part of a data set."""
     recorded = [clip for clip in clips if isinstance(clip, Samples)]
     if not recorded:
         shapes = {clip.values.shape for clip in clips if isinstance(clip, Map)}

@@ -20,7 +20,7 @@ _LOPSIDED = 2 / 3  # one side swings five times as far; a tone with its harmonic
 _HUM_RATE = 1024
 _HUM_READ = 1 << 22  # samples at a time, and four times that in all
 _HUM_HARMONICS = 5
-_HUM_FROM = 15.0  # dB
+_HUM_THRESHOLD = 15.0  # dB over the bins around it; a judgement, far above a median's scatter
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Faults:
 
 
 def find_faults(recording: Recording, start: int, stop: int) -> Faults:
-    excerpts = [recording.read(*span) for span in _spread(start, stop, _EXCERPTS, _EXCERPT)]
+    """Check the samples `start` to `stop`, from excerpts if they are many."""
+    excerpts = [recording.read(*span) for span in _excerpt_spans(start, stop, _EXCERPTS, _EXCERPT)]
     count = sum(map(len, excerpts))
     excerpts = [kept for e in excerpts if len(kept := e[usable(e)])]
     if not excerpts:
@@ -61,8 +62,8 @@ def find_faults(recording: Recording, start: int, stop: int) -> Faults:
     )
 
 
-def _spread(start: int, stop: int, count: int, length: int) -> list[tuple[int, int]]:
-    """Everything in pieces of `length`, or `count` such pieces evenly apart."""
+def _excerpt_spans(start: int, stop: int, count: int, length: int) -> list[tuple[int, int]]:
+    """Cut a range into pieces of `length`: all of it, or `count` pieces evenly spaced."""
     if stop - start <= count * length:
         return [(first, min(first + length, stop)) for first in range(start, stop, length)]
     firsts = np.linspace(start, stop - length, count).astype(int).tolist()
@@ -70,7 +71,10 @@ def _spread(start: int, stop: int, count: int, length: int) -> list[tuple[int, i
 
 
 def _at_rails(values: Floats) -> NDArray[np.bool_]:
-    """Values that pile up at either end of their range. Few files say where full scale is."""
+    """Mark the clipped values: those that pile up at either end of the histogram.
+
+    Few files say where full scale is, so the values' own range stands for it.
+    """
     low, span = float(values.min()), float(np.ptp(values))
     bins = np.rint((values.astype(float) - low) * ((_BINS - 1) / (span or 1))).astype(np.int16)
     counts = np.bincount(bins, minlength=_BINS)
@@ -84,42 +88,55 @@ def _at_rails(values: Floats) -> NDArray[np.bool_]:
 
 
 def _lopsided(excerpts: list[Floats]) -> bool:
-    """An echo swings as far up from its median as down. Louder excerpts count for more."""
+    """Whether the signal swings much further to one side of its median, as when rectified.
+
+    An echo swings as far up as down. Louder excerpts count for more.
+    """
     quantiles = [np.quantile(e, [0.01, 0.25, 0.5, 0.75, 0.99]) for e in excerpts if len(e) >= _BINS]
     swinging = [row for row in quantiles if row[3] > row[1]]
     if not swinging:
         return False
     lowest, low, middle, high, highest = np.transpose(swinging)
-    lean = (highest + lowest - 2 * middle) / (highest - lowest)
-    return bool(abs(np.quantile(lean, 0.5, weights=high - low, method="inverted_cdf")) > _LOPSIDED)
+    skew = (highest + lowest - 2 * middle) / (highest - lowest)
+    median_skew = np.quantile(skew, 0.5, weights=high - low, method="inverted_cdf")
+    return bool(abs(median_skew) > _LOPSIDED)
 
 
 def _hum(recording: Recording, start: int, stop: int) -> Hum | None:
-    """A line at a multiple of 50 or 60 Hz that is there most of the time."""
+    """Find mains hum: a line at a multiple of 50 or 60 Hz that is there most of the time."""
     rate = min(recording.rate, _HUM_RATE)
     length = min(round(4 * recording.rate), _HUM_READ)
     if min(length, stop - start) < recording.rate or rate < _HUM_RATE / 4:
         return None
-    spans = _spread(start, stop, min(4 * _HUM_READ // length, 16), length)
-    window = round(rate)
+    spans = _excerpt_spans(start, stop, min(4 * _HUM_READ // length, 16), length)
+    window = round(rate)  # one second, so that bin n is n Hz
     frames = np.concatenate(
-        [spectrogram(_slowed(recording, *span, rate), window, window // 2) for span in spans]
+        [
+            spectrogram(_read_resampled(recording, *span, rate), window, window // 2)
+            for span in spans
+        ]
     )
     if not len(frames):
         return None
     power = np.median(frames, 0).astype(float) ** 2
-    power += np.roll(power[::-1], 1)
+    power += np.roll(power[::-1], 1)  # add the negative frequencies to the positive
     # In a recording with no noise, rounding alone makes lines.
     least = max(1e-10 * power.max(), np.finfo(float).tiny)
+
+    def prominence(hz: int) -> float:
+        line, around = power[hz - 1 : hz + 2].max(), np.median(power[hz - 8 : hz + 9])
+        return float(line / max(around, least))
+
     lines = [
-        (power[hz - 1 : hz + 2].max() / max(np.median(power[hz - 8 : hz + 9]), least), mains, hz)
+        (prominence(hz), mains, hz)
         for mains in (50, 60)
         for hz in range(mains, min(mains * _HUM_HARMONICS, window // 2 - 9) + 1, mains)
     ]
     ratio, mains, hz = max(lines)
     level = round(10 * float(np.log10(max(ratio, 1))), 1)
-    return Hum(mains, hz, level) if level >= _HUM_FROM else None
+    return Hum(mains, hz, level) if level >= _HUM_THRESHOLD else None
 
 
-def _slowed(recording: Recording, start: int, stop: int, rate: float) -> IQ:
+def _read_resampled(recording: Recording, start: int, stop: int, rate: float) -> IQ:
+    """Read samples without their mean, resampled to `rate`."""
     return resample(centred(recording.read(start, stop)), recording.rate, rate)

@@ -26,7 +26,7 @@ _MOST_CHANNELS, _MOST_RADARS, _MOST_CLASSES = 4, 6, 24
 
 
 def plot_recording(recording: Recording) -> Figure:
-    """The waveform, the whole band and the band of the motions."""
+    """Draw each channel's waveform, and spectrograms of the whole band and the motions' band."""
     if recording.acquisition.frame:
         return _plot_frames(recording, min(recording.acquisition.frame[0], _MOST_CHANNELS))
     channels = recording.each_channel()[:_MOST_CHANNELS]
@@ -69,7 +69,7 @@ def _draw_envelope(axes: Axes, recording: Recording, stop: int) -> None:
 
 
 def plot_dataset(dataset: Dataset) -> Figure:
-    """The first take of each class, by each radar."""
+    """Draw the first take of each class, as each radar saw it."""
     classes, radars = dataset.classes[:_MOST_CLASSES], dataset.radars[:_MOST_RADARS]
     figure = Figure((1 + 3.6 * len(radars), 0.5 + 1.7 * len(classes)), layout="constrained")
     grid = figure.subplots(len(classes), len(radars), squeeze=False)
@@ -94,7 +94,7 @@ def _draw_clip(axes: Axes, clip: Clip, reach: float) -> None:
 
 
 def plot_model(model: Model) -> Figure:
-    """Each radar's bits and, where training left scores, the confusion."""
+    """Draw each radar's bits and, if training left scores, the confusion matrix."""
     scores = model.training.get("scores") or {}
     scored = scores.get("accuracy") is not None
     side = max(5, 0.3 * len(model.classes), 0.2 * len(model.radars))

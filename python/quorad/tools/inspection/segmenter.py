@@ -19,16 +19,17 @@ from quorad.recordings import Recording
 from quorad.training.corpus import Corpus
 from quorad.training.doppler import band_of, cleaning_for, doppler_reach, window_near, working_rate
 
-THRESHOLD = 13.0  # dB
-SPLIT = 0.4  # seconds
-SHORTEST = 0.25
+# The defaults of `quorad segment`. They are judgements, so each is an option.
+THRESHOLD = 13.0  # dB over the noise floor
+SPLIT = 0.4  # seconds of pause that end a motion
+SHORTEST = 0.25  # seconds; anything briefer is taken for a click
 # Of the band. A far vehicle is a thin line for many seconds, and is broad only as it passes.
 _BREADTH = 0.1
 _SLICE_SECONDS = 4
 _WINDOW_SECONDS = 0.1
-_SLICE_RATE = 100_000
+_SLICE_RATE = 100_000  # Hz; a faster recording's slices are decimated to about this
 _SETTLING = 8  # samples, in which the decimator rises to the leakage
-_MEMORY = 60
+_MEMORY = 60  # seconds over which the noise floor is tracked
 _PIECE = 20  # seconds; a longer motion is found in pieces, and joined again
 
 
@@ -39,7 +40,7 @@ class Segment(NamedTuple):
 
 
 def joined(segments: Iterable[Segment]) -> list[Segment]:
-    """Several radars' views of one motion overlap, and become one."""
+    """Merge overlapping segments, such as several radars' views of one motion."""
     motions: list[Segment] = []
     for segment in sorted(segments):
         if motions and segment.start <= motions[-1].stop:
@@ -52,7 +53,7 @@ def joined(segments: Iterable[Segment]) -> list[Segment]:
 
 
 class Segmenter:
-    """For a stream of frames, which the detector takes as it is."""
+    """Runs the detector over a recording of frames, which it takes as they are."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording, self.rate = recording, recording.rate
@@ -63,10 +64,13 @@ class Segmenter:
     def find(
         self, threshold: float = THRESHOLD, split: float = SPLIT, shortest: float = SHORTEST
     ) -> list[Segment]:
+        """Find the motions. The arguments are the options of `quorad segment`."""
         detection = Detection(threshold, self._breadth, _MEMORY, split, 0, shortest, _PIECE)
         segments: list[Segment] = []
         for event in self._events(detection):
-            start, peak = segments.pop()[::2] if event.continues else (event.start, event.peak)
+            start, peak = event.start, event.peak
+            if event.continues:
+                start, _, peak = segments.pop()
             segments.append(Segment(max(start, 0), event.stop, max(peak, event.peak)))
         return segments
 
@@ -85,7 +89,7 @@ class Segmenter:
 
 
 class DopplerSegmenter(Segmenter):
-    """For samples. It scales the detector to the band in which things move."""
+    """Runs the detector over samples, with its STFT fitted to the band in which things move."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
@@ -107,7 +111,10 @@ def segmenter_for(recording: Recording) -> Segmenter:
 
 
 def _onset(recording: Recording) -> int:
-    """Where the zeros end that a recorder wrote before its input came on. They are no floor."""
+    """Count the leading zeros that a recorder wrote before its input came on.
+
+    They must not be taken for the noise floor.
+    """
     zeros = 0
     for chunk in recording.chunks(0, recording.retuned_at):
         if chunk.any():
@@ -117,7 +124,7 @@ def _onset(recording: Recording) -> int:
 
 
 class _Slice(Samples):
-    """Seconds of a recording in little memory at any rate, and with its mean in place of NaN."""
+    """A few seconds of a recording, decimated to bound memory, with its mean in place of NaN."""
 
     @property
     def _factor(self) -> int:
@@ -140,6 +147,7 @@ class _Slice(Samples):
 
 
 def _slices(recording: Recording, onset: int) -> Corpus:
+    """Cut a recording into clips, so that training's code can estimate its Doppler band."""
     samples = recording.retuned_at or recording.samples
     count = max(round((samples - onset) / recording.rate / _SLICE_SECONDS), 1)
     edges = np.linspace(onset, samples, count + 1).astype(int).tolist()

@@ -1,4 +1,4 @@
-"""Drawing any stretch of a recording in bounded time and memory, and saving the figure."""
+"""Draws any stretch of a recording in bounded time and memory."""
 
 from itertools import pairwise
 
@@ -17,23 +17,26 @@ _COLUMN_READ = 1 << 17  # samples, unless one window needs more
 _COLUMN_FRAMES = 32
 _LONGEST_WINDOW = 512
 _WINDOW_SECONDS = 0.1
-_ROOM = 1.5  # times the band, for the fastest motions
+_BAND_MARGIN = 1.5  # times the band, for the fastest motions
 _RANGE = 60  # dB
 
 
 def draw_doppler(axes: Axes, segmenter: Segmenter, start: int, stop: int, columns: int) -> None:
-    """The band in which things move; of frames, their last kind."""
+    """Draw the band in which things move or, for frames, their last kind."""
     if not isinstance(segmenter, DopplerSegmenter):
         draw_frames(axes, segmenter.recording, start, stop, -1, columns)
         return
     draw_spectrogram(axes, segmenter.recording, start, stop, segmenter.rate, columns)
-    axes.set_ylim(*np.clip(_ROOM * np.array(segmenter.band), *axes.get_ylim()))
+    axes.set_ylim(*np.clip(_BAND_MARGIN * np.array(segmenter.band), *axes.get_ylim()))
 
 
 def draw_spectrogram(
     axes: Axes, recording: Recording, start: int, stop: int, rate: float, columns: int
 ) -> None:
-    """At the working `rate`. A column shows the strongest of its frames, so brief echoes stay."""
+    """Draw the samples `start` to `stop`, resampled to `rate`.
+
+    A column shows the strongest of its frames, so that brief echoes stay visible.
+    """
     ratio = recording.rate / rate
     window = window_near(_WINDOW_SECONDS * rate, min((stop - start) / ratio / 8, _LONGEST_WINDOW))
     least = round((window + 2) * ratio)
@@ -49,6 +52,7 @@ def draw_spectrogram(
     levels = 20 * np.log10(np.fft.fftshift(strongest, 1).T)
     floor, half_bin = float(np.median(levels)), rate / window / 2
     top = max(float(levels.max()), floor + _RANGE / 3)
+    darkest = max(floor, top - 1.5 * _RANGE)
     times = (start + least / 2) / recording.rate, (stop - least / 2) / recording.rate
     axes.imshow(
         levels,
@@ -56,8 +60,8 @@ def draw_spectrogram(
         aspect="auto",
         origin="lower",
         extent=(*times, -rate / 2 - half_bin, rate / 2 - half_bin),
-        vmin=max(floor, top - 1.5 * _RANGE),
-        vmax=min(top, max(floor, top - 1.5 * _RANGE) + _RANGE),
+        vmin=darkest,
+        vmax=min(top, darkest + _RANGE),
     )
     axes.set_facecolor("black")
     axes.set(xlim=(start / recording.rate, stop / recording.rate), ylabel="Hz")
@@ -67,7 +71,7 @@ def draw_spectrogram(
 def draw_frames(
     axes: Axes, recording: Recording, start: int, stop: int, kind: int, columns: int
 ) -> None:
-    """One kind of a stream of frames. A column shows the strongest of those that it reads."""
+    """Draw one kind of a recording of frames. A column shows the strongest that it reads."""
     edges = np.unique(np.linspace(start, stop, columns + 1).astype(int)).tolist()
     strongest = [
         np.fmax.reduce(recording.read(first, min(end, first + _COLUMN_FRAMES))[:, kind])
@@ -87,5 +91,5 @@ def draw_frames(
 
 
 def literal(text: object) -> str:
-    """A name that matplotlib will not take for a formula."""
+    """Escape a name, so that matplotlib does not take it for a formula."""
     return plain(text).replace("$", r"\$")

@@ -1,4 +1,4 @@
-"""The facts, for the terminal."""
+"""Prints what `facts` found as lines for the terminal."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -143,9 +143,9 @@ def _radar_lines(radar: Facts) -> Iterator[tuple[str, object]]:
     yield "features", radar["features"]
     if radar["detection"]["longest"] and not radar["rate"]:
         yield from _frame_lines(radar)
-        windows = f", then windows of {radar['detection']['piece']:.2g} s" * (
-            radar["search"] == "sliding"
-        )
+        windows = ""
+        if radar["search"] == "sliding":
+            windows = f", then windows of {radar['detection']['piece']:.2g} s"
         yield "detector", f"{radar['detection']['threshold']:.1f} dB above the floor{windows}"
         return
     if not radar["rate"]:
@@ -161,6 +161,7 @@ def _radar_lines(radar: Facts) -> Iterator[tuple[str, object]]:
 
 
 def _print_lines(lines: Iterable[tuple[str, object]]) -> None:
+    """Print each name with its value, skipping empty values."""
     for name, value in lines:
         if value:
             click.echo(f"{name:11}{plain(value)}")

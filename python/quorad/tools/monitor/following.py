@@ -13,15 +13,18 @@ PATIENCE = 20.0  # seconds
 
 
 class ModelFollower:
-    """Each model is tried once, since some logins may not ask for it."""
+    """Fetches the running model in the background.
+
+    Each model is tried only once, since some logins are not allowed to ask for it.
+    """
 
     def __init__(self, broker: Broker, topics: Topics, model: Model | None) -> None:
         self._broker, self._topics = broker, topics
         self._asked_for = model.id if model else ""
         self._fetched: list[Model] = []
 
-    def news(self, running: str) -> Model | None:
-        """`running` is the id in fusion's status."""
+    def poll(self, running: str) -> Model | None:
+        """Return a newly fetched model, if any; start a fetch if fusion's id `running` is new."""
         if running not in ("", self._asked_for):
             self._asked_for = running
             threading.Thread(target=self._fetch, daemon=True).start()

@@ -23,7 +23,10 @@ _FIGURES = {"dBFS": "level", "echo": "echo", "gaps": "gaps"}
 
 
 def draw(console: Console, view: _Json, trouble: str) -> Text:
-    """When lines are short, radars come before explanations, and those before old decisions."""
+    """Lay out a snapshot for the terminal's size.
+
+    When lines are short, radars come before explanations, and those before old decisions.
+    """
     width, height = console.size
     top = [_heading(view), *_wrapped(console, _alerts(view, trouble))]
     bottom = _wrapped(console, [_rejected(view["fusion"]), *_link(view)])
@@ -36,7 +39,8 @@ def draw(console: Console, view: _Json, trouble: str) -> Text:
     spare = height - sum(map(len, parts))
     gap = [Text()] if spare >= 6 else []
     parts[3] = decisions[: 1 + max(spare - 4 * len(gap), 0)]
-    lines = [line for part in parts if part for line in (*gap, *part)][len(gap) :][:height]
+    spaced = [line for part in parts if part for line in (*gap, *part)]
+    lines = spaced[len(gap) :][:height]  # no gap above the first part
     for line in lines:
         line.rstrip()
         line.truncate(width, overflow="ellipsis")
@@ -62,6 +66,7 @@ def _wrapped(console: Console, texts: Iterable[Text]) -> list[Text]:
 
 
 def _at_most(lines: list[Text], room: int, more: str) -> list[Text]:
+    """Cut the lines to `room`, ending with `more` if any were dropped."""
     if len(lines) <= room:
         return lines
     return [*lines[: room - 1], _text(more, "dim")] if room > 1 else lines[: max(room, 0)]
@@ -70,13 +75,13 @@ def _at_most(lines: list[Text], room: int, more: str) -> list[Text]:
 def _heading(view: _Json) -> Text:
     radars = view["radars"]
     voting = sum(radar["state"] == State.VOTING for radar in radars)
-    well = radars and all(radar["state"] in _STYLES for radar in radars)
+    all_healthy = radars and all(radar["state"] in _STYLES for radar in radars)
     online = view["fusion"]["online"]
     model = view["fusion"]["model"] or view["model"]
     return Text("  ").join(
         [
             _text(f"Site {view['site']}", "bold"),
-            _text(f"{voting} of {len(radars)} voting", "green" if well else "bold red"),
+            _text(f"{voting} of {len(radars)} voting", "green" if all_healthy else "bold red"),
             _text("fusion online", "green") if online else _text("fusion offline", "bold red"),
             _text(f"model {model}" if model else "", "dim"),
         ]
@@ -92,7 +97,11 @@ def _alerts(view: _Json, trouble: str) -> Iterable[Text]:
 
 
 def _radars(view: _Json, width: int, room: int, comfortable: int) -> list[Text]:
-    """Bars stand beside the radars if there is width, else below them, else they shrink."""
+    """Draw the table of radars in up to `room` lines.
+
+    Vote bars stand beside the radars if there is width, or else below them if the table then fits
+    in `comfortable` lines, or else shrink to a character each.
+    """
     radars, classes = view["radars"], view["classes"]
     if not radars:
         return [_text("No radar has been heard. Are the agents running, with this --site?")]
@@ -108,8 +117,10 @@ def _radars(view: _Json, width: int, room: int, comfortable: int) -> list[Text]:
         below = 0
     lines = [_title(head + (_class_names(classes, beside) if beside else "last vote"))]
     for radar in radars:
-        ill = radar["state"] not in _STYLES
-        last = _text(radar["problem"], "red") if ill else _vote(radar, classes, beside, not below)
+        troubled = radar["state"] not in _STYLES
+        last = (
+            _text(radar["problem"], "red") if troubled else _vote(radar, classes, beside, not below)
+        )
         lines.append(_health(radar, names, states) + last)
     if below:
         lines += [Text(), _title(_cell("vote", names) + _class_names(classes, below))]
@@ -134,7 +145,9 @@ def _health(radar: _Json, names: int, states: int) -> Text:
     for key in _FIGURES.values():
         line += f"{'-' if radar[key] is None else _count(radar[key]):>4} "
     offset = radar["offset"]
-    lag = "-" if offset is None else f"{offset * 1e3:.0f}ms" if offset < 1 else _age(offset)
+    lag = "-"
+    if offset is not None:
+        lag = f"{offset * 1e3:.0f}ms" if offset < 1 else _age(offset)
     line += f"{lag:>6} "
     match = radar["model_match"]
     line += _cell({True: "same", False: "other", None: "-"}[match], 5, "" if match else "yellow")
@@ -142,6 +155,7 @@ def _health(radar: _Json, names: int, states: int) -> Text:
 
 
 def _bar_width(width: int, classes: Sequence[str]) -> int:
+    """The cells for each class's bar within `width`, or 0 if the bars do not fit."""
     each = min(width // len(classes), BAR_COLUMN[-1]) if classes else 0
     return each if each in BAR_COLUMN else 0
 
@@ -182,7 +196,7 @@ def _bar(share: float, width: int, colour: str) -> Text:
 
 
 def _notes(radars: Sequence[_Json]) -> Iterable[Text]:
-    """Warnings first, since a problem also shows in its radar's row."""
+    """Spell out the warnings, and then the problems, which also show in their radars' rows."""
     for radar in radars:
         for warning in radar["warnings"][:8]:
             yield _text(f"{radar['name']}: {warning}", "yellow")
@@ -207,7 +221,7 @@ def _decisions(decisions: Sequence[_Json]) -> list[Text]:
 
 
 def _clock(seconds: float) -> str:
-    """A replay's decisions count from the start of its recording, not from 1970."""
+    """Format a decision's time: as a time of day, or as seconds from the start of a replay."""
     if 1e9 < seconds < 1e10:
         return time.strftime("%H:%M:%S", time.localtime(seconds))
     return f"{seconds:.1f} s"

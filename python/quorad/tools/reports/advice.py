@@ -7,15 +7,16 @@ from itertools import combinations
 from quorad.console.tables import percent
 from quorad.limits import UNKNOWN
 from quorad.tools.reports.evidence import Evidence
-from quorad.tools.reports.flattery import some
+from quorad.tools.reports.flattery import first_few
 from quorad.tools.reports.forecast import Forecast
 
+# These limits are judgements. docs/training.md states them to users.
 _FEW_TAKES = 20  # of a class
 _FEW_PEOPLE = 3
 _CONFUSED = 0.1  # of two classes' takes
 _NOTICEABLE = 0.01  # of accuracy
 _CHANCE_TAKES = 3  # so few may go either way by luck
-_FAILING = 0.5  # of a class's takes
+_FAILING = 0.5  # a class's accuracy, as a share of the overall one
 
 
 def advise(forecast: Forecast) -> list[str]:
@@ -36,18 +37,17 @@ def _false_alarms(forecast: Forecast) -> Iterator[str]:
 
 
 def _failing(evidence: Evidence) -> Iterator[str]:
-    """A rare class can fail always, and hardly move the accuracy."""
-    rows, taught = (
-        zip(evidence.model.classes, evidence.scores["confusion"], strict=True),
-        evidence.taught,
-    )
+    """Name the classes that mostly fail. A rare one can, and hardly move the accuracy."""
+    rows = zip(evidence.model.classes, evidence.scores["confusion"], strict=True)
+    taught = evidence.taught
     failing = [
         f"'{name}' ({row[index]} of {sum(row)} right)"
         for index, (name, row) in enumerate(rows)
         if name in taught and row[index] < _FAILING * sum(row) * evidence.scores["accuracy"]
     ]
     if failing:
-        yield f"Classes mostly fail: {some(failing)}. Record more of them, done more distinctly."
+        names = first_few(failing)
+        yield f"Classes mostly fail: {names}. Record more of them, done more distinctly."
 
 
 def _people(evidence: Evidence) -> Iterator[str]:
@@ -64,7 +64,7 @@ def _takes(evidence: Evidence) -> Iterator[str]:
     counts = Counter(take.label for take in evidence.dataset.takes)
     classes = sorted(evidence.dataset.classes, key=counts.__getitem__)
     if few := [f"'{name}' ({counts[name]})" for name in classes if counts[name] < _FEW_TAKES]:
-        yield f"Too few takes of {some(few)}. Record about 30 of each."
+        yield f"Too few takes of {first_few(few)}. Record about 30 of each."
 
 
 def _mislabelled(evidence: Evidence) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _mislabelled(evidence: Evidence) -> Iterator[str]:
     ]
     if takes:
         count = "1 take looks" if len(takes) == 1 else f"{len(takes)} takes look"
-        yield f"{count} mislabelled: {some(takes)}. Check each before you relabel it."
+        yield f"{count} mislabelled: {first_few(takes)}. Check each before you relabel it."
 
 
 def _confused(evidence: Evidence) -> Iterator[str]:
@@ -93,13 +93,16 @@ def _confused(evidence: Evidence) -> Iterator[str]:
     ]
     if named:
         yield (
-            f"Classes are confused: {some(named)}. Make the motions less alike, merge them, "
+            f"Classes are confused: {first_few(named)}. Make the motions less alike, merge them, "
             "or let a radar see them from another side."
         )
 
 
 def _idle_radars(evidence: Evidence) -> Iterator[str]:
-    """A good radar is never idle: where it adds nothing, it stands in for one that fails."""
+    """Name the radars that got no bits, or are poor alone and add little to the others.
+
+    A good radar is not named even if it adds nothing, since it can stand in for one that fails.
+    """
     best = max((c.alone or 0 for c in evidence.contributions.values()), default=0)
     halfway = (best + 1 / len(evidence.model.classes)) / 2
     for name, (alone, without, gain) in evidence.contributions.items():
@@ -114,6 +117,7 @@ def _idle_radars(evidence: Evidence) -> Iterator[str]:
 
 
 def _bits(evidence: Evidence) -> Iterator[str]:
+    """Say so if quantising costs accuracy, and suggest a budget that would not."""
     scores = evidence.scores
     if not evidence.gestures or evidence.model.strategy != "votes":
         return

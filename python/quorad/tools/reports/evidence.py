@@ -14,11 +14,15 @@ from quorad.evaluation.trial import Outcome, Trial, bit_budgets
 from quorad.limits import UNKNOWN
 from quorad.model import Model
 
-_SURE = 0.8  # the confidence from which a wrong decision casts doubt on the label
-_TIMID = 0.05  # the share of right decisions that a doubted take must be as sure as
+# A wrong decision casts doubt on a take's label only if its confidence reaches both this value and
+# this quantile of the right decisions'. Both are judgements.
+_SUSPECT_CONFIDENCE = 0.8
+_SUSPECT_QUANTILE = 0.05
 
 
 class Contribution(NamedTuple):
+    """One radar's accuracy alone, and what fusion gains by having it."""
+
     alone: float | None
     without: float  # the accuracy of the others, fused
     gain: float
@@ -26,10 +30,12 @@ class Contribution(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """A model with its cross-validation outcomes, and the figures that follow from them."""
+
     dataset: Dataset
     model: Model  # trained on all takes
     outcomes: Sequence[Outcome]  # each from the model of its fold
-    left_out: str
+    left_out: str  # what a fold leaves out: "person", "day" or "take"
 
     @cached_property
     def scores(self) -> dict[str, Any]:
@@ -37,6 +43,7 @@ class Evidence:
 
     @cached_property
     def gestures(self) -> list[Outcome]:
+        """The outcomes of the takes that are not labelled `unknown`."""
         return [outcome for outcome in self.outcomes if outcome.truth != UNKNOWN]
 
     @cached_property
@@ -46,12 +53,12 @@ class Evidence:
 
     @cached_property
     def trials(self) -> list[Trial]:
-        """One for each fold."""
+        """The trial of each fold."""
         return list(dict.fromkeys(outcome.trial for outcome in self.gestures))
 
     @cached_property
     def contributions(self) -> dict[str, Contribution]:
-        """Each radar's; none where there is nothing to fuse."""
+        """Each radar's contribution; empty if there is nothing to fuse."""
         if len(self.model.radars) < 2 or not self.gestures:
             return {}
         contributions = {}
@@ -80,11 +87,11 @@ class Evidence:
         """The takes that look mislabelled, the surest first."""
         # Mere mistakes are unsure. A mislabelled take is an ordinary one of its real class.
         right = [o.verdict.confidence for o in self.gestures if o.verdict.label == o.truth]
-        least = max(_SURE, float(np.quantile(right or [1], _TIMID)))
+        least = max(_SUSPECT_CONFIDENCE, float(np.quantile(right or [1], _SUSPECT_QUANTILE)))
         return [o for o in self.mistakes if o.verdict.confidence >= least and _is_outvoted(o)]
 
     def files(self, take: Take) -> list[str]:
-        """Where to find a take, from the data set's folder."""
+        """Name a take's files, as paths from the data set's folder."""
         path = self.dataset.path
         prefix = f"{path if path.is_dir() else path.parent}{os.sep}"
         clips = [c for c in take.clips.values() if isinstance(c, Samples)]
@@ -98,6 +105,7 @@ def _place(clip: Samples) -> str:
 
 
 def _is_outvoted(outcome: Outcome) -> bool:
+    """Whether most voting radars, each alone, name the class that fusion chose."""
     model = outcome.trial.model
     labels = [label for radar, label in outcome.alone.items() if radar in model.voters]
     return outcome.truth in model.classes and 2 * labels.count(outcome.verdict.label) > len(labels)

@@ -34,7 +34,10 @@ def ramp() -> str:
 
 
 def tile(shades: Floats, pixels: int) -> str:
-    """Time runs to the right and bins upwards. A pixel shows the strongest value in it."""
+    """Draw a small map, with time to the right and bins upwards.
+
+    A pixel shows the strongest value in it.
+    """
     for axis, size in enumerate(shades.shape):
         edges = np.linspace(0, size, min(size, pixels), endpoint=False).astype(int)
         shades = np.maximum.reduceat(shades, edges, axis)
@@ -44,7 +47,7 @@ def tile(shades: Floats, pixels: int) -> str:
 
 
 def scatter(points: Doubles, classes: NDArray[np.intp]) -> str:
-    """Each class's number, from 1, stands at its middle, or points to it."""
+    """Draw the points by class. Each class's number stands at its median, or points to it."""
     figure = Figure((3.2, 2.8))
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.96))
     axes.set_axis_off()
@@ -69,7 +72,7 @@ def scatter(points: Doubles, classes: NDArray[np.intp]) -> str:
 
 
 def _apart(wanted: Doubles, gap: float) -> Doubles:
-    """Each in turn takes the nearest place on a spiral that is `gap` from those before it."""
+    """Move labels apart: each takes the first place on a spiral that is `gap` from the others."""
     steps = np.arange(20 * len(wanted))
     spiral = 0.4 * gap * np.sqrt(steps)[:, None] * np.c_[np.cos(2.4 * steps), np.sin(2.4 * steps)]
     places = wanted.copy()
@@ -81,6 +84,7 @@ def _apart(wanted: Doubles, gap: float) -> Doubles:
 
 
 def bits_curve(by_bits: Mapping[int, float], trained: tuple[int, float], exact: float) -> str:
+    """Draw accuracy against bits, with the model's own point and the unquantised accuracy."""
     figure, axes = _chart()
     axes.axhline(exact, color=_INK, linestyle="--", linewidth=1, label="unquantised")
     axes.plot(list(by_bits), list(by_bits.values()), "o-", color=_BLUE, ms=4, label="requantised")
@@ -97,6 +101,7 @@ def bits_curve(by_bits: Mapping[int, float], trained: tuple[int, float], exact: 
 
 
 def reliability_curve(bins: Sequence[Bin]) -> str:
+    """Draw accuracy against stated confidence, with a bin's area growing with its decisions."""
     figure, axes = _chart()
     decisions, confidence, accuracy = np.array(bins).T
     axes.plot([0, 1], [0, 1], color=_INK, linestyle="--", linewidth=1)

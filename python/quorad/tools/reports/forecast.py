@@ -12,28 +12,31 @@ import numpy as np
 from quorad.matching import StreamScore
 from quorad.model import Model
 from quorad.tools.reports.evidence import Evidence
-from quorad.tools.reports.flattery import flatteries, some
+from quorad.tools.reports.flattery import first_few, flatteries
 from quorad.training.rehearsal import rehearse
 
 _FEWEST_TAKES = 10  # of a class, where no person can be left out
-_UNREHEARSED = 0.05  # what a site may lose to people and moments unlike any in the takes
+# The range leans low by judgement; it is not a confidence interval.
+_SITE_ALLOWANCE = 0.05  # what a site may lose to people and moments unlike any in the takes
 _BELOW, _ABOVE = 1.5, 1.0  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
+    """The accuracy to expect on a site, from cross-validation and the rehearsal."""
+
     evidence: Evidence
     unscored: Sequence[str]
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
-        """Without its outcomes if they lack a class, as any figure would then hide it."""
+        """Make the forecast. Outcomes that lack a class are dropped, as a score would hide that."""
         classes, tried = evidence.model.classes, {outcome.truth for outcome in evidence.gestures}
         unscored = [name for name in classes if name not in evidence.taught]
         return cls(evidence if tried >= set(classes) else replace(evidence, outcomes=[]), unscored)
 
     def scored_model(self) -> Model:
-        """With its scores, and what tells the takes that it has seen."""
+        """Return the model with its scores, and the fingerprints of its training takes."""
         model, takes = self.evidence.model, self.evidence.dataset.takes
         learned = {"scores": self.scores, "takes": " ".join(take.fingerprint() for take in takes)}
         return replace(model, training={**model.training, **learned})
@@ -56,7 +59,7 @@ class Forecast:
         evidence, unit = self.evidence, self.evidence.left_out
         counts = Counter(take.label for take in evidence.dataset.takes)
         if self.unscored and unit != "take":
-            names = some([f"'{name}'" for name in self.unscored])
+            names = first_few([f"'{name}'" for name in self.unscored])
             return f"{names} could not be scored. Record every class with more than one {unit}"
         if self.flatteries:
             return "the takes flatter the score, as the advice says"
@@ -76,16 +79,22 @@ class Forecast:
 
     @cached_property
     def expect(self) -> list[float] | None:
+        """The range [low, high] of accuracy to expect, or None if `cause` gives a reason.
+
+        The standard error is the larger of that between folds and the binomial one.
+        """
         if self.cause:
             return None
         right, motions = np.transpose(self._tallies)
-        share, cautious = right.sum() / motions.sum(), (right.sum() + 1) / (motions.sum() + 2)
+        share = right.sum() / motions.sum()
+        # Laplace's rule, so that a perfect score still has a variance.
+        smoothed = (right.sum() + 1) / (motions.sum() + 2)
+        binomial_variance = smoothed * (1 - smoothed) / motions.sum()
         # Each fold counts by its size: a few corrected takes may be a fold of their own.
-        between = np.mean(np.square((right - share * motions) / motions.mean())) / max(
-            len(right) - 1, 1
-        )
-        error = math.sqrt(max(between, cautious * (1 - cautious) / motions.sum()))
-        low = share - _UNREHEARSED - _BELOW * error
+        residuals = (right - share * motions) / motions.mean()
+        fold_variance = np.mean(np.square(residuals)) / max(len(right) - 1, 1)
+        error = math.sqrt(max(fold_variance, binomial_variance))
+        low = share - _SITE_ALLOWANCE - _BELOW * error
         return [float(max(low, 0)), float(min(share + _ABOVE * error, 1))]
 
     @cached_property

@@ -41,6 +41,7 @@ def write_report(path: Path, forecast: Forecast, advice: Sequence[str]) -> None:
 
 
 def _contents(forecast: Forecast) -> dict[str, Any]:
+    """Gather the variables of page.html."""
     evidence, scores = forecast.evidence, forecast.scores
     model = evidence.model
     takes = views.typical_first(evidence)
@@ -91,7 +92,7 @@ def _contents(forecast: Forecast) -> dict[str, Any]:
 
 
 def _tile(radar: RadarModel, takes: Sequence[Take], pixels: int = _PIXELS) -> _Tile:
-    """Of the first take that the radar saw."""
+    """Draw the first of the takes that the radar saw."""
     clip = next(take.clips[radar.name] for take in takes if radar.name in take.clips)
     shades, extent = views.shades(radar, clip)
     return _Tile([figures.tile(plane, pixels) for plane in shades[:_MOST_KINDS]], extent)
@@ -100,7 +101,7 @@ def _tile(radar: RadarModel, takes: Sequence[Take], pixels: int = _PIXELS) -> _T
 def _comparison(
     evidence: Evidence, suspect: Outcome, takes: Mapping[str, Sequence[Take]]
 ) -> tuple[str, list[_Tile]]:
-    """The best radar that doubts the label, and its view of the take and of the two classes."""
+    """Pick the best radar that doubts a label, and draw its view of the take and both classes."""
     doubters = (name for name, label in suspect.alone.items() if label == suspect.verdict.label)
     name = max(doubters, key=lambda name: evidence.scores["radars"][name] or 0)
     shown = [suspect.take], takes[suspect.truth], takes[suspect.verdict.label]

@@ -11,7 +11,7 @@ from quorad.training.pipeline import Trainer
 
 
 def budget_cost(trainer: Trainer, model: Model, scores: Mapping[str, Any]) -> dict[str, Any]:
-    """`model` and `scores` are the trainer's own."""
+    """Train again with no size limit, and compare that with the limited `model` and `scores`."""
     large, outcomes = trainer.without_size_limit().fit_and_validate()
     return {
         "kb": trainer.settings.max_model_kb,

@@ -12,8 +12,10 @@ from quorad.training import Trainer, TrainSettings
 
 
 def validate(dataset: Dataset, bits: int | None = None) -> dict[str, Any]:
-    """Trains with each person left out in turn. The keys are those of `train --json`, with
-    `by_bits` and each radar's `contributions`."""
+    """Train with each person left out in turn, and return the scores.
+
+    The keys are those of `train --json`, with `by_bits` and each radar's `contributions`.
+    """
     bits = None if bits is None else as_whole("bits", bits, 1, MAX_BITS * MAX_RADARS)
     trainer = Trainer(dataset, TrainSettings(bits=bits))
     forecast = Forecast.of(Evidence(dataset, *trainer.fit_and_validate(), trainer.left_out))
@@ -23,6 +25,7 @@ def validate(dataset: Dataset, bits: int | None = None) -> dict[str, Any]:
 
 
 def figures_of(forecast: Forecast) -> dict[str, Any]:
+    """Gather the scores, the advice and the suspect takes, as `train --json` prints them."""
     evidence = forecast.evidence
     suspects = [
         {"files": evidence.files(o.take), "label": o.truth, "looks_like": o.verdict.label}

@@ -38,7 +38,7 @@ def typical_first(evidence: Evidence) -> dict[str, list[Take]]:
 
 
 def frequencies(radar: RadarModel) -> Doubles:
-    """Of the bins that the radar uses, in its own order."""
+    """The frequencies, in Hz, of the bins that the radar uses, in its own order."""
     header = radar.block.header
     bins = header.framing.first_bin + np.arange(header.framing.bins)
     hertz = np.fft.fftfreq(header.framing.window, 1 / header.rate).take(bins, mode="wrap")
@@ -46,7 +46,10 @@ def frequencies(radar: RadarModel) -> Doubles:
 
 
 def shades(radar: RadarModel, clip: Clip) -> tuple[list[Floats], Extent | None]:
-    """[time, bin] from 0 to 1, for each kind of map. Ready-made maps have no units."""
+    """Turn a clip into an image [time, bin], from 0 to 1, for each kind of map.
+
+    The extent is None for ready-made maps, which have no units.
+    """
     if isinstance(clip, Map):
         return [_stretched(plane) for plane in clip.values], None
     header, band = radar.block.header, frequencies(radar)
@@ -70,9 +73,9 @@ def _stretched(values: Floats) -> Floats:
 def scatter(
     evidence: Evidence, radar: str, by_class: Sequence[Sequence[Take]]
 ) -> tuple[list[Outcome], Doubles]:
-    """Takes that were left out, and their places along the two widest directions, or the one.
+    """Place the left-out takes along the two principal axes of a radar's LDA, or its only one.
 
-    Each fold's LDA has its own axes. They are turned onto the final model's, by takes that both
+    Each fold's LDA has its own axes. They are aligned with the final model's by takes that both
     were trained on, so no take that was left out has a say in where it lands.
     """
     final = functools.cache(lambda take: evidence.model.radar(radar).vote(take.clips[radar]).vector)
@@ -86,17 +89,18 @@ def scatter(
             anchors = list(islice(taught, max(_ANCHORS, len(by_class))))
             own = np.array([model.radar(radar).vote(take.clips[radar]).vector for take in anchors])
             vectors = trial.votes.vectors[[held[o.take] for o in seen], trial.only(radar).argmax()]
-            places.append(_turned(vectors, own, np.array([final(take) for take in anchors])))
+            places.append(_aligned(vectors, own, np.array([final(take) for take in anchors])))
             shown += seen
     if not shown:
         return [], np.zeros((0, 2))
     points = np.concatenate(places)
     points -= points.mean(0)
-    return shown, points @ np.linalg.svd(points, full_matrices=False)[2][:2].T
+    _, _, principal_axes = np.linalg.svd(points, full_matrices=False)
+    return shown, points @ principal_axes[:2].T
 
 
-def _turned(points: Doubles, source: Doubles, target: Doubles) -> Doubles:
-    """Moved by the shift, rotation and scale that best bring `source` to `target`."""
+def _aligned(points: Doubles, source: Doubles, target: Doubles) -> Doubles:
+    """Apply to `points` the Procrustes fit (shift, rotation, scale) of `source` to `target`."""
     centred = source - source.mean(0)
     left, lengths, right = np.linalg.svd(centred.T @ target, full_matrices=False)
     scale = lengths.sum() / (np.square(centred).sum() or 1)

@@ -24,7 +24,7 @@ from quorad.tools.capture.kept import Fetched, fetch_motion, label_motion
 from quorad.tools.deploying import Deployer
 from quorad.tools.hub import Record
 from quorad.tools.review.worklist import Worklist
-from quorad.tools.review.workshop import Candidate, train_beside
+from quorad.tools.review.workshop import Candidate, train_and_compare
 from quorad.training.corpus import FrontEnd
 
 if TYPE_CHECKING:
@@ -35,8 +35,8 @@ RANGE = 35.0  # dB in a picture
 
 
 @dataclass
-class Errand:
-    """Training or deploying, which goes on while the page is used."""
+class Job:
+    """The state of training or deploying, which goes on while the page is used."""
 
     step: str = ""
     done: float = 0.0  # its share
@@ -54,7 +54,7 @@ class Review:
         key: Ed25519PrivateKey | None,
     ) -> None:
         self.path, self.key = path, key
-        self.worklist, self.job = Worklist(hub, since), Errand()
+        self.worklist, self.job = Worklist(hub, since), Job()
         self.comparison: Candidate | None = None
         self.model = hub.model()
         self._hub, self._client = hub, client
@@ -68,6 +68,7 @@ class Review:
         return bool(self._undoing)
 
     def refresh(self) -> None:
+        """Fetch new decisions and any new model, and read the folder's labels again."""
         self.worklist.refresh()
         if self._hub.fusion and self._hub.fusion.model != self.model.id:
             self.model = self._hub.model()
@@ -80,7 +81,7 @@ class Review:
         return self.worklist.records[key]
 
     def motion(self, key: str) -> Fetched:
-        """Only the latest few are held, and one that a radar could not give is asked for again."""
+        """Fetch a decision's motion. The latest few are cached, unless a radar was offline."""
         fetched = self._motions.get(key)
         if fetched is None or "is offline" in fetched.problems.values():
             fetched = fetch_motion(self._client, self.record(key), self._hub.online())
@@ -100,9 +101,8 @@ class Review:
             framing = replace(header.framing, hop=max(header.framing.window // 8, 1))
             frames = FrontEnd(header.rate, framing, False).spectrogram(iq)
         decibels = 20 * np.log10(frames.T + 1e-20)
-        imsave(
-            file := io.BytesIO(), decibels, decibels.max() - RANGE, cmap="viridis", origin="lower"
-        )
+        file = io.BytesIO()
+        imsave(file, decibels, decibels.max() - RANGE, cmap="viridis", origin="lower")
         return file.getvalue()
 
     def label(self, key: str, label: str) -> None:
@@ -111,7 +111,7 @@ class Review:
             self._undoing.append((key, label_motion(folder, record, fetched, label).undo))
 
     def undo(self) -> str:
-        """Gives the decision whose label was taken back."""
+        """Take back the last label, and return its decision's id."""
         with self._folder() as folder:
             if not self._undoing:
                 raise InputError("there is nothing to undo")
@@ -123,7 +123,7 @@ class Review:
         def work() -> str:
             self.comparison, path = None, self.path / MODEL
             refuse_to_overwrite(path, but=MODEL_FILE)
-            comparison = train_beside(self.model, self.path, self._progress)
+            comparison = train_and_compare(self.model, self.path, self._progress)
             keep_copy(path)
             comparison.model.save(path)
             self.comparison = comparison
@@ -147,22 +147,27 @@ class Review:
 
     @contextmanager
     def _folder(self) -> Iterator[TakeFolder]:
-        """Only for a moment, so that `quorad record` can run beside the page."""
+        """Open the folder of takes, and update `labels` on leaving.
+
+        It is locked only for a moment, so that `quorad record` can run beside the page.
+        """
         with self._lock, TakeFolder(self.path) as folder:
             yield folder
             labelled = (row for row in folder.rows if row[DECISION] and row[MARK] != MODEL_LABELLED)
             self.labels = {row[DECISION]: row["label"] for row in labelled}
 
     def _progress(self, step: str, done: float) -> None:
-        self.job = Errand(step, done, running=True)
+        self.job = Job(step, done, running=True)
 
     def _start(self, step: str, work: Callable[[], str]) -> None:
+        """Run `work` on a thread as the one job. What it returns is shown when it ends."""
+
         def run() -> None:
-            outcome = Errand(f"{step} failed; the terminal says why.", failed=True)
+            outcome = Job(f"{step} failed; the terminal says why.", failed=True)
             try:
-                outcome = Errand(work(), 1)
+                outcome = Job(work(), 1)
             except (InputError, RunError, OSError) as error:
-                outcome = Errand(str(error), failed=True)
+                outcome = Job(str(error), failed=True)
             finally:
                 self.job = outcome
 

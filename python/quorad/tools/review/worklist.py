@@ -22,16 +22,21 @@ class Worklist:
         self.records = records
 
     def ranked(self, label: str = "", latest: bool = False) -> list[Record]:
-        """The disputed first, then the least sure; or the `latest` first."""
+        """List the decisions: the disputed first, then the least sure; or the `latest` first."""
         records = [r for r in reversed(self.records.values()) if label in ("", r["label"])]
         if not latest:
-            records.sort(key=lambda r: (_standing(r), round(r["confidence"], 2)))
+            records.sort(key=lambda r: (_priority(r), round(r["confidence"], 2)))
         return records
 
 
-def _standing(record: Record) -> int:
-    """A wrong name does more harm than none, and strangers are many."""
-    return int(record["label"] == UNKNOWN) if is_disputed(record) else 2
+def _priority(record: Record) -> int:
+    """Rank a decision for review: 0 if disputed, 1 if disputed and unknown, otherwise 2.
+
+    A wrong name does more harm than none, and many unknown motions are rightly so.
+    """
+    if not is_disputed(record):
+        return 2
+    return 1 if record["label"] == UNKNOWN else 0
 
 
 def is_disputed(record: Record) -> bool:

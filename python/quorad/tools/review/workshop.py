@@ -28,8 +28,13 @@ class Candidate(NamedTuple):
     new_right: int
 
 
-def train_beside(running: Model, folder: Path, progress: Callable[[str, float], None]) -> Candidate:
-    """With the running model's settings. `progress` is told each step, and the share done."""
+def train_and_compare(
+    running: Model, folder: Path, progress: Callable[[str, float], None]
+) -> Candidate:
+    """Train with the running model's settings, and compare both on takes that neither saw.
+
+    `progress` is told each step, and the share done.
+    """
     progress("Reading the takes", 0)
     dataset, stored = load_dataset(folder), running.training.get("settings", {})
     settings = TrainSettings(
@@ -47,20 +52,22 @@ def train_beside(running: Model, folder: Path, progress: Callable[[str, float], 
     for number in range(min(ROUNDS, len(unseen))):
         progress("Comparing on takes that neither model has seen", 0.6 + 0.4 * number / ROUNDS)
         left_out = unseen[number::ROUNDS]
+        others = [row for row in range(len(dataset.takes)) if row not in left_out]
         try:
-            rival = train(
-                dataset.subset(sorted({*range(len(dataset.takes))} - {*left_out})), settings
-            )
+            rival = train(dataset.subset(others), settings)
         except InputError:  # too few takes of a new class are left
             continue
         tried = dataset.subset(left_out)
-        gains = len(left_out), _right(running, tried), _right(rival, tried)
+        gains = len(left_out), _count_right(running, tried), _count_right(rival, tried)
         tallies = [tally + gain for tally, gain in zip(tallies, gains, strict=True)]
     return Candidate(model, advice, *tallies)
 
 
 def _unseen_by(model: Model, dataset: Dataset) -> list[int]:
-    """A take's fingerprint is its first radar's, so it is no guide once that one is retired."""
+    """Find the takes, labelled by people, that the model was not trained on.
+
+    A take's fingerprint is its first radar's, so it is no guide once that one is retired.
+    """
     seen, first = set(str(model.training.get("takes", "")).split()), min(model.radars)
     return [
         row
@@ -71,8 +78,8 @@ def _unseen_by(model: Model, dataset: Dataset) -> list[int]:
     ]
 
 
-def _right(model: Model, takes: Dataset) -> int:
-    """A class that the model lacks is one that it gets wrong."""
+def _count_right(model: Model, takes: Dataset) -> int:
+    """Count the takes that the model names rightly. A class that it lacks counts as wrong."""
     trial = Trial.of(model, takes.takes)
     named = zip(trial.labels(trial.sent), takes.takes, strict=True)
     return sum(fold(label) == fold(take.label) for label, take in named)
