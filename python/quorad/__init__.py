@@ -34,7 +34,7 @@ __all__ = [
     "spectrogram",
     "validate",
 ]
-_HOMES = {
+_MODULE_OF = {
     "Classifier": "training.estimators",
     "Codebook": "core.codebook",
     "Dataset": "datasets",
@@ -54,14 +54,14 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Each loads on first use, so that a command that needs no NumPy starts without it."""
+    """Import a public name on first use, so that a command that needs no NumPy starts fast."""
     if name in ("errors", "training"):
         return importlib.import_module(f"quorad.{name}")
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'quorad' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"quorad.{_HOMES[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"quorad.{_MODULE_OF[name]}"), name)
     return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_MODULE_OF})

@@ -17,12 +17,15 @@ LEAST_SPACING = 1e6
 CARRIER_TOLERANCE = 0.05  # shifts Doppler less than one person differs from the next
 _SAME_CARRIER = 1e-5  # a synthesiser's rounding
 _SAME_SPAN = 0.02  # about one of a map's 64 cells
-_SAME_PACE = 0.05  # less than one take differs from the next
+_SAME_FRAME_RATE = 0.05  # less than one take differs from the next
 _SAME_GAIN = 0.25  # dB; half of a usual attenuator step
 
 
 class Span(NamedTuple):
-    """0 to `seconds`, 0 to `reach`, and ±`doppler` Hz. A stream has 0 for `seconds`."""
+    """What a range radar's maps cover: 0 to `seconds`, 0 to `reach`, and ±`doppler` Hz.
+
+    A stream has 0 for `seconds`.
+    """
 
     seconds: float
     reach: float
@@ -33,7 +36,7 @@ class Span(NamedTuple):
 
     @classmethod
     def read(cls, stored: ArrayLike) -> Self:
-        """From its numbers, as a file holds them."""
+        """Check the numbers that a file stores, and make a span of them."""
         values, count = np.asarray(stored), len(cls._fields)
         usable = values.shape == (count,) and values.dtype.kind in "iuf"
         if not (usable and np.isfinite(values).all() and (values >= 0).all()):
@@ -44,7 +47,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Acquisition:
-    """None is unknown."""
+    """How a signal was taken and read. A field that is None is unknown."""
 
     rate: float = 0  # samples or frames a second; 0 if unknown, and in a model of samples
     complex: bool = True
@@ -60,7 +63,7 @@ class Acquisition:
 
     @property
     def floats(self) -> int:
-        """In one sample or frame."""
+        """The number of floats in one sample or frame."""
         return math.prod(self.frame) if self.frame else 1 + self.complex
 
     @property
@@ -76,7 +79,7 @@ class Acquisition:
 
     @property
     def reading(self) -> dict[str, object]:
-        """What had to be said in order to read it."""
+        """The reading options that were set, for a model to remember."""
         said = {"swapped": self.swapped, "channels": self.channels, "layout": self.layout}
         return {key: value for key, value in said.items() if value}
 
@@ -125,16 +128,14 @@ def check_span(source: object, span: Span | None, trained: Span | None) -> None:
         )
     if not (span.seconds and trained.seconds):
         span = span._replace(seconds=trained.seconds)
-    if found := [
-        f"{what} {its}, not {wanted} ({remedy})"
-        for (what, remedy, its, values), (*_, wanted, targets) in zip(
-            _aspects(span), _aspects(trained), strict=True
-        )
-        if not all(
-            math.isclose(value, target, rel_tol=_SAME_SPAN)
-            for value, target in zip(values, targets, strict=True)
-        )
-    ]:
+    found = []
+    for given, expected in zip(_aspects(span), _aspects(trained), strict=True):
+        what, remedy, wording, values = given
+        _, _, wanted, targets = expected
+        pairs = zip(values, targets, strict=True)
+        if not all(math.isclose(value, target, rel_tol=_SAME_SPAN) for value, target in pairs):
+            found.append(f"{what} {wording}, not {wanted} ({remedy})")
+    if found:
         raise InputError(
             f"{source} has another span than the model was trained on: {'; '.join(found)}. "
             "Read both alike, or train again"
@@ -146,7 +147,11 @@ def check_frames(source: object, given: Acquisition, usual: Acquisition, whose: 
     if usual.frame and given.form != usual.form:
         raise InputError(f"{source} holds {given.form}, but {whose} {usual.form}")
     check_span(source, given.span, usual.span)
-    if given.rate and usual.rate and not math.isclose(given.rate, usual.rate, rel_tol=_SAME_PACE):
+    if (
+        given.rate
+        and usual.rate
+        and not math.isclose(given.rate, usual.rate, rel_tol=_SAME_FRAME_RATE)
+    ):
         raise InputError(
             f"{source} has {given.rate:.4g} frames a second, but {whose} {usual.rate:.4g}; "
             "check --rate"
@@ -154,7 +159,7 @@ def check_frames(source: object, given: Acquisition, usual: Acquisition, whose: 
 
 
 def _aspects(span: Span) -> list[tuple[str, str, str, tuple[float, ...]]]:
-    """Each one's name, what sets it, its wording and its numbers."""
+    """List what spans are compared by, each as (name, remedy, wording, numbers)."""
     reach = f"{span.reach:.4g} {'m' if span.in_metres else 'bins'}"
     band = f"{span.low / 1e9:.4g} to {span.high / 1e9:.4g} GHz" if span.high else "unstated"
     return [

@@ -14,7 +14,7 @@ class RunError(RuntimeError):
 
 @contextmanager
 def located(where: object) -> Iterator[None]:
-    """Put the place in front of any InputError."""
+    """Prefix the message of any `InputError` raised inside with `where`, such as a file name."""
     try:
         yield
     except InputError as error:
@@ -23,7 +23,7 @@ def located(where: object) -> Iterator[None]:
 
 @contextmanager
 def as_input_error() -> Iterator[None]:
-    """For a library's own checks of a user's arguments."""
+    """Turn a `ValueError` into an `InputError`, where a library checks a user's arguments."""
     try:
         yield
     except ValueError as error:

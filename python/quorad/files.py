@@ -17,7 +17,7 @@ _DRAFTS = _DRAFT + "[a-z0-9_]" * 8  # as tempfile names them
 
 
 class OutputKind(NamedTuple):
-    """Files that a command knows for its own, and so may write again."""
+    """A kind of file that a command recognises as its own by `mark`, and so may overwrite."""
 
     name: str
     mark: bytes
@@ -29,24 +29,25 @@ class OutputKind(NamedTuple):
 
 
 def open_text(path: Path, errors: str = "strict") -> TextIO:
-    """UTF-8, or the UTF-16 that Windows writes; json tells them apart by the first bytes."""
+    """Open text in UTF-8, or in the UTF-16 that Windows writes, telling by the first bytes."""
     with path.open("rb") as file:
         return path.open(encoding=json.detect_encoding(file.read(4)), errors=errors)
 
 
 def refuse_to_overwrite(*paths: Path, but: OutputKind | None = None) -> None:
-    """Only an earlier output of that kind may be replaced, or an empty file left in its place.
+    """Raise `InputError` if any of the paths exists, even as a broken link.
 
-    A link counts as there, even if it leads nowhere.
+    With `but`, an earlier output of that kind is allowed, and so is an empty file.
     """
     for path in filter(os.path.lexists, paths):
-        if not (but and path.is_file() and (not path.stat().st_size or but.holds(path))):
+        replaceable = but and path.is_file() and (not path.stat().st_size or but.holds(path))
+        if not replaceable:
             unlike = f" and is not {but.name}" if but else ""
             raise InputError(f"{path} already exists{unlike}; move it away, or choose another name")
 
 
 def check_output(path: Path, kind: OutputKind) -> None:
-    """Before the long part, so that a slip costs neither time nor a recording."""
+    """Check that an output can be written. Call it before long work, which a slip would waste."""
     folder = Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent
     if not folder.is_dir():
         raise InputError(f"{path}: the folder {folder} does not exist")
@@ -64,6 +65,7 @@ def prepare_new_file(path: Path, *suffixes: str) -> None:
 
 
 def prepare_new_folder(folder: Path) -> None:
+    """Make a folder, or check that it is empty but for stale drafts, which are deleted."""
     if folder.exists() and {*folder.iterdir()} - {*folder.glob(_DRAFTS)}:
         raise InputError(f"{folder}: the folder is not empty; name a new or empty one")
     folder.mkdir(parents=True, exist_ok=True)
@@ -71,14 +73,14 @@ def prepare_new_folder(folder: Path) -> None:
 
 
 def sweep_drafts(folder: Path) -> None:
-    """Deletes what a writer that was killed has left there."""
+    """Delete the drafts that a killed writer has left in the folder."""
     for draft in folder.glob(_DRAFTS):
         shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
 def filling(folder: Path) -> Iterator[Path]:
-    """A hidden place for all that a new or empty folder gets, which shows only once it is whole."""
+    """Yield a hidden folder whose contents move into the new or empty `folder` on success."""
     prepare_new_folder(folder)
     with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as scratch:
         yield Path(scratch)
@@ -100,7 +102,7 @@ def keep_copy(path: Path) -> Path | None:
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
-    """A private place for a file or a folder, which then takes the place of `path` in one step.
+    """Yield a temporary path for a file or folder, which on success atomically replaces `path`.
 
     A link is followed, and a file that is replaced hands on its mode and owner.
     """

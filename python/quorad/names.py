@@ -6,7 +6,7 @@ from quorad.errors import InputError
 
 
 def fold(name: str) -> str:
-    """What is left of a name without its letter case and stray spaces."""
+    """Normalise a name for comparison, ignoring letter case, Unicode form and stray spaces."""
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 

@@ -55,25 +55,28 @@ def command(
 
 
 def _files_by_radar(model: Model, arguments: Sequence[str]) -> dict[str, str]:
+    """Map each radar to its file, and check that at least one of them votes."""
     files: dict[str, str] = {}
     for argument in arguments:
         name, file = _split(model, argument)
         if name in files:
             raise InputError(f"{name} is given both {files[name]} and {file}; give it one file")
         files[name] = file
-    mute = [name for name in files if name not in model.voters]
-    if len(mute) == len(files):
+    without_bits = [name for name in files if name not in model.voters]
+    if len(without_bits) == len(files):
         raise InputError(
-            f"the model gives {', '.join(mute)} no bits; "
+            f"the model gives {', '.join(without_bits)} no bits; "
             f"give a recording of a radar that votes: {', '.join(model.voters)}"
         )
-    if mute:
-        click.echo(plain(f"Passing over {', '.join(mute)}: no bits in this model."), err=True)
+    if without_bits:
+        click.echo(
+            plain(f"Passing over {', '.join(without_bits)}: no bits in this model."), err=True
+        )
     return files
 
 
 def _split(model: Model, argument: str) -> tuple[str, str]:
-    """Both a radar's name and a file's may hold '=', so the files that exist settle it."""
+    """Split RADAR=FILE. Either name may hold '=', so the files that exist settle where."""
     readings = [
         (name, argument.removeprefix(f"{name}="))
         for name in model.radars

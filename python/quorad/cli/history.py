@@ -58,6 +58,7 @@ def command(
 
 
 def _when(moment: float) -> str:
+    """Format Unix time as local time. Minutes are cached, since a listing can be long."""
     return f"{_minute(moment // 60)}:{int(moment % 60):02}"
 
 
@@ -86,25 +87,26 @@ def _list_outages(hub: Hub, since: float, as_json: bool) -> None:
             print_json(outage)
         else:
             stop = _when(outage["stop"]) if outage["stop"] else "now"
-            click.echo(
-                plain(
-                    f"{_when(outage['start'])} to {stop:19}  {outage['radar']}: {outage['state']}"
-                )
-            )
+            period = f"{_when(outage['start'])} to {stop:19}"
+            click.echo(plain(f"{period}  {outage['radar']}: {outage['state']}"))
 
 
 def _erase(hub: Hub, broker: Broker, as_json: bool) -> None:
+    """Erase the history and each radar's kept motions; raise afterwards for any that remain."""
     from quorad.tools.capture.client import CaptureClient, Unavailable
 
     def done(what: str) -> None:
-        print_json({"erased": what}) if as_json else click.echo(plain(f"Erased {what}."))
+        if as_json:
+            print_json({"erased": what})
+        else:
+            click.echo(plain(f"Erased {what}."))
 
-    left = []
+    failures = []
     try:
         list(hub.pages(Ask.ERASE))
         done("the history")
     except RunError as error:
-        left.append(str(error))
+        failures.append(str(error))
     online = hub.online()
     with CaptureClient(broker, hub.topics, hub.patience) as client:
         for name in sorted(name for name, status in hub.statuses.items() if status.keeps):
@@ -115,6 +117,6 @@ def _erase(hub: Hub, broker: Broker, as_json: bool) -> None:
                 client.erase_kept(name)
                 done(f"the motions of {name}")
             except Unavailable as trouble:
-                left.append(f"{name} {trouble}, so it still has its motions")
-    if left:
-        raise RunError("; ".join(left))
+                failures.append(f"{name} {trouble}, so it still has its motions")
+    if failures:
+        raise RunError("; ".join(failures))

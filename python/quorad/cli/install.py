@@ -127,6 +127,7 @@ def whole_site(
 
 
 def _plan_in(folder: Path, hub: str | None, site: str, broker: Broker) -> SitePlan:
+    """Load the folder's site, or start a new one; refuse options that contradict it."""
     given = given_options() - {"folder", "radar", "set", "revoke"}
     if plan := SitePlan.load(folder):
         url = str(Broker.parse(f"mqtts://{hub}") if hub else broker)
@@ -153,7 +154,7 @@ def _plan_in(folder: Path, hub: str | None, site: str, broker: Broker) -> SitePl
 
 
 def _check_plan(plan: SitePlan) -> None:
-    """By the services' own rules, so that a slip shows here and not on each machine."""
+    """Check the plan by the services' own rules, so a slip shows here and not on each machine."""
     from quorad_edge.cli import command as agent
     from quorad_edge.sources.settings import RadioSettings
     from quorad_fusion.cli import command as fusion
@@ -172,6 +173,7 @@ def _check_plan(plan: SitePlan) -> None:
 
 
 def _install_bundle(bundle: Bundle, root: Path) -> None:
+    """Write a bundle's files and, if `root` is this machine, start and check its services."""
     here = root == THIS_MACHINE
     if here and bundle.name == OPERATOR:
         root = Path()

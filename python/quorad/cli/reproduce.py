@@ -170,6 +170,7 @@ def _present(
     folder: Path | None,
     as_json: bool,
 ) -> None:
+    """Run an experiment that reports findings, and write its table and drawings."""
     from quorad.reproductions import report
 
     def show(results: Results) -> None:
@@ -188,6 +189,10 @@ def _run_and_write(
     files: Mapping[str, Callable[[_Found], bytes | Figure]],
     folder: Path | None,
 ) -> None:
+    """Run an experiment, show its results, and write `files` to the folder, if one is given.
+
+    The outputs are checked before the run, which is long, and again after it.
+    """
     from quorad.reproductions.report import TABLE
 
     def check(folder: Path) -> None:

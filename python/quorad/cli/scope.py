@@ -68,11 +68,11 @@ def command(
     interrupt_on_signals()
     with until_stopped(), ExitStack() as stack:
         known = model.radars if model else [numbered_radar(0)]
-        exchange, own = stack.enter_context(
+        exchange, local_radars = stack.enter_context(
             captures_from(sources, known, broker, topics, model_path)
         )
         client = stack.enter_context(CaptureClient(exchange, topics, patience))
-        watch = Watch(client, radars or own, seconds)
+        watch = Watch(client, radars or local_radars, seconds)
         live = None
         if sys.stdout.isatty() and console.is_interactive and not as_json:
             live = stack.enter_context(Live(console=console, auto_refresh=False))

@@ -81,7 +81,7 @@ def command(
 
 
 def _sessions(arguments: Sequence[str]) -> list[dict[str, Path]]:
-    """Each radar's first file belongs with the others' first, and so on."""
+    """Group the files into sessions: each radar's first with the others' first, and so on."""
     from quorad.tools.capture.folder import check_cell
 
     by_radar: dict[str, list[Path]] = {}
@@ -133,6 +133,7 @@ def _print(draft: Draft, as_json: bool) -> None:
 
 
 def _write(drafts: Sequence[Draft], output: Path, reading: ReadOptions) -> None:
+    """Write the numbered pictures, and then the labels.csv."""
     from quorad.tools.inspection import draft_plot as plot
     from quorad.tools.inspection.drafts import draft_rows
 

@@ -64,7 +64,7 @@ def command(
     seed: int,
     gestures: str,
     continuous: float | None,
-    **untidy: Any,
+    **disturbance_options: Any,
 ) -> None:
     """Write a labelled data set of a simulated room.
 
@@ -78,7 +78,7 @@ def command(
     for label in labels:
         check_label(label)
     trained = set(labels) - set(UNTRAINED)
-    disturbances = Disturbances(**untidy)
+    disturbances = Disturbances(**disturbance_options)
     if continuous is None:
         if disturbances != Disturbances():
             raise InputError("--company, --clicks and --carrier-offset need --continuous")
@@ -103,6 +103,7 @@ def command(
 
 
 def _long_scene(room: Room, labels: list[str], seconds: float, seed: int) -> Scene:
+    """Script `seconds` of one random person, who makes the motions in shuffled rounds."""
     rng = np.random.default_rng(seed)
     person = Person.random(rng)
     rounds = (labels[index] for _ in itertools.count() for index in rng.permutation(len(labels)))

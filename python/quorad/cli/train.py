@@ -143,7 +143,7 @@ def command(
 
 
 def save_model(model: "Model | Network", path: Path) -> Path | None:
-    """Returns where the model that it replaces is kept."""
+    """Save the model, first copying aside any that it replaces. Return that copy's path."""
     refuse_to_overwrite(path, but=MODEL_FILE)
     if kept := keep_copy(path):
         click.echo(plain(f"Kept the model that was in {path} as {kept}"), err=True)

@@ -1,4 +1,4 @@
-"""Jinja templates in which every value is text."""
+"""Jinja templates that escape every value, control characters included."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,5 +23,6 @@ def load_template(path: Path, filters: Mapping[str, Any]) -> jinja2.Template:
 
 
 def _spelt_out(value: object) -> object:
+    """Spell out the control characters in a string, unless it is already markup."""
     safe = not isinstance(value, str) or hasattr(value, "__html__") or value.isprintable()
     return value if safe else plain(value)

@@ -27,14 +27,14 @@ class Steps:
 
 @contextmanager
 def working(task: str) -> Iterator[None]:
-    """A spinner for a step of unknown length, on a terminal only. Print nothing meanwhile."""
+    """Show a spinner during a step of unknown length, on a terminal. Print nothing meanwhile."""
     with Console(stderr=True).status(task) if sys.stderr.isatty() else nullcontext():
         yield
 
 
 @contextmanager
 def steps() -> Iterator[Steps]:
-    """A bar on a terminal; anywhere else, a plain line for each step."""
+    """Show progress as a bar on a terminal, and elsewhere as a plain line for each step."""
     console = Console(stderr=True)
     with Progress(
         SpinnerColumn(),

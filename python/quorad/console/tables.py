@@ -11,7 +11,7 @@ from quorad.console.output import plain
 from quorad.limits import UNKNOWN
 
 _WIDEST_CONFUSION = 16  # classes
-_ROOMY = 8  # columns that fit a terminal with space between them
+_MOST_PADDED_COLUMNS = 8  # columns that fit a terminal with space between them
 
 
 def percent(share: float | None) -> str:
@@ -23,8 +23,8 @@ def decimal(value: float | None, places: int = 3) -> str:
 
 
 def expectation(scores: Mapping[str, Any]) -> str:
-    """What training's scores promise. Those of 0.1.0 have no range."""
-    said = []
+    """Put training's scores and forecast into sentences. Scores from 0.1.0 have no range."""
+    sentences = []
     if scores["accuracy"] is not None:
         text = f"Ready-cut takes of a new {scores['left_out']} got {percent(scores['accuracy'])}"
         if (spread := scores["spread"]) and spread["deviation"]:
@@ -33,23 +33,23 @@ def expectation(scores: Mapping[str, Any]) -> str:
                 f"{percent(spread['highest'])} "
                 f"(standard deviation {100 * spread['deviation']:.1f} points)"
             )
-        said.append(f"{text}.")
+        sentences.append(f"{text}.")
     if stream := scores.get("stream"):
-        said.append(
+        sentences.append(
             f"Rehearsed on {60 * stream['hours']:.0f} minutes of stream, "
             f"{percent(stream['right'])} got one right decision, with "
             f"{decimal(stream['false_alarms_per_hour'], 1)} false alarms an hour."
         )
     if expect := scores.get("expect"):
         whom = "new people" if scores["left_out"] == "person" else "the same people"
-        said.append(f"Expect {percent(expect[0])} to {percent(expect[1])} from {whom}.")
+        sentences.append(f"Expect {percent(expect[0])} to {percent(expect[1])} from {whom}.")
     elif cause := scores.get("expect_cause"):
-        said.append(f"There is no telling what to expect: {cause}.")
-    return " ".join(said) or "No take could be scored."
+        sentences.append(f"There is no telling what to expect: {cause}.")
+    return " ".join(sentences) or "No take could be scored."
 
 
 def print_table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, padding=(0, int(len(headings) <= _ROOMY)))
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, int(len(headings) <= _MOST_PADDED_COLUMNS)))
     for index, heading in enumerate(headings):
         table.add_column(plain(heading), justify="right" if index else "left", overflow="fold")
     for row in rows:

@@ -1,4 +1,4 @@
-"""`quorad wall classify`"""
+"""`quorad wall classify`: name the activity in each take."""
 
 from collections.abc import Sequence
 from pathlib import Path

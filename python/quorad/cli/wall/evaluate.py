@@ -1,4 +1,4 @@
-"""`quorad wall evaluate`"""
+"""`quorad wall evaluate`: score a model on labelled sweeps or maps."""
 
 from pathlib import Path
 

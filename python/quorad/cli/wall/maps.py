@@ -54,6 +54,7 @@ def command(
 
 
 def _picture(path: Path, reading: ReadOptions, number: int, plot: Path) -> bytes:
+    """Render every processing stage of take `number`."""
     from quorad.console.pictures import rendered
     from quorad.errors import located
     from quorad.recordings.named_arrays import open_arrays

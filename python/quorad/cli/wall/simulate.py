@@ -21,7 +21,7 @@ from quorad.wall.simulation.archive import write_archive
 from quorad.wall.simulation.person import Subject, people_of
 from quorad.wall.simulation.scene import RADARS, write_scenes
 
-_Actor = Callable[[Subject, np.random.Generator, float | None], Sweeps]
+_Simulator = Callable[[Subject, np.random.Generator, float | None], Sweeps]
 HEIGHTS = (0.5, 2.5)
 
 
@@ -88,18 +88,18 @@ def command(
     for height in heights:
         if not HEIGHTS[0] <= height <= HEIGHTS[1]:
             raise InputError(f"--height {height:g}: give metres, {HEIGHTS[0]} to {HEIGHTS[1]}")
-    cast = people_of(heights, people, seed)
+    subjects = people_of(heights, people, seed)
     if continuous:
-        _write_scenes(output, cast, continuous, wall, seed)
+        _write_scenes(output, subjects, continuous, wall, seed)
         return
     sources = _sources(clips, labels)
-    shape = (len(cast) * len(sources) * takes, len(radar.TIMES), len(radar.FREQUENCIES))
+    shape = (len(subjects) * len(sources) * takes, len(radar.TIMES), len(radar.FREQUENCIES))
     prepare_new_file(output, ".npz")
     _check_space(output, math.prod(shape), "--takes")
     plan = [
         # The height is in the seed, so that files made for two heights share no take.
         (label, source, name, (seed, round(person.height * 1e6), place % people, number, take))
-        for place, (name, person) in enumerate(cast.items())
+        for place, (name, person) in enumerate(subjects.items())
         for number, (label, source) in enumerate(sources)
         for take in range(takes)
     ]
@@ -109,7 +109,7 @@ def command(
             output,
             shape,
             (
-                source(cast[name], np.random.default_rng(key), wall).values
+                source(subjects[name], np.random.default_rng(key), wall).values
                 for _, source, name, key in bar
             ),
             frequencies=radar.FREQUENCIES,
@@ -117,27 +117,30 @@ def command(
             label=[label for label, *_ in plan],
             class_names=list(dict.fromkeys(label for label, _ in sources)),
             person=[name for _, _, name, _ in plan],
-            height=[cast[name].height for _, _, name, _ in plan],
+            height=[subjects[name].height for _, _, name, _ in plan],
         )
     click.echo(f"Wrote {len(plan)} takes to {plain(output)} (simulated).")
 
 
 def _write_scenes(
-    folder: Path, cast: Mapping[str, Subject], seconds: float, wall: float | None, seed: int
+    folder: Path, subjects: Mapping[str, Subject], seconds: float, wall: float | None, seed: int
 ) -> None:
     if others := given_options() & {"takes", "bvh", "label"}:
         raise InputError(f"--continuous makes no takes; leave out --{min(others)}")
     refuse_to_overwrite(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    sweeps = len(cast) * len(RADARS) * seconds * radar.SWEEP_RATE
+    sweeps = len(subjects) * len(RADARS) * seconds * radar.SWEEP_RATE
     _check_space(folder, sweeps * len(radar.FREQUENCIES), "--continuous")
     with working("Simulating"), drafted(folder) as draft:
-        scripts = write_scenes(draft, cast, seconds, wall, seed)
+        scripts = write_scenes(draft, subjects, seconds, wall, seed)
     count = sum(map(len, scripts.values()))
-    click.echo(f"Wrote {count} activities in {len(cast)} scene(s) to {plain(folder)} (simulated).")
+    click.echo(
+        f"Wrote {count} activities in {len(subjects)} scene(s) to {plain(folder)} (simulated)."
+    )
 
 
-def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str, _Actor]]:
+def _sources(clips: tuple[Path, ...], labels: tuple[str, ...]) -> list[tuple[str, _Simulator]]:
+    """Pair each label with the function that simulates it: the activities, or --bvh clips."""
     if labels and len(labels) != len(clips):
         raise InputError(f"give one --label for each --bvh, not {len(labels)} for {len(clips)}")
     if not clips:

@@ -1,4 +1,4 @@
-"""`quorad wall train`"""
+"""`quorad wall train`: fit and score a through-wall model."""
 
 from pathlib import Path
 
