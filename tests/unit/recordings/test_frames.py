@@ -20,7 +20,7 @@ MAPS = {"kind": "maps", "rate": 10}
 
 
 def chirps(metres=1.5, closing=0.5, seconds=1.0):
-    """The beat of a rising chirp, transmitted times the conjugate of received; at mid-time."""
+    """Make the beat signal of rising chirps, for a target that is at `metres` halfway through."""
     ranges = metres - closing * (np.arange(round(seconds * RATE))[:, None] / RATE - seconds / 2)
     return np.exp(4j * np.pi * np.linspace(*BAND, 64) * ranges / LIGHT_SPEED).astype(np.complex64)
 
@@ -31,7 +31,7 @@ def opened(folder, array, **options):
 
 
 def target(recording):
-    """Its range and closing speed."""
+    """Estimate the target's range and closing speed from the frames."""
     frame, span = recording.read()[recording.samples // 2], recording.acquisition.span
     near, fast = (frame.argmax(1) + 0.5) / 64
     return near * span.reach, (2 * fast - 1) * span.doppler * LIGHT_SPEED / sum(BAND)

@@ -43,7 +43,7 @@ def test_a_silent_take_is_read_like_the_others(tmp_path):
 
 
 def as_matlab_stores(variables, narrow):
-    """SciPy stores each array in its own type, so those of the class `narrow` are made doubles."""
+    """Save a MAT-file in which arrays of class `narrow` are relabelled doubles, as MATLAB has."""
     file = io.BytesIO()
     scipy.io.savemat(file, variables)
     return file.getvalue().replace(struct.pack("<3I", 6, 8, narrow), struct.pack("<3I", 6, 8, 6))
