@@ -92,7 +92,10 @@ class Bundle:
         if self.name != HUB:
             scheme = str(self.settings["source"]).partition(":")[0]
             devices = [scheme] if scheme in installing.DEVICES else []
-            return installing.edge_files(self.name, site, self.pipe, devices)
+            files = installing.edge_files(self.name, site, self.pipe, devices)
+            if not self.pipe and self.settings["source"] != "-":
+                files += installing.disabled_pipe_files(self.name, root)
+            return files
         files = installing.fusion_files(site)
         if self.broker_key:
             port = Broker.parse(str(self.settings["broker"])).port

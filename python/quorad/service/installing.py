@@ -52,7 +52,7 @@ def edge_files(name: str, site: str, pipe: str | None, devices: Iterable[str] = 
     """Make an agent's unit, drop-ins and example config. It may open the kinds of `devices`."""
     check_radar_name(name)
     files = _service_files("edge", "quorad-edge@.service", f"edge-{name}", name, site)
-    drop_ins = f"{UNITS}/quorad-edge@{name}.service.d"
+    drop_ins = _drop_ins(name)
     if pipe:
         text = _fill("edge", "pipe.conf", PROGRAM=_program("edge"), PIPE=_quote(pipe, "$%"))
         files.append(File(f"{drop_ins}/pipe.conf", text, editable=False))
@@ -60,6 +60,18 @@ def edge_files(name: str, site: str, pipe: str | None, devices: Iterable[str] = 
         text = _fill("edge", f"{kind}.conf")
         files.append(File(f"{drop_ins}/{kind}.conf", text, editable=False))
     return files
+
+
+def disabled_pipe_files(name: str, root: Path) -> list[File]:
+    """Blank an earlier pipe's drop-in, if there is one, or it would override the new source."""
+    path = f"{_drop_ins(name)}/pipe.conf"
+    if not (root / path).exists():
+        return []
+    return [File(path, "# This radar is no longer on a pipe.\n", editable=False)]
+
+
+def _drop_ins(name: str) -> str:
+    return f"{UNITS}/quorad-edge@{name}.service.d"
 
 
 def fusion_files(site: str) -> list[File]:
