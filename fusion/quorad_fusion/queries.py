@@ -20,7 +20,7 @@ MAX_INBOX = 16  # queries; the asker repeats one that is dropped
 # Seconds that the connection stays open after a query; longer than the asker's default --patience.
 LINGER = 15.0
 NO_MODELS = "the fusion service keeps no models; give it --state DIR"
-NO_HISTORY = "the fusion service keeps no history; give it --state DIR"
+NO_HISTORY = "the fusion service keeps no history; give it --state DIR, and --history-days above 0"
 
 
 class QueryServer:

@@ -39,10 +39,9 @@ def test_a_notifier_speaks_once_for_each_change(tmp_path, monkeypatch, abstract)
         notifier = Notifier()
         for _ in range(3):
             notifier.alive()
-            notifier.status("a\nSTOPPING=1")
         notifier.ready()
-        heard = [systemd.recv(100) for _ in range(3)]
-    assert heard == [b"WATCHDOG=1", b"STATUS=a\\nSTOPPING=1", b"READY=1"]
+        heard = [systemd.recv(100) for _ in range(2)]
+    assert heard == [b"WATCHDOG=1", b"READY=1"]
     notifier.ready()  # nobody listens now, and that must not stop a service
 
 
@@ -63,6 +62,7 @@ def test_a_unit_is_sound_and_hardened(tmp_path, arguments, unit):
         result = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
         assert "quorad" not in result.stderr
+    print(result.stdout.strip().splitlines()[-1])  # the exposure, for bench.figures
 
 
 def test_installing_again_keeps_what_the_user_wrote(tmp_path):

@@ -113,7 +113,7 @@ class Pipe(Source):
 
 def open_source(_address: str, options: SourceOptions) -> Source:
     name, speed = "standard input", options.speed
-    options.refuse(name, "variable")
+    options.refuse(name, "variable", "table")
     # Python cannot exit while another thread waits in a buffered read.
     unbuffered = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
     acquisition, chunks = open_stream(unbuffered, options.like_the_model())

@@ -13,9 +13,9 @@ from quorad_edge.sources import aborts
 from quorad_edge.sources.driven import NO_SAMPLES, Driven
 from quorad_edge.sources.driver import Driver
 from quorad_edge.sources.health import Health
-from quorad_edge.sources.stream import Start
+from quorad_edge.sources.stream import READING_OPTIONS, Start
 
-NOT_FOR_RADIOS = ("format", "variable", "channels", "speed", "kind")
+NOT_FOR_RADIOS = (*READING_OPTIONS, "channels", "wait")
 # Seconds off the air after the receiver has clipped. The backoff doubles, so that a receiver that
 # keeps clipping is soon spared nearly all of the time.
 FIRST_BACKOFF, MAX_BACKOFF = 2.0, 60.0

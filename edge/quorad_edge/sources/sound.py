@@ -18,7 +18,7 @@ from quorad.recordings.channels import choose_columns, live_columns, to_iq
 from quorad_edge.sources.driven import Driven
 from quorad_edge.sources.driver import BlockClock, RadioError, Read, Reception
 from quorad_edge.sources.health import LineHealth
-from quorad_edge.sources.stream import BLOCK_SECONDS, SourceOptions, sleep_until
+from quorad_edge.sources.stream import BLOCK_SECONDS, READING_OPTIONS, SourceOptions, sleep_until
 
 try:
     import sounddevice
@@ -128,7 +128,7 @@ def _probe(index: int, rate: float) -> tuple[int, ...]:
 
 
 def open_source(address: str, options: SourceOptions) -> Driven:
-    options.refuse("a sound card", "format", "variable", "speed", "kind")
+    options.refuse("a sound card", *READING_OPTIONS, "wait")
     device, reading = _find(address.removeprefix("sound:").strip()), options.reading
     index, most = device["index"], device["max_input_channels"]
     rate = reading.rate or device["default_samplerate"]

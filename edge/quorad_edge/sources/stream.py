@@ -20,6 +20,11 @@ BLOCK_SECONDS = 0.05
 # Seconds without input that make a pipe or a board faulty; a judgement, which allows for a writer
 # that buffers.
 SILENT_AFTER = 3.0
+# These say how to read a file or a pipe, so no device has a use for them.
+READING_OPTIONS = (
+    *("format", "variable", "table", "kind", "shape", "speed"),
+    *("sweep-rate", "band", "range-step", "axes", "antenna", "max-range", "max-doppler"),
+)
 
 
 class SourceOptions(NamedTuple):

@@ -78,7 +78,7 @@ def command(context: click.Context, file: str | None, root: Path) -> None:
     "settings",
     multiple=True,
     metavar="NAME.KEY=VALUE",
-    help="A setting of a radar, or of fusion.",
+    help="A setting of a radar, or of fusion. An empty VALUE removes it.",
 )
 @click.option("--revoke", "revoked", multiple=True, metavar="NAME", help="Lock a radar out.")
 @site_option
@@ -103,7 +103,7 @@ def whole_site(
     """
     plan = _plan_in(folder, hub, site, broker)
     for name in revoked:
-        plan.revoke(name)
+        plan.revoke(name, stays=any(name == added for added, _, _ in radars))
     for name, source, carrier in radars:
         plan.add(name, source, carrier)
     for setting in settings:

@@ -26,7 +26,9 @@ def expectation(scores: Mapping[str, Any]) -> str:
     """Put training's scores and forecast into sentences. Scores from 0.1.0 have no range."""
     sentences = []
     if scores["accuracy"] is not None:
-        text = f"Ready-cut takes of a new {scores['left_out']} got {percent(scores['accuracy'])}"
+        unit = scores["left_out"]
+        which = "that were left out" if unit == "take" else f"of a new {unit}"
+        text = f"Ready-cut takes {which} got {percent(scores['accuracy'])}"
         if (spread := scores["spread"]) and spread["deviation"]:
             text += (
                 f"; the {len(scores['people'])} people left out got {percent(spread['lowest'])} to "

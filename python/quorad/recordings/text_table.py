@@ -52,7 +52,7 @@ class Column(NamedTuple):
     unit: str
 
 
-def _seconds(parts: Sequence[Any]) -> Any:
+def _seconds(parts: Sequence[float] | NDArray[Any]) -> Any:
     """Adds up a clock's hours, minutes and seconds, as numbers or as arrays."""
     return sum(part * 60**place for place, part in enumerate(reversed(parts)))
 

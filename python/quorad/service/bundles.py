@@ -16,6 +16,7 @@ FORMAT = 1
 HUB, OPERATOR = "fusion", "operator"  # any other name is a radar's
 MAX_BYTES = 1 << 20
 PIPE = "pipe:"  # a source that is a shell command
+_MARK = "  # from the bundle"  # ends a config's line, so that a later bundle can withdraw it
 
 Settings = dict[str, str | float | bool]
 
@@ -108,11 +109,13 @@ class Bundle:
 
 
 def _with_settings(config: str, settings: Mapping[str, object]) -> str:
-    """Return the config's text with these settings in place of any lines that set them."""
+    """Return the config's text with these settings, in place of the last bundle's."""
 
     def key_of(line: str) -> str:
         return re.sub("[ _]", "-", line.partition("=")[0].strip().lower())
 
-    kept = [line for line in config.splitlines() if key_of(line) not in settings]
-    own = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
-    return "".join(f"{line}\n" for line in (*kept, *own))
+    by_hand = (line for line in config.splitlines() if not line.endswith(_MARK))
+    lines = [line for line in by_hand if key_of(line) not in settings]
+    for key, value in settings.items():
+        lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}{_MARK}")
+    return "".join(f"{line}\n" for line in lines)

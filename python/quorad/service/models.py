@@ -37,9 +37,9 @@ class Models(Generic[Kind]):
         try:
             model = self._from_file()
         except (InputError, OSError) as error:
-            if not (self.store and self.store.index.order):
+            if not (self.store and self.store.index.current):
                 raise
-            log.error("running the deployed model, since --model cannot be used: %s", error)
+            log.error("running the last good model, since --model cannot be used: %s", error)
             model = None
         if not (self.store and current) or (model and model.id == self.store.index.current):
             return model

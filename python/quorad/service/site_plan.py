@@ -80,19 +80,25 @@ class SitePlan:
         own |= {"source": source, "carrier": carrier}
 
     def set(self, name: str, key: str, value: str | float | bool) -> None:
+        """Change a setting of a radar or of fusion. An empty value removes it."""
         own = self.fusion if name == HUB else self.radars.get(name)
         if own is None:
             raise InputError(f"--set {name}.{key}: name {', '.join(self.radars)} or {HUB}")
         if key in (*self.shared, "radar", "user", "deploy-key", "ca-file"):
             raise InputError(f"--set {name}.{key}: the bundle itself sets {key}")
-        own[key] = value
+        if value != "":
+            own[key] = value
+        elif key in ("source", "carrier") or own.pop(key, None) is None:
+            raise InputError(f"--set {name}.{key}=: {name} has no such setting to remove")
 
-    def revoke(self, name: str) -> None:
-        """Remove a radar with its settings. On the site's own broker, its password goes too."""
-        if self.radars.pop(name, None) is None:
+    def revoke(self, name: str, stays: bool) -> None:
+        """Withdraw a radar's password on the site's own broker, and remove it unless it `stays`."""
+        if name not in self.radars:
             raise InputError(f"the site has no radar {name}; it has {', '.join(self.radars)}")
+        if not stays:
+            del self.radars[name]
         if self.key:
-            del self.passwords[name]
+            self.passwords.pop(name, None)
 
     def save(self, folder: Path) -> dict[Path, Bundle]:
         """Write the plan and every machine's bundle into `folder`, and return the bundles."""

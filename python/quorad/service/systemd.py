@@ -7,10 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from quorad.console.output import plain
-
 FEEDS = 10  # notifications within the watchdog's deadline, so that a few late ones do no harm
-MAX_STATUS = 500  # characters; systemd ignores a datagram over 4096 bytes
 
 
 def credential(name: str) -> Path | None:
@@ -29,7 +26,6 @@ class Notifier:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._gap = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6 / FEEDS
         self._feed_at = 0.0 if self._gap else math.inf
-        self._status = ""
 
     def ready(self) -> None:
         self._send("READY=1")
@@ -39,12 +35,6 @@ class Notifier:
         if (now := time.monotonic()) >= self._feed_at:
             self._feed_at = now + self._gap
             self._send("WATCHDOG=1")
-
-    def status(self, text: str) -> None:
-        """The line that `systemctl status` shows."""
-        if text != self._status:
-            self._status = text
-            self._send(f"STATUS={plain(text)[:MAX_STATUS]}")
 
     def _send(self, line: str) -> None:
         if self._address:

@@ -92,6 +92,8 @@ USRP = ["--source", "usrp:addr=127.0.0.11", "--carrier", "5.8e9"]
         ([*PIPE, "--capture-rate", "500"], "needs --captures"),
         ([*USRP, "--format", "cu8", "--speed", "2"], "no use for --format, --speed"),
         (["--source", "serial:loop://", "--swap-iq", "--rx-gain", "15"], "--swap-iq, --rx-gain"),
+        ([*USRP, "--table", "rows", "--wait", "9"], "no use for --table, --wait"),
+        (["--source", "serial:loop://", "--max-range", "3"], "no use for --max-range"),
         (["--source", "serial:loop://", "--carrier", "24e9"], "carrier of 24000 MHz"),
         (["--source", "TAKES", "--tx-gain", "0"], "no use for --tx-gain"),
         (["--source", "TAKE", "--carrier", "5.76e9"], "5750 MHz when it was recorded"),

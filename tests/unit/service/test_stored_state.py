@@ -43,3 +43,11 @@ def test_a_site_and_a_bundle(stored):
     assert SitePlan.load(stored).radars["left"]["carrier"] == 5.76e9
     bundle = Bundle.decode((stored / "left.bundle").read_bytes(), "it")
     assert "etc/quorad/edge-left.toml" in [file.path for file in bundle.files(stored)]
+
+
+def test_the_last_good_model_outlives_a_damaged_file_and_a_restart(tmp_path):
+    path = tmp_path / "site.quorad"
+    shutil.copy(ROOT / "tests/format2/room.quorad", path)
+    good = Models(path, tmp_path / "state", load_model).load()
+    path.write_bytes(b"half a copy")
+    assert Models(path, tmp_path / "state", load_model).load().id == good.id

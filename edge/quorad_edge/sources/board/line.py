@@ -9,7 +9,7 @@ import serial
 from quorad.acquisition import Acquisition
 from quorad.errors import InputError
 from quorad_edge.sources.board.frames import Deframer, Frame
-from quorad_edge.sources.stream import SourceOptions
+from quorad_edge.sources.stream import READING_OPTIONS, SourceOptions
 
 BAUD = 115_200
 POLL = 0.25  # seconds that a read may block: one of the board's heartbeats
@@ -56,18 +56,6 @@ class SerialLine:
 
 def open_source(address: str, options: SourceOptions) -> SerialLine:
     name = "a board, which sends only votes at its own pace,"
-    options.refuse(
-        name,
-        "rate",
-        "format",
-        "swap-iq",
-        "variable",
-        "channels",
-        "rx-gain",
-        "tx-gain",
-        "captures",
-        "keep-motions",
-        "previews",
-        "speed",
-    )
+    of_signals = "rate", "swap-iq", "channels", "rx-gain", "tx-gain"
+    options.refuse(name, *READING_OPTIONS, *of_signals, "captures", "keep-motions", "previews")
     return SerialLine(address, options.described(name, Acquisition()).carrier)
