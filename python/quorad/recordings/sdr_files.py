@@ -44,7 +44,7 @@ def open_described(path: Path) -> Stored | None:
     if len(head) == _SDRANGEL.size and zlib.crc32(head[:-4]) == _SDRANGEL.unpack(head)[-1]:
         return _sdrangel(path, head)
     if path.suffix.lower() == ".sdriq":
-        raise InputError(f"{path}: the header is damaged; mend it with SDRangel's rescuesdriq")
+        raise InputError(f"{path}: the header is damaged, so the rate and sample size are unknown")
     if named := _GQRX.search(path.name):
         whole = [ByteRange(0, path.stat().st_size)]
         return replace(
