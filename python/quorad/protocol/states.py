@@ -27,13 +27,14 @@ def state_of(
 def problem_of(name: str, state: State, status: RadarStatus, model: str) -> str:
     """Say why an online radar in this state does not vote; empty if nothing keeps it."""
     theirs = f"model {status.model}" if status.model else "no model"
+    no_bits = "training gave it no bits" if status.model else "no model has been deployed"
     return {
         State.TWO_AGENTS: two_agents(name),
         State.FAULTY: status.fault,
         State.OTHER_MODEL: f"runs {theirs}, not {model}; its votes are ignored",
         State.NOT_LIVE: "it replays while other radars are live, so its votes are ignored; "
         "check its --source, --speed and --rate",
-        State.NO_BITS: "training gave it no bits, so it does not vote",
+        State.NO_BITS: f"{no_bits}, so it does not vote",
     }.get(state, "")
 
 
