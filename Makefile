@@ -9,7 +9,7 @@ BUILD_FILES := $(filter-out core/tests/% core/example/%,$(C_FILES)) pyproject.to
 	CMakeLists.txt core/CMakeLists.txt python/binding/CMakeLists.txt
 STRICT := -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: demo test test-quick bench lint test-core test-arm test-install test-arm-wheel firmware fuzz fuzz-readers clean
+.PHONY: demo test test-quick test-newest wheel figures bench lint test-core test-arm test-install test-arm-wheel firmware fuzz fuzz-readers clean
 # Two pips must not write to one environment.
 .NOTPARALLEL:
 
@@ -23,8 +23,21 @@ test: $(VENV)/built $(VENV)/with-dev
 test-quick: $(VENV)/built $(VENV)/with-dev
 	$(BIN)/pytest -n auto --dist worksteal tests/unit
 
+# The unit tests on the newest Python of conda-forge. Needs micromamba; and libhdf5-dev and
+# pkg-config, while h5py has no wheel for that Python. Compiling scikit-image would take too long.
+NEWEST := build/newest
+test-newest:
+	rm -rf $(NEWEST)
+	micromamba create --quiet --yes --prefix ./$(NEWEST)/python --channel conda-forge python
+	PIP_ONLY_BINARY=scikit-image SKBUILD_BUILD_DIR=$(NEWEST)/cmake \
+		$(MAKE) test-quick PYTHON=$(NEWEST)/python/bin/python VENV=$(NEWEST)/venv
+
 bench: $(VENV)/built $(VENV)/with-bench
 	$(BIN)/python -m bench
+
+# Every figure in the docs. QUORAD_DATA is the folder of real recordings.
+figures: $(VENV)/built $(VENV)/with-dev $(VENV)/with-bench
+	$(BIN)/python -m bench.figures $(QUORAD_DATA)
 
 lint: $(VENV)/built $(VENV)/with-dev
 	$(BIN)/ruff check
@@ -66,10 +79,16 @@ emulate-%: $(VENV)/with-dev
 	$(BIN)/cmake --build build/$*
 	$(BIN)/ctest --test-dir build/$* --output-on-failure -j 2
 
-# What a user gets from pip and from cmake --install. PACKAGE is anything that pip can build.
+# A manylinux wheel, in dist/. PACKAGE is anything that pip can build.
 PACKAGE ?= .
-test-install: $(VENV)/built $(VENV)/with-dev
-	QUORAD_PACKAGE='$(PACKAGE)' $(BIN)/pytest .ci/test_install.py
+wheel: $(VENV)/with-dev
+	rm -rf build/wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel '$(PACKAGE)'
+	$(BIN)/auditwheel repair --wheel-dir dist build/wheel/*.whl
+
+# What a user gets from that wheel and from cmake --install, the tutorials included.
+test-install: $(VENV)/built wheel
+	$(BIN)/pytest .ci/test_install.py .ci/test_tutorials.py
 
 # A wheel for a 64-bit Raspberry Pi, in dist/, and its agent under qemu-user. Needs Debian 12.
 test-arm-wheel: $(VENV)/built $(VENV)/with-dev

@@ -10,7 +10,7 @@ from quorad import load_model
 
 ROOT = Path(__file__).parents[1]
 SYSTEM = ROOT / "build/arm-wheel/root"
-PLATFORMS = ("linux_aarch64", "manylinux2014_aarch64", "manylinux_2_28_aarch64")
+PLATFORMS = ("manylinux2014_aarch64", "manylinux_2_27_aarch64", "manylinux_2_28_aarch64")
 # A Raspberry Pi 4's processor.
 PYTHON = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", SYSTEM, SYSTEM / "usr/bin/python3.11"]
 

@@ -1,15 +1,10 @@
 """What a user gets from pip and from `cmake --install`, used outside the checkout."""
 
 import json
-import os
 import re
 import subprocess
-import sys
-import sysconfig
 import tomllib
-import venv
 import zipfile
-from pathlib import Path
 from urllib.request import urlopen
 
 import click
@@ -18,29 +13,9 @@ import pytest
 import soundfile
 
 from brokers import wait_until
+from installs import install, run
+from places import ROOT
 from quorad.cli import quorad
-
-ROOT = Path(__file__).parents[1]
-PIP = (sys.executable, "-m", "pip", "--quiet")
-
-
-def run(*command, cwd=ROOT, status=0):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stderr if status else done.stdout
-
-
-def install(folder, *arguments):
-    venv.create(folder, symlinks=True)
-    run(*PIP, "--python", folder / "bin/python", "install", *arguments)
-    return folder / "bin"
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    run(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, os.environ.get("QUORAD_PACKAGE", "."))
-    return next(folder.glob("*-cp311-abi3-*.whl"))
 
 
 @pytest.fixture(scope="module")
@@ -50,18 +25,17 @@ def plain(wheel, tmp_path_factory):
 
 def test_the_wheel_holds_the_packages_files_and_no_others(wheel):
     tracked = run("git", "ls-files", "python/quorad", "edge", "fusion").splitlines()
-    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    files = [entry.filename for entry in zipfile.ZipFile(wheel).infolist() if not entry.is_dir()]
+    packed = {name for name in files if ".dist-info/" not in name}
     assert packed == {"quorad/_core.abi3.so", *(name.partition("/")[2] for name in tracked)}
 
 
-def test_the_wheel_runs_the_demo_in_an_empty_folder(wheel, tmp_path_factory, tmp_path):
-    programs = install(tmp_path_factory.mktemp("workstation"), "--no-deps", wheel)
-    # Borrows SciPy and the rest. Python reads no .pth file there, so the checkout stays unseen.
-    packages = next(programs.parent.glob("lib/*/site-packages"))
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("platlib"))
-    where = "from quorad import _core; print(_core.__file__)"
-    assert run(programs / "python", "-c", where, cwd=tmp_path).startswith(str(packages))
-    output = run(programs / "quorad", "demo", "--speed", "0", cwd=tmp_path)
+def test_the_wheel_is_for_any_linux_with_glibc_2_28(wheel):
+    assert int(re.search(r"-cp311-abi3-manylinux_2_(\d+)_", wheel.name)[1]) <= 28
+
+
+def test_the_wheel_runs_the_demo_in_an_empty_folder(workstation, tmp_path):
+    output = run(workstation / "quorad", "demo", "--speed", "0", cwd=tmp_path)
     assert re.search(r"The radars sent [1-9]", output)
     assert not list(tmp_path.iterdir())
 

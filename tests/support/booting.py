@@ -110,8 +110,11 @@ class Systemd:
         return self.run("systemctl", *arguments)
 
     def run(self, *command):
-        command = ["nsenter", "-t", str(self._pid), "-a", *command]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+        return subprocess.check_output(self.inside(*command), text=True).strip()
+
+    def inside(self, *command):
+        """The words that run a command in systemd's namespaces."""
+        return ["nsenter", "-t", str(self._pid), "-a", *command]
 
     def show(self, unit, name):
         return self.control("show", unit, "--value", "-p", name)

@@ -1,7 +1,6 @@
 """The manual against the code: its examples run, its options exist and its links resolve."""
 
 import dataclasses
-import doctest
 import re
 import shlex
 import shutil
@@ -15,6 +14,7 @@ import soundfile
 from click.testing import CliRunner
 from nbclient import NotebookClient
 
+from manual import BLOCK
 from places import ROOT
 from quorad import simulation
 from quorad.cli import quorad
@@ -25,7 +25,6 @@ from quorad_fusion.cli import command as fusion
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 PROGRAMS = {"quorad": quorad, "quorad-edge": edge, "quorad-fusion": fusion}
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 LABELS = ["push", "clap"]
 
@@ -155,17 +154,6 @@ def given(tmp_path_factory):
     return folder
 
 
-class NearEnough(doctest.OutputChecker):
-    """Another processor rounds otherwise, which may change one take's decision."""
-
-    FRACTION = re.compile(r"\d\.\d+")
-
-    def check_output(self, want, got, _flags):
-        wanted, given = ([float(n) for n in self.FRACTION.findall(text)] for text in (want, got))
-        same_words = self.FRACTION.split(want) == self.FRACTION.split(got)
-        return same_words and given == pytest.approx(wanted, abs=0.07)
-
-
 def test_the_notebook_runs(tmp_path):
     notebook = nbformat.read(ROOT / "docs/example.ipynb", 4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
@@ -189,20 +177,16 @@ def run_example(words):
 def test_examples_run(page, given, tmp_path, monkeypatch):
     """In the page's order and in one folder, so each example finds what the earlier ones made."""
     monkeypatch.chdir(tmp_path)
-    text, names = page.read_text(), {}
+    text = page.read_text()
     shutil.copytree(given, tmp_path, dirs_exist_ok=True)
     if "simulate takes" in text:
         shutil.rmtree("takes")
     elif "operator.toml" in text or "--radar left" in text:  # the takes are a site's
         shutil.rmtree("takes")
         shutil.copytree("check", "takes")
-    if page.name == "wall-maps.md":
+    if page.name == "range-radars.md":
         run_example(["quorad", "wall", "simulate", "sweeps.npz", "--takes", "1"])
     for language, script in BLOCK.findall(text):
-        if language == "pycon":
-            example = doctest.DocTestParser().get_doctest(script, names, page.name, None, 0)
-            assert not doctest.DocTestRunner(NearEnough()).run(example, clear_globs=False).failed
-            names = example.globs
         if language == "python" and "gnuradio" not in script:  # test_recipes.py runs that one
             exec(script, {})
         for words in command_lines(script) if language == "sh" else ():

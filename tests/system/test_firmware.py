@@ -135,6 +135,8 @@ def test_the_board_votes_as_the_host_does_within_its_budgets(model, emulate):
         assert figures["RAM needed"] <= 96 * 1024
         assert figures["stack used"] < figures["stack reserved"]
         assert 1e5 < figures["instructions"] / scene.duration <= 10e6
+        print(f"{radar}, {scene.duration:.0f} s: {figures}")
+    print(f"{steps.count(0)} of {len(steps)} votes equal the host's")
     assert len(steps) >= 100 and max(steps) <= 1 and steps.count(0) >= 0.99 * len(steps)
 
 
@@ -169,7 +171,9 @@ def test_the_small_model_is_nearly_as_accurate(model, room_model):
     def accuracy(model):
         return np.mean([o.verdict.label == o.truth for o in Trial.of(model, unseen).outcomes()])
 
-    assert accuracy(model) >= accuracy(load_model(room_model)) - 0.02
+    small, full = accuracy(model), accuracy(load_model(room_model))
+    print(f"the small model names {small:.1%}, the full one {full:.1%}")
+    assert small >= full - 0.02
 
 
 def test_noise_costs_only_the_frames_that_it_hits(live_line):

@@ -73,7 +73,7 @@ def test_a_radar_of_an_earlier_model_is_removed(mosquitto, spawn, room_model):
 
 
 def test_the_manual_s_automation_fires_on_a_clap_alone(live_site):
-    text = (ROOT / "docs/monitoring.md").read_text()
+    text = (ROOT / "docs/operating.md").read_text()
     [trigger] = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])["triggers"]
     live_site.start_all("--cooldown", 1, "--min-confidence", 0.5)
     wait_until(lambda: len(live_site.observer.payloads("/decision")) > len(GESTURES), "a round")

@@ -1,83 +1,26 @@
 """`quorad install site` and its bundles, as docs/deploying.md uses them."""
 
-import ctypes.util
 import getpass
 import json
-import re
-import shutil
 import subprocess
-import sys
-import time
 import tomllib
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from bench.live_room import LiveRoom
-from booting import Systemd
-from brokers import lack, wait_until
-from n210.control import Emulator, address_of
-from places import ROOT
+from brokers import wait_until
 from quorad.cli import quorad
 from quorad.mqtt.broker import Broker
-from quorad.mqtt.link import probe
 from quorad.service.mosquitto import password_file
 from quorad.simulation import Room
 
-NAMES = {"left": "radar1", "right": "radar2", "back": "radar3"}
 LEFT = ("--radar", "left", "usrp:addr=192.168.10.2", "5.76e9")
-# All machines are this one.
-SHELL = f"""set -eo pipefail; cd /run/t; PATH={Path(sys.executable).parent}:$PATH
-sudo() {{ "$@"; }}; ssh() {{ shift; "$@"; }}; scp() {{ :; }}
-"""
 
 
 def install(*arguments):
     result = CliRunner().invoke(quorad, ["install", *map(str, arguments)])
     return str(result.exception) if result.exit_code else ""
-
-
-def test_the_manual_s_commands_give_a_live_and_secured_site(tmp_path, room_model, observe):
-    if not ctypes.util.find_library("uhd"):
-        lack("libuhd")
-    steps = (ROOT / "docs/deploying.md").read_text().split("## 3.")[1].split("## Other")[0]
-    commands = (
-        "".join(re.findall(r"```sh\n(.*?)```", steps, re.DOTALL)).replace("\\\n", "").splitlines()
-    )
-    assert len(commands) <= 20 and not re.search("sudoedit|nano", steps)
-    (tmp_path / "etc").mkdir()
-    (tmp_path / "etc/hosts").write_text("127.0.0.1 localhost hub.local\n")
-    shutil.copy(room_model, tmp_path / "site.quorad")
-    with Systemd(tmp_path) as systemd, Emulator() as emulator:
-        for command in commands[:-1]:  # the last is the monitor
-            for index, (name, radar) in enumerate(NAMES.items()):
-                command = command.replace(name, radar).replace("192.168.10.2", address_of(index), 1)
-            if not re.match("quorad (record|train)", command):  # test_whole_site.py records
-                systemd.run(
-                    "bash",
-                    "-c",
-                    SHELL
-                    + command
-                    + " --seconds 2 --json | head -1 || true" * ("scope" in command),
-                )
-        password = (tmp_path / "operator.password").read_text().strip()
-        login = Broker("mqtts", "127.0.0.1", 8883, "operator", password, tmp_path / "broker.crt")
-        operator = observe(login, "quorad/default/capture/request")
-
-        def states():
-            return [r["state"] for r in operator.latest("fusion/status").get("radars", {}).values()]
-
-        wait_until(lambda: states() == ["voting"] * 3, "the radars")
-        time.sleep(3)  # the detectors learn their floors
-        emulator.play("push")
-        assert wait_until(lambda: operator.json("decision"), "a decision")[0]["label"] == "push"
-        assert "refused" in probe(Broker("mqtts", "127.0.0.1", 8883, ca_file=login.ca_file), None)
-
-        systemd.run("bash", "-c", SHELL + "quorad install site --revoke radar3")
-        wait_until(lambda: "refused user radar3" in systemd.log(), "the refusal")
-        wait_until(lambda: states() == ["voting"] * 2, "the others")
-        assert password not in systemd.log()
 
 
 def test_bundles_are_private_and_a_second_run_keeps_every_secret_and_setting(tmp_path):
@@ -106,7 +49,13 @@ def test_bundles_are_private_and_a_second_run_keeps_every_secret_and_setting(tmp
     assert before.strip() not in (folder / "door.bundle").read_text()
 
     assert not install("site", folder, "--revoke", "left", *LEFT)
-    assert json.loads((folder / "left.bundle").read_text())["password"] != before.strip()
+    renewed = json.loads((folder / "left.bundle").read_text())
+    assert renewed["password"] != before.strip() and renewed["settings"]["rx-gain"] == 20
+
+    assert not install("site", folder, "--set", "left.rx-gain=")
+    assert not install("--bundle", folder / "left.bundle", "--root", root)
+    settings = tomllib.loads(config.read_text())
+    assert "rx-gain" not in settings and settings["tx-gain"] == 3
 
 
 @pytest.mark.parametrize(
@@ -119,6 +68,7 @@ def test_bundles_are_private_and_a_second_run_keeps_every_secret_and_setting(tmp
         (["--radar", "door", "pipe:cat", "24e9"], "door.rate"),
         (["--set", "left.rx-gian=3"], "did you mean rx-gain"),
         (["--set", "lift.rx-gain=3"], "name left"),
+        (["--set", "left.carrier="], "no such setting"),
         (["--revoke", "lift"], "no radar lift"),
         (["--user", "me"], "joins a --broker"),
     ],

@@ -1,7 +1,6 @@
 """`listen`, `scope --source` and `record --source`, none of which needs a broker."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -13,10 +12,7 @@ import numpy as np
 import pytest
 
 from brokers import PATIENCE, wait_until
-from places import ROOT
 from quorad import simulation
-from quorad.datasets import load_dataset
-from sound_card import SoundCard
 
 ROOM = simulation.Room.spread_out()
 LABELS = ["push", "clap", "circle", "push"]
@@ -125,35 +121,3 @@ def test_a_slip_is_named(network, room_model, arguments, cause):
     done = quorad("listen", room_model, *arguments.split(), stdin=subprocess.DEVNULL)
     assert done.returncode == 2
     assert cause in done.stderr.splitlines()[-1]
-
-
-def test_a_module_on_a_sound_card_gets_from_nothing_to_live_decisions(spawn, tmp_path):
-    """By the tutorial's own commands, at a quicker pace."""
-    page = (ROOT / "docs/sound-card.md").read_text()
-    scope, record, train, listen = (
-        line.split() for line in re.findall(r"^quorad (.*)", page, re.M)
-    )
-    with SoundCard(tmp_path) as card:
-        inside = {"env": os.environ | card.environment, "cwd": tmp_path}
-        assert "0: USB" in quorad("scope", "--source", "sound:PCH", **inside).stderr
-        seen = quorad(*scope, "--count=2", "--json", **inside).stdout.splitlines()[1]
-        assert json.loads(seen)["radars"]["radar0"]["problem"] == ""
-
-        pace = "--countdown=0.5", "--seconds=2", "--json"
-        recorder = spawn("quorad", *record, *pace, **PIPES | inside)
-        for event in map(json.loads, recorder.stdout):
-            if event["event"] == "go":
-                card.play(event["label"])
-        assert recorder.wait() == 0, recorder.stderr.read()
-        assert not load_dataset(tmp_path / "takes")[0].clips["radar0"].acquisition.complex
-        assert quorad(*train, **inside).returncode == 0
-
-        listener = spawn("quorad", *listen, **PIPES | inside)
-        await_line(listener.stderr, "radar0: voting")
-        for label in ("clap", "push", "clap"):
-            time.sleep(2)
-            card.play(label)
-            assert listener.stdout.readline().split()[1] == label
-    await_line(listener.stderr, "the sound card")
-    listener.terminate()
-    assert listener.wait(PATIENCE) == 0

@@ -124,6 +124,7 @@ def test_road_recordings_give_what_training_promised(tmp_path):
     write_sheet(tmp_path / "labels.csv", ("file", "label", "start", "stop"), rows)
     dataset = load_dataset(tmp_path)
     stream = score_sessions(train(dataset), dataset)
+    print(stream)
     assert stream["motions"] == 15 and stream["right"] >= 13 / 15 and stream["false_alarms"] <= 2
 
 
