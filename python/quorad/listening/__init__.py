@@ -23,7 +23,7 @@ def chunks_of(recording: Recording) -> Iterator[Chunk]:
 
 
 def find_motions(radar: RadarModel, recording: Recording) -> Iterator[Motion]:
-    """Refuses an unfit recording at once, then reads it only as motions are asked for."""
+    """Yields a recording's motions with their votes. An unfit one is refused at the call."""
     recording = recording.read_like(radar.acquisition)
     recording.check_readable()
     radar.check_signal(str(recording.path), recording.acquisition)

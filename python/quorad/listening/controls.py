@@ -13,7 +13,7 @@ class Controls:
         self._fired: dict[str, float] = {}
 
     def apply(self, decision: Decision) -> Decision | None:
-        """None if the same class has fired within the cooldown."""
+        """Makes an unsure decision unknown, and drops a class that repeats within the cooldown."""
         if decision.label == UNKNOWN or decision.confidence < self._min_confidence:
             return replace(decision, label=UNKNOWN, confidence=0.0)
         if abs(decision.time - self._fired.get(decision.label, -math.inf)) < self._cooldown:

@@ -102,8 +102,11 @@ class _LongMotions:
         return since
 
     def is_fragment(self, label: str, since: float, few_voted: bool) -> bool:
-        """A radar may see in fragments a long motion that the others see whole. If none saw it
-        whole, a class that is named twice is a quick repeat."""
+        """Whether these votes are only on a fragment of the motion just before.
+
+        A radar may see in fragments a long motion that the others see whole. If none saw it whole,
+        a class that is named twice is a quick repeat.
+        """
         before, self._few_voted = self._few_voted, few_voted
         if abs(since) > self._longest / 2:
             return False
@@ -112,7 +115,10 @@ class _LongMotions:
         return self._names_parts and label == self._label and few_voted != before
 
     def needs_decision(self, label: str, since: float, continues: bool) -> bool:
-        """One piece of a long motion can look like anything, so a new label needs two in a row."""
+        """Whether a part gets a decision: it starts a motion, or confirms a new class.
+
+        One piece of a long motion can look like anything, so a new class needs two in a row.
+        """
         steady, self._piece_label = label == self._piece_label, label
         goes_on = continues and since <= CONTINUES_WITHIN * self._longest
         if goes_on and not (steady and self._is_news(label)):
@@ -182,7 +188,7 @@ class Gatherer:
     def overdue(self) -> dict[str, float]:
         """The radars that a decision is held for, and up to when each must be heard."""
         held = (group for group in reversed(self._open) if group.deadline <= self._now)
-        return {radar: group.deadline for group in held for radar in self._unheard(group)}
+        return {radar: group.deadline for group in held for radar in self._lagging_radars(group)}
 
     def add(self, cast: Cast, now: float, alignment: Alignment = ALIGNED) -> list[Decision]:
         """Take a vote that arrives at `now`."""
@@ -200,7 +206,7 @@ class Gatherer:
             # Radars vote in order: once all have voted on a motion, earlier ones get no more.
             overtaken = overtaken or self.awaited <= group.ballots.keys()
             overdue = group.extended or group.deadline <= now
-            if overtaken or (overdue and (due or not self._waits(group, now))):
+            if overtaken or (overdue and (due or not self._keeps_waiting(group, now))):
                 due.append(group)
         return [decision for group in reversed(due) if (decision := self._close(group))]
 
@@ -208,17 +214,21 @@ class Gatherer:
         """Note that a radar's clock has started afresh."""
         self._latest.pop(radar, None)
 
-    def _waits(self, group: _Group, now: float) -> bool:
+    def _keeps_waiting(self, group: _Group, now: float) -> bool:
         held = now < group.deadline + LONGEST_HOLD
-        return self._extend(group, now) or (held and bool(self._unheard(group)))
+        return self._extend_if_unknown(group, now) or (held and bool(self._lagging_radars(group)))
 
-    def _unheard(self, group: _Group) -> list[str]:
+    def _lagging_radars(self, group: _Group) -> list[str]:
+        """The radars with no vote in the group whose links may still bring one."""
         missing = self.awaited - group.ballots.keys()
         return [name for name in missing if self.heard_until.get(name, math.inf) < group.deadline]
 
-    def _extend(self, group: _Group, now: float) -> bool:
-        """A radar that sees only the start of a motion votes early, and does not know it. Unknown
-        is never urgent, so it waits for the radars that may still be watching."""
+    def _extend_if_unknown(self, group: _Group, now: float) -> bool:
+        """Extends the deadline once if the verdict is unknown; true if time remains.
+
+        A radar that sees only the start of a motion votes early, and does not know it. Unknown is
+        never urgent, so it waits for the radars that may still be watching.
+        """
         if not (group.extended or self._runs) and self._fuse(group.ballots).label == UNKNOWN:
             group.deadline += self._longest / 2
         group.extended = True
@@ -259,7 +269,10 @@ class Gatherer:
         return reason
 
     def _nearest(self, cast: Cast, middle: float, slack: float) -> _Group | None:
-        """A radar's second vote on a motion is on a fragment of it, unless it continues."""
+        """The nearest group that the vote can join, if any.
+
+        A radar's second vote near a group is on a fragment of that motion, unless it continues.
+        """
 
         def reach(group: _Group) -> float:
             if cast.radar not in group.middles:
@@ -277,6 +290,7 @@ class Gatherer:
         return min(near, key=distance, default=None)
 
     def _close(self, group: _Group) -> Decision | None:
+        """Fuses a group's votes. None if the motion has had its decision already."""
         self._open.remove(group)
         group.decided = True
         ballots = dict(sorted(group.ballots.items()))

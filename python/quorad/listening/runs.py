@@ -38,6 +38,7 @@ class Runs:
         self._began, self._last = 0.0, -math.inf
 
     def add(self, middle: float, ballots: Ballots) -> ClassRun | None:
+        """Takes one window's ballots, and returns a decision if one is due."""
         if abs(middle - self._last) > _PAUSE * self._stride:
             self._recent.clear()
             self._decided, self._length = UNKNOWN, 0
@@ -63,7 +64,7 @@ class Runs:
         )
 
     def _smoothed(self) -> Ballots:
-        """A radar knows the motion if it knew half of its windows."""
+        """Averages each radar's recent ballots; None if it knew under half of the windows."""
         smoothed: dict[str, Ballot] = {}
         for radar in sorted({radar for _, ballots in self._recent for radar in ballots}):
             own = [ballots[radar] for _, ballots in self._recent if radar in ballots]

@@ -17,19 +17,21 @@ _FLOAT = 4
 
 
 def described_features(kernels: int) -> int:
-    """Novelty is judged on the features of each view's first kernels."""
+    """How many features novelty is judged on: those of each view's first kernels."""
     return VIEW_COUNT * POOLS * min(math.ceil(kernels / 2), _MOST_DESCRIBED_KERNELS)
 
 
 @dataclass(frozen=True)
 class Budget:
+    """Picks the numbers of kernels and of principal axes that fit in `kb`; None is no limit."""
+
     kb: int | None
     classes: int
     centres: int  # one more than the classes, if there are motions to ignore
     radars: int = 1
 
     def size(self, kernels: int, axes: int) -> int:
-        """Bytes, with so many kernels for each view, in the layout that quorad.h gives."""
+        """The block's size in bytes, with so many kernels a view; quorad.h gives the layout."""
         headers: int = ffi.sizeof("quorad_header") + ffi.sizeof("quorad_refinements")
         features = VIEW_COUNT * kernels * POOLS
         discriminant = (self.centres - 1) * (features + 1 + self.centres)

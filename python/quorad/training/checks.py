@@ -19,9 +19,9 @@ from quorad.training.settings import TrainSettings
 FEWEST_TAKES = 2  # of a class: one to fit and one to leave out
 
 
-_GLANCE = 64  # samples
+_QUICK_KEY_SAMPLES = 64  # samples
 
-_Held = tuple[Take, Clip]
+_TakeClip = tuple[Take, Clip]
 
 
 def check_trainable(dataset: Dataset, settings: TrainSettings) -> None:
@@ -73,7 +73,7 @@ def is_silent(dataset: Dataset, radar: str) -> bool:
 
 
 def _is_flat(clip: Clip) -> bool:
-    values = _whole(clip)
+    values = _values_of(clip)
     return bool(np.abs(values - values.flat[0]).max() < MIN_PEAK)
 
 
@@ -112,33 +112,34 @@ def _check_alike(clips: list[Clip], settings: TrainSettings) -> None:
 
 
 def _find_copies(takes: Iterable[Take]) -> Iterator[tuple[Take, Take]]:
-    """Pairs of an earlier and a later take. Only clips that look alike are read whole."""
+    """Yields (earlier, later) takes with equal clips. Only likely pairs are read whole."""
     clips = ((take, clip) for take in takes for clip in take.clips.values())
-    for alike in _groups(clips, _glance):
+    for alike in _groups(clips, _quick_key):
         for (first, clip), *others in _groups(alike, _digest):
-            values = _whole(clip)
+            values = _values_of(clip)
             if (values != values.flat[0]).any():  # two silences are no copies
                 yield from ((first, take) for take, _ in others if take is not first)
 
 
-def _whole(clip: Clip) -> NDArray[Any]:
+def _values_of(clip: Clip) -> NDArray[Any]:
     return clip.values if isinstance(clip, Map) else clip.read()
 
 
-def _groups(clips: Iterable[_Held], key: Callable[[Clip], Hashable]) -> list[list[_Held]]:
+def _groups(clips: Iterable[_TakeClip], key: Callable[[Clip], Hashable]) -> list[list[_TakeClip]]:
     groups = defaultdict(list)
     for take, clip in clips:
         groups[key(clip)].append((take, clip))
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _glance(clip: Clip) -> Hashable:
+def _quick_key(clip: Clip) -> Hashable:
+    """A few values from the clip's middle, which rule out most pairs as copies."""
     if isinstance(clip, Map):
         return bytes(clip.values[0, clip.values.shape[1] // 2].tobytes())
     middle = (clip.start + clip.stop) // 2
-    some = clip.recording.read(middle, min(middle + _GLANCE, clip.stop))
+    some = clip.recording.read(middle, min(middle + _QUICK_KEY_SAMPLES, clip.stop))
     return clip.stop - clip.start, some.tobytes()
 
 
 def _digest(clip: Clip) -> Hashable:
-    return hashlib.sha256(_whole(clip).tobytes()).digest()
+    return hashlib.sha256(_values_of(clip).tobytes()).digest()

@@ -35,14 +35,14 @@ class FrontEnd:
         return self.isolate or bool(self.frame_rate)
 
     def frames_in(self, iq: IQ, source: str) -> int:
-        """Refuses samples that make none."""
+        """The number of STFT frames in the samples. Refuses samples that make none."""
         window = self.framing.window
         if len(iq) < window:
             raise InputError(f"{source} is shorter than one window, {window / self.rate:.3g} s")
         return (len(iq) - window) // self.framing.hop + 1
 
     def spectrogram(self, iq: IQ) -> Floats:
-        """[frame, bin]"""
+        """The STFT's magnitudes within the band, as [frame, bin]."""
         extractor = Extractor(self.framing, Recipe(FeatureKind.MAP, 1, False, 1, 1), len(iq))
         frames: Floats = extractor.map(iq)[0]
         return frames
@@ -56,13 +56,13 @@ class Corpus:
     cache: dict[Any, Any] = field(repr=False)
 
     def sampled(self, most: int) -> Self:
-        """At most so many takes, chosen without their labels."""
+        """A fixed random subset of at most `most` takes, chosen without their labels."""
         kept = sample(len(self.clips), most)
         return replace(self, clips=[self.clips[index] for index in kept], rows=self.rows[kept])
 
     @property
     def recorded(self) -> list[Samples]:
-        """The clips, unless they are ready-made maps."""
+        """The clips that hold samples, as opposed to ready-made maps."""
         return [clip for clip in self.clips if isinstance(clip, Samples)]
 
     @property
@@ -70,6 +70,7 @@ class Corpus:
         return [clip for clip in self.clips if isinstance(clip, Map)]
 
     def samples(self, clip: Samples, front: FrontEnd, keep: bool = True) -> IQ:
+        """A clip cleaned and resampled to the working rate; `keep` caches the result."""
         key = clip, front.rate, front.isolate and any(clip.room), front.cleaning
         iq = self.cache[key] if key in self.cache else take_samples(clip, *key[1:])
         if keep:
@@ -78,6 +79,7 @@ class Corpus:
         return iq
 
     def frames(self, front: FrontEnd) -> list[int]:
+        """The number of frames in each clip."""
         return [
             clip.heard(front.isolate).shape[1]
             if isinstance(clip, Map)

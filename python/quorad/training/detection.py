@@ -16,17 +16,21 @@ from quorad.training.frame_streams import FrameStreams
 from quorad.training.front_ends import lie_in_rest
 from quorad.training.long_recordings import Excerpt, fitted_to_spans
 
+# These are judgements, checked as a whole on simulated streams and not one by one.
 _TAKES = 300
 _THRESHOLD = 10.0  # dB: noise alone stays below
 _BELOW_WEAKEST = 30.0  # dB: fainter than this beside the weakest motions is only fidgeting
 _PAUSE = 0.5  # seconds: motions this far apart are two
 _SPLITS = (0.25, 0.3, 0.35, 0.45, 0.6, 0.8, 1.2)  # seconds; each delays the decision
 _PATIENCES = (0.4, 0.5, 0.6, 0.8, 1.2)
-_WHOLES = (0.65, 0.5, 0.8, 0.35)  # of the usual length
+_WHOLE_SHARES = (0.65, 0.5, 0.8, 0.35)  # of the usual length
 _SLOWER = 1.4  # a new person may take this much longer than anyone trained
 _LEAST_MEMORY = 4.0
 _STEADY_MEMORY = 60.0
 _ANY_LENGTH = 600.0
+_PAUSE_MARGIN = 1.15  # a new take may pause this much longer than a trained one
+_JOIN_COST = 0.5  # beside a cut, which costs 1: few motions follow each other so closely
+_SPLIT_COST, _PATIENCE_COST = 0.3, 0.02  # for each second; every decision waits out the split
 _STRIDES = 0.6  # each window has one of every other radar within half a stride
 
 _Interval = tuple[float, float]
@@ -47,11 +51,16 @@ def fit_detectors(
     heard: Mapping[str, Sequence[Excerpt]],
     streams: Mapping[str, FrameStreams],
 ) -> DetectorFit:
-    """`corpora` hold only the takes of trained classes."""
+    """Fits each radar's detector, and the site's tolerance for grouping votes.
+
+    `corpora` hold only the takes of trained classes; `heard` are the long recordings.
+    """
     recorded = {name: front for name, front in fronts.items() if front.rate}
-    fits = [_of_frames(name, own, fronts[name].slides) for name, own in streams.items()]
+    fits = [_fit_to_frames(name, own, fronts[name].slides) for name, own in streams.items()]
     if recorded:
-        fits.append(_of_samples({name: corpora[name] for name in recorded}, recorded, paper, heard))
+        fits.append(
+            _fit_to_samples({name: corpora[name] for name in recorded}, recorded, paper, heard)
+        )
     return DetectorFit(
         dict.fromkeys(corpora, Detection())
         | {n: d for fit in fits for n, d in fit.detections.items()},
@@ -60,20 +69,23 @@ def fit_detectors(
     )
 
 
-def _of_frames(name: str, streams: FrameStreams, slides: bool) -> DetectorFit:
+def _fit_to_frames(name: str, streams: FrameStreams, slides: bool) -> DetectorFit:
     if slides:
         return DetectorFit({name: streams.sliding}, _STRIDES * streams.sliding.piece / SLIDES)
     return DetectorFit({name: streams.cutting}, _tolerance(streams.lengths, streams.cutting))
 
 
 def _tolerance(lengths: ArrayLike, detection: Detection) -> float:
-    """Less than the middles of two brief motions lie apart."""
+    """How far apart the middles of votes on one motion may lie, in seconds.
+
+    It is less than the middles of two brief motions in a row lie apart.
+    """
     return min(
         0.7 * (float(np.quantile(np.asarray(lengths), 0.02)) + _PAUSE), detection.longest / 2
     )
 
 
-def _of_samples(
+def _fit_to_samples(
     corpora: Mapping[str, Corpus],
     fronts: Mapping[str, FrontEnd],
     paper: bool,
@@ -86,7 +98,7 @@ def _of_samples(
         steady = Detection(_THRESHOLD, 0, _STEADY_MEMORY, _SPLITS[1], 0, seconds / 2, seconds)
         return DetectorFit(dict.fromkeys(corpora, steady), seconds / 2)
 
-    probes = {name: _probe(corpus, fronts[name]) for name, corpus in corpora.items()}
+    probes = {name: _probe_takes(corpus, fronts[name]) for name, corpus in corpora.items()}
     extents = _extents([bursts for _, bursts, _ in probes.values()])
     if extents and (paper or lie_in_rest(corpora, fronts)):
         lengths = np.array([stop - start for start, stop in extents.values()])
@@ -101,7 +113,7 @@ def _of_samples(
     )
     detections = {}
     for name, (threshold, bursts, _) in probes.items():
-        split, whole, patience = _endings(bursts, extents, usual, smear)
+        split, whole, patience = _fit_endings(bursts, extents, usual, smear)
         own = replace(
             common,
             threshold=threshold,
@@ -115,8 +127,11 @@ def _of_samples(
     return DetectorFit(detections, _tolerance(lengths, common), echoes)
 
 
-def _probe(corpus: Corpus, front: FrontEnd) -> tuple[float, _Bursts, list[float]]:
-    """One radar's threshold, what passes it, and each take's peak."""
+def _probe_takes(corpus: Corpus, front: FrontEnd) -> tuple[float, _Bursts, list[float]]:
+    """Runs a detector with no hangover over one radar's takes.
+
+    Returns the threshold in dB, each take's bursts above it, and each take's peak.
+    """
     corpus = corpus.sampled(_TAKES)
     clips = zip(corpus.rows.tolist(), corpus.recorded, strict=True)
     takes = {row: corpus.samples(clip, front) for row, clip in clips}
@@ -141,7 +156,7 @@ def _probe(corpus: Corpus, front: FrontEnd) -> tuple[float, _Bursts, list[float]
 
 
 def _extents(seen: list[_Bursts]) -> dict[int, _Interval]:
-    """Each motion as all radars together saw it: one alone may catch only its fastest part."""
+    """Each take's start and stop over all radars: one alone may see only its fastest part."""
     spans = defaultdict(list)
     for bursts in seen:
         for row, own in bursts.items():
@@ -150,19 +165,22 @@ def _extents(seen: list[_Bursts]) -> dict[int, _Interval]:
 
 
 def _joined(spans: list[_Interval]) -> _Interval:
-    """The longest span, unless the others overlap it: files need not begin together."""
+    """The longest span, widened by those that overlap it: files need not begin together."""
     start, stop = max(spans, key=lambda span: span[1] - span[0])
     near = [span for span in spans if span[0] < stop and span[1] > start]
     return min(first for first, _ in near), max(last for _, last in near)
 
 
-def _endings(
+def _fit_endings(
     bursts: _Bursts, extents: Mapping[int, _Interval], usual: float, smear: float
 ) -> tuple[float, float, float]:
-    """The split, whole and patience that cut the fewest takes in two, and would join the fewest to
-    a motion that follows after _PAUSE. Of equals, the one that decides soonest."""
+    """Fits the hangover, the quiet that ends a motion, as (split, whole, patience).
+
+    The best cuts the fewest takes in two, would join the fewest to a motion that follows after
+    _PAUSE, and decides soonest.
+    """
     if not bursts:
-        return _SPLITS[0], _WHOLES[0] * usual, _PATIENCES[0]
+        return _SPLITS[0], _WHOLE_SHARES[0] * usual, _PATIENCES[0]
     pauses = np.array(
         [
             (row, before[1] - own[0][0], after[0] - before[1])
@@ -170,18 +188,21 @@ def _endings(
             for before, after in pairwise(own)
         ]
     ).reshape(-1, 3)
+    paused_takes, seconds_before, pause_seconds = pauses.T
     spans = np.array([(own[0][0], own[-1][1]) for own in bursts.values()])
+    # The start and end of a motion that this radar misses lengthen the gap that it sees.
     unseen = np.clip((spans - [extents[row] for row in bursts]) * [1, -1], 0, _PAUSE)
     gaps = _PAUSE - smear / 2 + unseen[:, 1] + np.roll(unseen[:, 0], 1)
 
     def cost(split: float, whole: float, patience: float) -> float:
-        def wait(lengths: Doubles) -> Doubles:
+        def hangover(lengths: Doubles) -> Doubles:
             return np.where(lengths < whole, max(patience, split), split)
 
-        cut = len(np.unique(pauses[1.15 * pauses[:, 2] >= wait(pauses[:, 1]), 0]))
-        joined = np.count_nonzero(gaps < wait(spans[:, 1] - spans[:, 0]))
-        # Few motions follow so closely, and other radars' votes make up for some cuts.
-        return (cut + joined / 2) / len(bursts) + 0.3 * split + 0.02 * patience
+        ends_early = _PAUSE_MARGIN * pause_seconds >= hangover(seconds_before)
+        cut = len(np.unique(paused_takes[ends_early]))
+        joined = np.count_nonzero(gaps < hangover(spans[:, 1] - spans[:, 0]))
+        errors = (cut + _JOIN_COST * joined) / len(bursts)
+        return errors + _SPLIT_COST * split + _PATIENCE_COST * patience
 
-    options = product(_SPLITS, [share * usual for share in _WHOLES], _PATIENCES)
+    options = product(_SPLITS, [share * usual for share in _WHOLE_SHARES], _PATIENCES)
     return min(options, key=lambda option: cost(*option))

@@ -21,10 +21,10 @@ _SHARE_OF_TAKES = 0.9
 _HEADROOM = 1.2  # for people who move faster
 _USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is still flat
 _LOWEST_RATE = 250
-_BLIND_RATE = 4000  # where no motion shows
+_FALLBACK_RATE = 4000  # where no motion shows
 _FEWEST_BINS = 6  # to each side
 _STEADY = 0.75  # the envelope's low over its high
-_MOST = 0.85  # of the takes
+_LEAKING_SHARE = 0.85  # of the takes
 _LINE_TAKES, _LINE_RATE = 24, 2000
 _LEAKAGE_SHARE, _LEAKAGE_SPREAD = 0.95, 20  # of the power; Hz
 
@@ -36,16 +36,19 @@ def window_near(samples: float, most: float) -> int:
 
 
 def working_rate(recorded: float, reaches: list[float], least: float = 0) -> float:
-    """The recorded rate over 1, 2, 3, 4, 6, 8, 12...: few steps, so that folds mostly agree."""
+    """The lowest rate that holds every radar's Doppler reach, given in Hz.
+
+    It is the recorded rate over 1, 2, 3, 4, 6, 8, 12...: few steps, so that folds mostly agree.
+    """
     rates = (reach / _USABLE_BAND for reach in reaches if math.isfinite(reach))
-    needed = max(max(rates, default=_BLIND_RATE), least, _LOWEST_RATE)
+    needed = max(max(rates, default=_FALLBACK_RATE), least, _LOWEST_RATE)
     factors = [base << shift for base in (1, 3) for shift in range(19)]
     factor = max((factor for factor in factors if recorded / factor >= needed), default=1)
     return float(np.float32(recorded / factor))
 
 
 def band_of(reach: float, rate: float, window: int, is_complex: bool) -> tuple[int, int]:
-    """The first bin and the number of bins."""
+    """The first bin and the number of bins that cover `reach` Hz to each side of 0."""
     side = max(math.ceil(min(reach / rate, 0.5) * window), _FEWEST_BINS)
     # One real channel has a mirror image below 0 Hz.
     first = -min(side, window // 2) if is_complex else 0
@@ -53,22 +56,25 @@ def band_of(reach: float, rate: float, window: int, is_complex: bool) -> tuple[i
 
 
 def cleaning_for(corpus: Corpus) -> int:
-    """The carrier is followed only where it is leakage: steady, nearly all the power of most takes,
-    and at much the same frequency whatever moves. An echo alone can also be one steady line."""
+    """Chooses the cleaner's flags for one radar.
+
+    The carrier is followed only where it is leakage: steady, nearly all the power of most takes,
+    and at much the same frequency whatever moves. An echo alone can also be one steady line.
+    """
     clips = corpus.sampled(_LINE_TAKES).recorded
     if not (clips and clips[0].acquisition.complex):
         return BRIDGE_JUMPS
     shares, lines = np.array([_strongest_line(clip) for clip in clips]).T
     lines = lines[shares > _LEAKAGE_SHARE]
     leaks = (
-        len(lines) >= _MOST * len(clips)
+        len(lines) >= _LEAKING_SHARE * len(clips)
         and np.ptp(np.quantile(lines, [0.1, 0.9])) < _LEAKAGE_SPREAD
     )
     return BRIDGE_JUMPS + FOLLOW_CARRIER * bool(leaks)
 
 
 def _strongest_line(clip: Samples) -> tuple[float, float]:
-    """Its share of the power, or 0 if it is not steady, and its frequency."""
+    """The strongest spectral line's share of the power, and its Hz; zeros if unsteady."""
     rate = clip.rate / max(clip.rate // _LINE_RATE, 1)
     iq = resample(clip.read(), clip.rate, rate)
     low, high = np.quantile(np.abs(iq), [0.02, 0.98]) if len(iq) else (0, 0)
@@ -82,7 +88,7 @@ def _strongest_line(clip: Samples) -> tuple[float, float]:
 
 
 def doppler_reach(corpus: Corpus, cleaning: int = 0) -> float:
-    """In Hz. Infinite if nothing stands out from the noise."""
+    """The highest Doppler shift of the motions in Hz; infinite if only noise shows."""
     corpus = corpus.sampled(_TAKES)
     clips = corpus.recorded
     lowest = min(clip.rate for clip in clips)

@@ -47,14 +47,14 @@ class Classifier(ClassifierMixin, _OfTakes):  # type: ignore[misc]
 
     @classmethod
     def from_model(cls, model: Model, rate: float | None = None) -> Self:
-        """One that is already fitted, such as a site's."""
+        """Wraps a trained model, such as a site's, as a fitted classifier."""
         fitted = cls(rate)
         fitted.model_, fitted.classes_ = model, np.unique(model.classes)
         fitted._names = fitted.classes_.tolist()
         return fitted
 
     def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
-        """`groups` are the people. A take labelled "unknown" is a motion to ignore."""
+        """Trains on X. `groups` are the people; a take labelled "unknown" is one to ignore."""
         bits = self.bits
         bits = None if bits is None else as_whole("bits", bits, 1, MAX_BITS * MAX_RADARS)
         dataset = _labelled(X, y, groups, self.rate)
@@ -79,12 +79,12 @@ class Classifier(ClassifierMixin, _OfTakes):  # type: ignore[misc]
         return np.append(labels, min(-1, int(labels.min()) - 1))[winners]
 
     def predict_proba(self, X: Any) -> Doubles:
-        """[take, class], fused from the quantised votes. Even, if no radar knew the motion."""
+        """The fused quantised votes, [take, class]; even if no radar knew the motion."""
         polls = self._trial(X).sent
         return self.model_.rule.probabilities(polls)[:, self._columns()]
 
     def radar_proba(self, X: Any) -> Doubles:
-        """[take, radar, class], before quantising; 0 where a radar lacks the take."""
+        """Each radar's unquantised vote, [take, radar, class]; 0 if it lacks the take."""
         return self._trial(X).votes.probabilities[..., self._columns()]
 
     def sweep_bits(
@@ -139,7 +139,7 @@ class Features(TransformerMixin, _OfTakes):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Floats:
-        """[take, feature]"""
+        """Each take's scaled features, as [take, feature]."""
         check_is_fitted(self)
         bank = self.bank_
         if takes := self._takes(X):
@@ -173,7 +173,7 @@ def _is_ragged(X: Any) -> bool:
 
 
 def _takes_in(X: Any, rate: float | None) -> Sequence[Take]:
-    """Empty if X is one array, which goes through the core whole."""
+    """The takes in X; none if X is one regular array, which goes through the core whole."""
     if isinstance(X, Dataset):
         return X.takes
     if isinstance(X, list | tuple) and X and isinstance(X[0], Take):

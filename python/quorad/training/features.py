@@ -39,16 +39,17 @@ _PROBES = 128  # responses on which each kernel's threshold is set
 
 @dataclass(frozen=True, eq=False)
 class FeatureBank:
+    """One radar's feature extractor: its front end, recipe, kernels and scales."""
+
     front: FrontEnd
     recipe: Recipe
     kernels: NDArray[Any] = field(default_factory=lambda: NO_KERNELS)
     scale: Floats | None = None  # evens the features out for the ridge; the weights absorb it
-    blur: float = (
-        0  # cells, of plain features; draws neighbouring weights together, and they absorb it
-    )
+    # The Gaussian's width in cells, for plain features. The weights absorb it too.
+    blur: float = 0
 
     def of_map(self, frames: Floats) -> Floats:
-        """Scaled, from [frame, value]."""
+        """The scaled features of one map [frame, value]."""
         extractor = Extractor(self.front.framing, self.recipe, len(frames), self.kernels)
         values = np.empty(extractor.count, np.float32)
         planes = frames.reshape(len(frames), self.recipe.planes, -1).swapaxes(0, 1)
@@ -56,12 +57,12 @@ class FeatureBank:
         return values if self.scale is None else values * self.scale
 
     def of_corpus(self, corpus: Corpus) -> Floats:
-        """Scaled, as [take, feature]."""
+        """The scaled features of every take, as [take, feature]."""
         values = corpus.features(self.front, self.recipe, self.kernels)
         return values if self.scale is None else values * self.scale
 
     def of_array(self, signals: NDArray[Any], rate: float | None) -> Floats:
-        """The same from samples [take, sample] at that rate, or maps [take, kind, frame, bin]."""
+        """The scaled features of samples [take, sample] or maps [take, kind, frame, bin]."""
         front = self.front
         if rate and signals.ndim == 2:
             signals = resample_takes(signals, rate, front.rate, front.cleaning)
@@ -71,7 +72,10 @@ class FeatureBank:
         return values if self.scale is None else values * self.scale
 
     def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """The blur is symmetric, so weights @ blurred(features) is blurred(weights) @ features."""
+        """Blurs each row over time and bins.
+
+        The blur is symmetric, so weights @ blurred(features) is blurred(weights) @ features.
+        """
         if not self.blur:
             return rows
         cells, smooth = self._cells(), rows.copy()
@@ -104,9 +108,9 @@ def plain_features(corpus: Corpus, front: FrontEnd) -> FeatureBank:
 def view_features(
     corpus: Corpus, front: FrontEnd, count: int, seed: int
 ) -> tuple[FeatureBank, Floats]:
-    """`count` kernels on each view, and every take's values. No label is seen.
+    """Draws `count` kernels for each view, and returns them with every take's features.
 
-    Radars get different seeds, so that they make different mistakes.
+    No label is seen. Radars get different seeds, so that they make different mistakes.
     """
     recipe = _recipe(corpus, front, FeatureKind.VIEW_CHANNELS, VIEW_TIMES)
     bands = min(max(_BANDS_IN_ALL // recipe.planes, _FEWEST_BANDS), front.framing.bins)
@@ -130,13 +134,16 @@ def view_features(
 def _draw_kernels(
     channels: Floats, recipe: Recipe, count: int, rng: np.random.Generator
 ) -> NDArray[Any]:
-    """`channels` is [take, channel, time]."""
+    """Draws random convolutional kernels over `channels` [take, channel, time].
+
+    As in MiniRocket, each kernel's threshold is a quantile of its responses to the data.
+    """
     spread = channels.std((0, 2), dtype=float)
     units = _units(spread, recipe)
     # A band that is nearly always empty is drawn less often.
-    liveliness = spread / units + 1e-9
+    variability = spread / units + 1e-9
     families = count // SIBLINGS
-    inputs = rng.choice(len(spread), (families, KERNEL_INPUTS), p=liveliness / liveliness.sum())
+    inputs = rng.choice(len(spread), (families, KERNEL_INPUTS), p=variability / variability.sum())
     kernels = np.zeros(count, KERNEL)
     kernels["channel"] = inputs.repeat(SIBLINGS, 0)
     kernels["dilation"] = rng.integers(1, MAX_DILATION + 1, families).repeat(SIBLINGS)
@@ -157,7 +164,7 @@ def _draw_kernels(
 
 
 def _units(spread: NDArray[np.float64], recipe: Recipe) -> NDArray[np.float64]:
-    """Each summary has its own unit; a plane's bands share one, or empty bands would be noise."""
+    """Each channel's scale. A plane's bands share one, or empty bands would be mostly noise."""
     units = spread.copy()
     bands = units[:-1].reshape(recipe.planes, -1)[:, : recipe.bands]
     bands[:] = np.sqrt(np.square(bands).mean(1, keepdims=True))

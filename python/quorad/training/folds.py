@@ -25,7 +25,10 @@ def group_folds(groups: Sequence[Hashable]) -> Labels:
 
 
 def stratified_folds(labels: Labels) -> Labels:
-    """Each class in consecutive runs: neighbouring takes are alike, and would flatter the score."""
+    """Splits each class into consecutive runs, one a fold.
+
+    Neighbouring takes are alike, so folds drawn at random would flatter the score.
+    """
     folds = np.empty(len(labels), np.intp)
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
@@ -60,7 +63,7 @@ def share_rare_classes(folds: Labels, labels: Labels) -> Labels:
 
 
 def folds_of(labels: Labels, groups: ArrayLike | None) -> Labels:
-    """For an estimator: whole groups, if there are any, and no class in one fold alone."""
+    """Cross-validation folds for an estimator: by group if given, and no class in just one."""
     folds = stratified_folds(labels) if groups is None else group_folds(np.ravel(groups).tolist())
     if len(folds) != len(labels):
         raise InputError(f"{len(labels)} samples cannot have {len(folds)} groups")
@@ -80,7 +83,10 @@ def sample(count: int, most: int) -> Labels:
 
 
 def person_weights(takes: Sequence[Take], classes: int) -> Doubles:
-    """Each person's takes of a class count together as much as the busiest person's usually do."""
+    """Sample weights under which, in each class, every person counts alike.
+
+    One person's takes of a class add up to the busiest person's mean number of takes a class.
+    """
     people = Counter(take.person for take in takes)
     if len(people) < 2:
         return np.ones(len(takes))
@@ -89,15 +95,16 @@ def person_weights(takes: Sequence[Take], classes: int) -> Doubles:
     return np.asarray(max(people.values()) / classes / counts)
 
 
-def in_usual_folds(oddness: Doubles, folds: Labels) -> Flags:
-    """All takes but those of a person who is unlike the rest, such as the only left-handed one.
+def in_usual_folds(novelty: Doubles, folds: Labels) -> Flags:
+    """Marks all takes but those of an outlying person, such as the only left-handed one.
 
-    Left out, that person is far stranger than they, or the next like them, are to the final model.
+    Left out, that person looks far more novel than they would to the final model, and would loosen
+    any threshold that is set on them.
     """
     names = np.unique(folds)
     if len(names) >= _FOLDS_FOR_AN_OUTLIER:
-        own = folds == max(names, key=lambda name: np.median(oddness[folds == name]))
-        if np.quantile(oddness[own], 0.6) > np.quantile(oddness[~own], 0.95):
+        own = folds == max(names, key=lambda name: np.median(novelty[folds == name]))
+        if np.quantile(novelty[own], 0.6) > np.quantile(novelty[~own], 0.95):
             return np.asarray(~own)
     return np.ones(len(folds), bool)
 

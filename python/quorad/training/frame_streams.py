@@ -24,23 +24,23 @@ from quorad.training.rest import Rest, as_rows
 
 _THRESHOLDS = (6.0, 10.0, 15.0, 20.0, 30.0, 40.0)  # dB
 _SPLITS = (0.25, 0.4, 0.6, 0.9)  # seconds
-_DELAY = 0.03  # the merit that a second of waiting costs
+_DELAY_COST = 0.03  # the merit that a second of waiting costs
 _SLOWER = 1.4  # a new person may take this much longer than anyone trained
 _LEAST_MEMORY, _SLIDING_MEMORY = 8.0, 60.0  # seconds
 _MOST_SPANS = 300  # on which the detector is fitted
 _MOST_REELED = 800  # takes
 _MOST_WINDOWS, _MOST_BACKGROUNDS = 2400, 1200
 _CLEANLY_CUT = 0.8  # of the labelled spans, for the detector to be trusted with the cuts
-_ONE_LENGTH = 0.02
-_JOINED = 0.03
-_BRINK = 0.15  # of a span, at each end
+_ONE_LENGTH = 0.02  # deviation over mean, under which the takes count as one length
+_JOINED_SHARE = 0.03  # of the spans; if the detector joins more to a neighbour, the radar spots
+_EDGE_SHARE = 0.15  # of a span, at each end
 _SLICED = 0.25  # of the takes, that begin or end in motion, for them to be slices
-_HEARD = 0.95  # of the spans, which must open the gate for sliding windows
+_DETECTED_SHARE = 0.95  # of the spans, which must open the gate for sliding windows
 
 
 @dataclass(frozen=True, eq=False)
 class FrameStreams:
-    """One radar's long recordings, and reels of its other takes."""
+    """One radar's streams of frames: its long recordings, and its other takes joined up."""
 
     corpus: Corpus
     front: FrontEnd
@@ -52,7 +52,7 @@ class FrameStreams:
     def of(
         cls, dataset: Dataset, radar: str, corpus: Corpus, front: FrontEnd, folds: Labels
     ) -> "FrameStreams":
-        """`folds` are those of the data set's takes."""
+        """Collects one radar's streams. `folds` has an entry for each take of the data set."""
         takes = [dataset.takes[row] for row in corpus.rows]
         lengths = [take.clips[radar].seconds for take in takes if take.label != UNKNOWN]
         heard = excerpts(dataset.sessions, radar, front)
@@ -83,25 +83,30 @@ class FrameStreams:
             replace(common, threshold=threshold, split=split)
             for split, threshold in product(_SPLITS, _THRESHOLDS)
         )
-        return max(options, key=lambda o: merit(o, self.front, self.gestures) - _DELAY * o.split)
+        return max(
+            options, key=lambda o: merit(o, self.front, self.gestures) - _DELAY_COST * o.split
+        )
 
     @cached_property
     def sliding(self) -> Detection:
-        """Windows as long as the usual take, behind the highest gate that still lets them by."""
+        """The detector for sliding windows as long as the median take.
+
+        Its threshold is one step under the highest that still detects nearly all labelled spans.
+        """
         # A whole number of frames a step keeps all radars' steps alike.
         step = max(round(np.median(self.lengths) * self.front.frame_rate / SLIDES), 1)
         window = SLIDES * step / self.front.frame_rate
         common = Detection(memory=max(_SLIDING_MEMORY, 4 * window), longest=window, piece=window)
         shares = [
-            np.mean(self._finds(replace(common, threshold=threshold)).sum(1) > 0)
+            np.mean(self._count_detections(replace(common, threshold=threshold)).sum(1) > 0)
             for threshold in _THRESHOLDS
         ]
         # One step lower, for a person who is further away than any so far.
-        passing = int(np.sum(np.array(shares) >= _HEARD * np.median(shares[:3])))
+        passing = int(np.sum(np.array(shares) >= _DETECTED_SHARE * np.median(shares[:3])))
         return replace(common, threshold=_THRESHOLDS[max(passing - 2, 0)])
 
-    def _finds(self, detection: Detection) -> Doubles:
-        """[span, (its own, shared with another)]: how many motions are found in each."""
+    def _count_detections(self, detection: Detection) -> Doubles:
+        """Counts each span's detections, as [span, (its own, shared with another span)]."""
         counts = []
         for excerpt, _, times in found_in(self.gestures, detection, self.front):
             touches = overlaps(times, excerpt.spans) > 0
@@ -111,13 +116,13 @@ class FrameStreams:
 
     @cached_property
     def _cuts(self) -> Doubles:
-        return self._finds(self.cutting)
+        return self._count_detections(self.cutting)
 
     @property
     def needs_spotting(self) -> bool:
         """Whether the detector joins some of its motions. Spotting also finds look-alikes in
         everyday motion, so it is not done without need."""
-        return bool(np.mean(self._cuts[:, 1] > 0) > _JOINED)
+        return bool(np.mean(self._cuts[:, 1] > 0) > _JOINED_SHARE)
 
     @property
     def needs_sliding(self) -> bool:
@@ -140,7 +145,10 @@ class FrameStreams:
         return (found[index] for index in sample(len(found), _MOST_BACKGROUNDS))
 
     def windows(self) -> Iterator[tuple[Session, float, Floats]]:
-        """Those that the listener would vote on, at twice as many steps, each with its middle."""
+        """Yields the windows that the listener would vote on, at twice as many steps.
+
+        Each comes after its session and the time of its middle.
+        """
         rate, detection = self.front.frame_rate, self.sliding
         half = round(detection.piece * rate) // 2
         places = []
@@ -148,11 +156,11 @@ class FrameStreams:
             active = np.zeros(len(excerpt.iq), bool)
             for start, stop in np.rint(times * rate).astype(int):
                 active[max(start - half, 0) : stop + half] = True
-            # A window on the brink of an activity shows as much of what lies beyond.
+            # A window on the edge of an activity shows as much of what lies beyond.
             for start, stop in np.reshape(_trained(excerpt), (-1, 2)) * rate:
-                brink = _BRINK * (stop - start)
-                active[round(start) : round(start + brink)] = False
-                active[round(stop - brink) : round(stop)] = False
+                edge = _EDGE_SHARE * (stop - start)
+                active[round(start) : round(start + edge)] = False
+                active[round(stop - edge) : round(stop)] = False
             step = max(half // SLIDES, 1)
             places += [(excerpt, step * at) for at in np.flatnonzero(active[::step]).tolist()]
         for index in sample(len(places), _MOST_WINDOWS):
@@ -166,6 +174,7 @@ def _trained(excerpt: Excerpt) -> list[tuple[float, float]]:
 
 
 def _is_sliced(clip: Map) -> bool:
+    """Whether the take begins or ends in the middle of a motion."""
     frames = as_rows(clip.values)
     levels = np.maximum(frames - 2 * np.quantile(frames, 0.2), 0).sum(1)
     return bool(max(levels[0], levels[-1]) > 0.2 * levels.max())
@@ -174,7 +183,7 @@ def _is_sliced(clip: Map) -> bool:
 def _reels(
     dataset: Dataset, radar: str, corpus: Corpus, folds: Labels, pause: float
 ) -> list[Excerpt]:
-    """The takes that lie in no long recording, joined by rests: a reel for each fold."""
+    """Joins the takes that lie in no long recording into one stream a fold, with rests between."""
     in_sessions = {take for session in dataset.sessions for take in session.takes}
     loose = [n for n, row in enumerate(corpus.rows) if dataset.takes[row] not in in_sessions]
     rng, rest, maps = np.random.default_rng(0), Rest(corpus.sampled(60).maps), corpus.maps

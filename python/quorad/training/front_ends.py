@@ -39,7 +39,7 @@ def _of_maps(corpus: Corpus, settings: TrainSettings) -> FrontEnd:
 
 
 def _of_samples(corpora: Mapping[str, Corpus], settings: TrainSettings) -> dict[str, FrontEnd]:
-    """All radars share the rate and the STFT, so that they cut a motion alike."""
+    """Chooses the CW radars' front ends. All share a rate and an STFT, to cut motions alike."""
     clips = [clip for corpus in corpora.values() for clip in corpus.recorded]
     cleanings = {name: 0 if settings.paper else cleaning_for(own) for name, own in corpora.items()}
     reaches = {name: doppler_reach(corpus, cleanings[name]) for name, corpus in corpora.items()}
@@ -81,6 +81,7 @@ def lie_in_rest(corpora: Mapping[str, Corpus], fronts: Mapping[str, FrontEnd]) -
 
 
 def _rests(frames: Floats) -> bool:
+    """Whether a spectrogram begins and ends near its noise floor."""
     # Hum and fans are in every frame, and would hide the rise.
     levels = np.maximum(frames - 2 * np.quantile(frames, 0.2, 0), 0).sum(1)
     levels -= levels.min()

@@ -20,11 +20,11 @@ from quorad.training.settings import BITS_A_RADAR, TrainSettings
 # A calibrated softmax is mostly all but certain. A softer one uses more of a coarse lattice.
 _SOFTNESS = (1.0, 2.0, 4.0)
 _FINEST_FLOOR = 0.002
-COST = 0.005  # right answers that may become unknown; aimed under 1%, as new people vary more
+_REJECTION_COST = 0.005  # of right answers; well under 1%, as new people vary more
 _DRAWS = 4
 _SLACK = 0.8
-_ALONE, _MORE_THAN_ONE = 0.65, 0.33  # quorums for a site of three radars or more...
-_WARY_COST = 0.15  # ...as far as they cost no more of the right answers
+_LONE_QUORUM, _JOINT_QUORUM = 0.65, 0.33  # for a site of three radars or more...
+_STRICT_COST = 0.15  # ...as far as they cost no more of the right answers
 
 _MOST_STACKED = 1024  # values under a second LDA
 
@@ -79,7 +79,10 @@ def _books(panel: Opinions, bits: list[int], settings: TrainSettings) -> list[Co
 
 
 def _allocations(panel: Opinions, settings: TrainSettings) -> Iterator[list[int]]:
-    """Equal shares first, which lose least when a radar dies; then ever fewer, better radars."""
+    """Yields the bit allocations to try.
+
+    Equal shares come first, as they lose least when a radar dies; then ever fewer, better radars.
+    """
     separability = panel.separability
     radars, rank = len(separability), np.argsort(np.argsort(-separability))
     nearly_equal = 1 - 1e-6 * rank
@@ -91,6 +94,8 @@ def _allocations(panel: Opinions, settings: TrainSettings) -> Iterator[list[int]
 
 
 def fit_learned(panel: Opinions, settings: TrainSettings) -> Fusion:
+    """Fits the product rule, with the bits and the softness that give the least log loss."""
+
     def attempt(bits: list[int], softness: float) -> tuple[Doubles, float, Rule, Polls]:
         books = _books(panel, bits, settings)
         floors = np.array([max(0.5 / book.k, _FINEST_FLOOR) if book else 1 for book in books])
@@ -114,6 +119,7 @@ def fit_learned(panel: Opinions, settings: TrainSettings) -> Fusion:
 
 
 def _stacked(panel: Panel, settings: TrainSettings) -> Fusion:
+    """Fits the paper's strategy 1, in which fusion stacks the radars' LDA vectors."""
     polls = panel.vectors()
     centres = np.array([fit.lda.centres[: panel.classes] for fit in panel.fits])
     sharpness = np.array([fit.lda.sharpness for fit in panel.fits])
@@ -134,18 +140,22 @@ def _stacked(panel: Panel, settings: TrainSettings) -> Fusion:
 
 
 def with_quorums(rule: Rule, polls: Polls, labels: Labels, folds: Labels, in_streams: bool) -> Rule:
-    """One quorum for each number of voters, so that the cost holds whichever radars are missing."""
+    """Adds to the rule the support that a winner needs, or the decision is unknown.
+
+    Each number of voters has its own quorum, so that the cost holds whichever radars are missing.
+    """
     usual = in_usual_folds(-rule.support(polls, labels), folds)
     polls, labels = Polls._make(part[usual] for part in polls), labels[usual]
     most = int(polls.voted.sum(1).max())
     measured = np.unique(np.geomspace(1, most, 6).round().astype(int))
     # What only one of several radars hears, or knows, is more often a pet than a gesture.
-    wary = in_streams and most >= TRIMMED_FROM
-    quorums = [_quorum(rule, polls, labels, voters, wary) for voters in measured]
+    strict = in_streams and most >= TRIMMED_FROM
+    quorums = [_quorum(rule, polls, labels, voters, strict) for voters in measured]
     return replace(rule, quorums=np.interp(np.arange(len(rule.weights) + 1), measured, quorums))
 
 
-def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int, wary: bool) -> float:
+def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int, strict: bool) -> float:
+    """The quorum for so many voters, drawn at random. `strict` asks more, against false alarms."""
     rng = np.random.default_rng(0)
     rows = np.tile(np.arange(len(labels)), _DRAWS)
     polls, labels = some_voters(polls, rows, np.full(len(rows), voters), rng), labels[rows]
@@ -153,13 +163,15 @@ def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int, wary: bool) -
     support = np.sort(rule.support(polls, winners)[(winners == labels) & polls.knew.any(1)])
     if not len(support):
         return 0
-    affordable = int(COST * len(labels) - np.sum(polls.voted.any(1) & ~polls.knew.any(1)))
+    affordable = int(
+        _REJECTION_COST * len(labels) - np.sum(polls.voted.any(1) & ~polls.knew.any(1))
+    )
     # With so few takes, the next one could well be weaker than them all.
     least = support[0] / 2 if affordable < _DRAWS / 2 else support[: affordable + 1][-1]
     # One radar that is blocked or turned must not overrule the other; of more, it does not count.
     slack = _SLACK if voters >= TRIMMED_FROM else _SLACK * (voters - 1) / voters
     quorum = min(least, slack * np.median(support))
-    if wary:
-        wanted = _ALONE if voters == 1 else _MORE_THAN_ONE
-        quorum = max(quorum, min(wanted, np.quantile(support, _WARY_COST, method="lower")))
+    if strict:
+        wanted = _LONE_QUORUM if voters == 1 else _JOINT_QUORUM
+        quorum = max(quorum, min(wanted, np.quantile(support, _STRICT_COST, method="lower")))
     return float(quorum) - 1e-9

@@ -1,5 +1,8 @@
-"""What a radar will meet in a stream, made from its takes: the same motions as other people,
-other cuts and untidier rooms would show them, and near misses that it must not name."""
+"""Data augmentation: imitations of what a radar will meet in a stream, made from its takes.
+
+Copies show the same motions as other people, other cuts and untidier rooms would. Near misses are
+hard negatives, which the radar must not name. The random ranges are plausible values, not fits.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +33,7 @@ class Imitation(NamedTuple):
 
 
 class Imitator(ABC):
-    """Only takes of one fold are ever mixed."""
+    """Makes imitations from one radar's takes. It mixes only takes of the same fold."""
 
     most = 360  # copies, and as many near misses
 
@@ -41,7 +44,10 @@ class Imitator(ABC):
         self._echoes: dict[int, Floats] = {}
 
     def imitations(self, others: Sequence[Self] = ()) -> Iterator[Imitation]:
-        """Of each take in turn. No label is seen. `others` have other radars' takes."""
+        """Yields the copies and then the near misses, of each take in turn.
+
+        No label is seen. `others` are other radars' imitators, whose view a copy may borrow.
+        """
         rng = self._rng
         order = cycle(rng.permutation(len(self._folds)).tolist())
         near_misses = self._near_misses()
@@ -52,7 +58,7 @@ class Imitator(ABC):
                 echo = self._copy(self._view(take, others))
             else:
                 echo = near_misses[rng.integers(len(near_misses))](take)
-            yield Imitation(self._in_a_room(echo), take, number < copies)
+            yield Imitation(self._with_background(echo), take, number < copies)
 
     def _near_misses(self) -> list[Callable[[int], Floats]]:
         return [self._joined, self._mosaic, self._fragment, self._fragment]
@@ -63,11 +69,11 @@ class Imitator(ABC):
 
     @abstractmethod
     def _warped(self, echo: Floats, spread: float) -> Floats:
-        """At another pace."""
+        """The echo at a random pace, within a factor of exp(`spread`)."""
 
     @abstractmethod
-    def _in_a_room(self, echo: Floats) -> Floats:
-        """With rest around it."""
+    def _with_background(self, echo: Floats) -> Floats:
+        """The echo with rest before and after it, over the room's noise."""
 
     def _echo(self, take: int) -> Floats:
         if take not in self._echoes:
@@ -79,7 +85,7 @@ class Imitator(ABC):
         shares = np.minimum(self._rng.uniform(0, 3, 2), 1)
         return [int(frames) for frames in shares * _MARGIN * self._frame_rate]
 
-    def _spread(self, spread: float) -> float:
+    def _random_factor(self, spread: float) -> float:
         return float(np.exp(self._rng.uniform(-spread, spread)))
 
     def _part(self, echo: Floats, start: float, stop: float) -> Floats:
@@ -87,10 +93,14 @@ class Imitator(ABC):
         return echo[first : max(round(stop * len(echo)), first + 1)]
 
     def _neighbour(self, take: int) -> Floats:
+        """The echo of a random take of the same fold."""
         return self._echo(int(self._rng.choice(np.flatnonzero(self._folds == self._folds[take]))))
 
     def _view(self, take: int, others: Sequence[Self]) -> Floats:
-        """One who is left-handed, or faces another way, looks as they would to another radar."""
+        """The take's echo, or at times another radar's echo of it.
+
+        Someone who is left-handed, or faces another way, looks as they would to another radar.
+        """
         if others and self._rng.random() < _BORROWED:
             other = others[int(self._rng.integers(len(others)))]
             for same in np.flatnonzero(other._corpus.rows == self._corpus.rows[take]):
@@ -118,14 +128,14 @@ class Imitator(ABC):
         return np.concatenate([parts[0], pause, parts[1]], dtype=np.float32)
 
     def _mosaic(self, take: int) -> Floats:
-        """A motion that nobody made, of real pieces."""
+        """A near miss joined from pieces of real takes, some of them reversed."""
         starts = self._rng.uniform(0, 0.6, self._rng.integers(2, 5))
         pieces = [self._part(self._neighbour(take), start, start + 0.4) for start in starts]
         return np.concatenate([self._warped(p[:: self._rng.choice([-1, 1])], 0.5) for p in pieces])
 
 
 class DopplerImitator(Imitator):
-    """For a CW radar. Its echoes are in units of the noise."""
+    """Imitates a CW radar's spectrograms, in units of its noise."""
 
     def __init__(self, corpus: Corpus, front: FrontEnd, folds: Labels, seed: int) -> None:
         super().__init__(corpus, front, folds, seed)
@@ -138,7 +148,7 @@ class DopplerImitator(Imitator):
         self._noise = noise / noise.mean(0) * self._floor
 
     def _near_misses(self) -> list[Callable[[int], Floats]]:
-        return super()._near_misses() + [self._stranger] * 3
+        return super()._near_misses() + [self._slow_clutter] * 3
 
     def _isolated(self, take: int) -> Floats:
         frames = self._corpus.spectrogram(self._corpus.recorded[take], self._front)
@@ -149,24 +159,24 @@ class DopplerImitator(Imitator):
         return np.asarray(echo[max(active[0] - 1, 0) : active[-1] + 2])
 
     def _warped(self, echo: Floats, spread: float) -> Floats:
-        """At another pace, which also scales the Doppler, and with another reach."""
-        pace = self._spread(spread)
+        """The echo at a random pace, which also scales its Doppler, and a random reach."""
+        pace = self._random_factor(spread)
         times = np.linspace(0, len(echo) - 1, max(round(len(echo) / pace), 2))
-        places = self._bins / (pace * self._spread(spread)) - self._bins[0]
+        places = self._bins / (pace * self._random_factor(spread)) - self._bins[0]
         grid = np.meshgrid(times, places, indexing="ij")
         return np.asarray(map_coordinates(echo, grid, order=1, mode="grid-constant"))
 
-    def _stranger(self, take: int) -> Floats:
-        """Something slow, such as an animal or a curtain: a whole stir, or a cut from one."""
+    def _slow_clutter(self, take: int) -> Floats:
+        """A near miss like an animal or a curtain, either faded in and out or cut off."""
         echo = self._echo(take)
-        frames = max(round(len(echo) * self._spread(0.6)), 2)
+        frames = max(round(len(echo) * self._random_factor(0.6)), 2)
         swell = np.sin(np.linspace(0.1, np.pi - 0.1, frames, dtype=np.float32))[:, None]
         return np.asarray(
-            echo.max() * swell ** self._rng.integers(2) * self._line(frames, (0.7, 4))
+            echo.max() * swell ** self._rng.integers(2) * self._wandering_echo(frames, (0.7, 4))
         )
 
-    def _line(self, frames: int, periods: tuple[float, float]) -> Floats:
-        """A few scatterers whose speeds wander, with a peak of at most 1."""
+    def _wandering_echo(self, frames: int, periods: tuple[float, float]) -> Floats:
+        """The spectrogram of a few scatterers whose speeds wander, with a peak of 1."""
         rng, framing = self._rng, self._front.framing
         times = np.arange((frames - 1) * framing.hop + framing.window) / self._front.rate
         shape = 2, rng.integers(1, 4), 1
@@ -177,15 +187,15 @@ class DopplerImitator(Imitator):
         echo = self._front.spectrogram(iq if self._bins[0] else iq.real.astype(np.complex64))
         return np.asarray(echo / echo.max())
 
-    def _in_a_room(self, echo: Floats) -> Floats:
-        """With rest around it, and at times weaker, or beside something else that moves."""
+    def _with_background(self, echo: Floats) -> Floats:
+        """Adds rest and noise, and at times attenuation, another mover or a fan."""
         rng = self._rng
         power = np.square(np.pad(echo, (self._margins(), [0, 0])))
         if rng.random() < 0.4:
             power *= max(rng.uniform(0.1, 1) ** 2, min(_WEAKEST**2 / (power.max() + 1e-9), 1))
         if rng.random() < 0.3:
             power += power.max() * np.square(
-                rng.uniform(0.1, 0.9) * self._line(len(power), (4, 15))
+                rng.uniform(0.1, 0.9) * self._wandering_echo(len(power), (4, 15))
             )
         rows = (rng.integers(_NOISE_FRAMES) + np.arange(len(power))) % _NOISE_FRAMES
         noise = self._noise[rows]
@@ -197,7 +207,7 @@ class DopplerImitator(Imitator):
 
 
 class FrameImitator(Imitator):
-    """For ready-made frames, whose bins are stretched about the middle of their usual echo."""
+    """Imitates ready-made frames, stretching their bins about the usual echo's centroid."""
 
     def __init__(self, corpus: Corpus, front: FrontEnd, folds: Labels, seed: int) -> None:
         super().__init__(corpus, front, folds, seed)
@@ -214,23 +224,23 @@ class FrameImitator(Imitator):
         return super()._near_misses() + [self._fidget] * 3
 
     def _fidget(self, take: int) -> Floats:
-        """Everyday motion is mostly slow. In Doppler, such frames stay near the middle bin."""
+        """A near miss made of the takes' slowest frames, as everyday motion is mostly slow."""
         rng, kind = self._rng, self._rng.integers(self._front.planes)
         frames = np.concatenate([self._neighbour(take) for _ in range(3)])
         plane = frames.reshape(len(frames), self._front.planes, -1)[:, kind]
         widths = plane @ np.square(self._offsets[kind]) / (plane.sum(1) + 1e-30)
         slow = frames[widths <= np.quantile(widths, rng.uniform(0.15, 0.5))]
-        count = max(round(len(self._echo(take)) * self._spread(0.9)), 2)
+        count = max(round(len(self._echo(take)) * self._random_factor(0.9)), 2)
         return np.asarray(slow[rng.integers(0, 3, count).cumsum() % len(slow)])
 
     def swelling(self, background: Floats) -> Floats:
-        """Its strongest stretch, faded in and out as a motion of its own would be."""
+        """The background's strongest stretch, faded in and out as a gesture would be."""
         count = len(self._echo(int(self._rng.integers(len(self._folds)))))
         if len(background) <= count:
             return background[::-1]
         first = np.convolve(background.sum(1), np.ones(count), "valid").argmax()
         swell = np.sin(np.linspace(0.2, np.pi - 0.2, count, dtype=np.float32))[:, None]
-        return self._in_a_room(background[first : first + count] * swell)
+        return self._with_background(background[first : first + count] * swell)
 
     def _isolated(self, take: int) -> Floats:
         clip = self._corpus.maps[take]
@@ -241,14 +251,16 @@ class FrameImitator(Imitator):
         return np.asarray(echo[active[0] : active[-1] + 1])
 
     def _warped(self, echo: Floats, spread: float) -> Floats:
-        times = np.linspace(0, len(echo) - 1, max(round(len(echo) / self._spread(spread)), 2))
+        times = np.linspace(
+            0, len(echo) - 1, max(round(len(echo) / self._random_factor(spread)), 2)
+        )
         planes = echo[np.rint(times).astype(int)].reshape(len(times), self._front.planes, -1)
         bins = np.arange(planes.shape[2])
-        places = np.clip(bins + self._offsets * (self._spread(spread) - 1), 0, bins[-1])
+        places = np.clip(bins + self._offsets * (self._random_factor(spread) - 1), 0, bins[-1])
         shares = np.maximum(1 - np.abs(places[..., None] - bins), 0).astype(np.float32)
         return as_rows(planes.swapaxes(0, 1) @ shares)
 
-    def _in_a_room(self, echo: Floats) -> Floats:
+    def _with_background(self, echo: Floats) -> Floats:
         echo = np.pad(echo, (self._margins(), [0, 0]))
         rest = self._rest.frames
         return np.asarray(np.hypot(echo, rest[self._rng.integers(len(rest), size=len(echo))]))

@@ -19,10 +19,10 @@ from quorad.training.folds import sample
 _MOST_SESSIONS = 24
 _MOST_SAMPLES = 1 << 24  # of all sessions together, as they were recorded
 _MOST_VALUES = 1 << 26  # the same, of frames
-_RISES = (0, 3, 6, 10)  # dB of threshold
+_THRESHOLD_RISES = (0, 3, 6, 10)  # dB of threshold
 _BREADTHS = (0, 0.03, 0.1)  # of the band
-_STRAY = 0.5  # what a find outside every span costs; a perfect cut earns 1
-_CLEARLY = 0.15  # for each motion
+_FALSE_DETECTION_COST = 0.5  # outside every span; a perfect cut earns 1
+_LEAST_GAIN = 0.15  # in merit, for other settings to replace the usual ones
 
 
 class Excerpt(NamedTuple):
@@ -66,7 +66,7 @@ def found_in(
 
 
 def overlaps(times: Doubles, spans: Sequence[tuple[float, float]]) -> Doubles:
-    """[motion, span]: their intersection over their union, or 0."""
+    """The intersection over union of each detection and each span, as [motion, span]."""
     starts, stops = np.reshape(spans, (-1, 2)).T
     shared = np.minimum(times[:, 1:], stops) - np.maximum(times[:, :1], starts)
     whole = np.maximum(times[:, 1:], stops) - np.minimum(times[:, :1], starts)
@@ -78,23 +78,26 @@ def merit(detection: Detection, front: FrontEnd, heard: Sequence[Excerpt]) -> fl
     total = 0.0
     for excerpt, found, times in found_in(heard, detection, front):
         best = overlaps(times, excerpt.spans).max(0, initial=0)
-        total += best.sum() - _STRAY * (len(found) - np.count_nonzero(best))
+        total += best.sum() - _FALSE_DETECTION_COST * (len(found) - np.count_nonzero(best))
     return total / sum(len(excerpt.spans) for excerpt in heard)
 
 
 def fitted_to_spans(usual: Detection, front: FrontEnd, heard: Sequence[Excerpt]) -> Detection:
-    """A far vehicle shows long before its labelled pass, so the detector may need more."""
+    """Raises the detector's threshold or breadth, if that fits the labels clearly better.
+
+    A far vehicle, for one, shows long before its labelled pass.
+    """
     if not any(excerpt.spans for excerpt in heard):
         return usual
 
     band = front.framing.bins * front.rate / front.framing.window
     merits = {
         option: merit(option, front, heard)
-        for rise, share in product(_RISES, _BREADTHS)
+        for rise, share in product(_THRESHOLD_RISES, _BREADTHS)
         for option in [replace(usual, threshold=usual.threshold + rise, breadth=share * band)]
     }
     best = max(merits, key=merits.__getitem__)
-    return best if merits[best] > merits[usual] + _CLEARLY else usual
+    return best if merits[best] > merits[usual] + _LEAST_GAIN else usual
 
 
 def backgrounds(

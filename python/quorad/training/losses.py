@@ -9,12 +9,12 @@ from quorad.core.native import Doubles
 from quorad.model.rules import Labels
 
 NEGLIGIBLE = 0.002  # nats a take
-_LIKELY = 0.9
+_CONFIDENCE = 0.9
 _PRIOR = 4.0  # takes' worth of pull towards equal weights
 
 
 def cautious_targets(labels: Labels, classes: int) -> Doubles:
-    """n takes with no mistake only show an error rate under 1/n, so the targets stop there."""
+    """One-hot targets with label smoothing: n takes can show no error rate under 1/n."""
     doubt = 1 / (len(labels) + 2)
     return np.asarray(np.eye(classes)[labels] * (1 - doubt) + doubt / classes)
 
@@ -60,10 +60,11 @@ def fit_weights(
         unevenness = logs - logs.mean()
         by_weight = weights * np.tensordot(evidence, errors * damping, 2)
         by_overlap = -(errors * logits).sum(0) @ log_voters
-        value = _PRIOR / takes * unevenness @ unevenness / 2 - np.vdot(log_chances, wanted) / len(
-            targets
+        penalty = _PRIOR / takes * unevenness @ unevenness / 2
+        cross_entropy = -np.vdot(log_chances, wanted) / len(targets)
+        return penalty + cross_entropy, np.append(
+            by_weight + _PRIOR / takes * unevenness, by_overlap
         )
-        return value, np.append(by_weight + _PRIOR / takes * unevenness, by_overlap)
 
     sources = len(evidence)
     bounds = [(-8, 6)] * sources + [(0, 1)]
@@ -72,17 +73,23 @@ def fit_weights(
     return unit * np.exp(best[:-1]), float(best[-1])
 
 
-def _gain(losses: Doubles, incumbent: Doubles, folds: Labels) -> float:
-    """The least gain that is likely. One person's takes err together, so they count once."""
+def _least_gain(losses: Doubles, incumbent: Doubles, folds: Labels) -> float:
+    """The lower 90% confidence bound on the mean fall in loss.
+
+    One person's takes err together, so the standard error is clustered by fold.
+    """
     gain = incumbent - losses
     counts = np.bincount(folds)
     by_fold = np.bincount(folds, gain - gain.mean())[counts > 0]
     freedom = max(len(by_fold) - 1, 1)
     between = np.square(by_fold).sum() * len(by_fold) / freedom
     error = np.sqrt(max(between, gain.var() * len(gain))) / len(gain)
-    return float(gain.mean() - stdtrit(freedom, _LIKELY) * error)
+    return float(gain.mean() - stdtrit(freedom, _CONFIDENCE) * error)
 
 
 def clearly_better(losses: Doubles, incumbent: Doubles, folds: Labels) -> bool:
-    """When in doubt the incumbent stays: with a few people, most differences are chance."""
-    return _gain(losses, incumbent, folds) > NEGLIGIBLE
+    """Whether the losses are below the incumbent's, at 90% confidence over folds.
+
+    With a few people most differences are chance, so in doubt the incumbent stays.
+    """
+    return _least_gain(losses, incumbent, folds) > NEGLIGIBLE

@@ -21,16 +21,16 @@ from quorad.training.splits import Lesson
 # Chosen by leaving out each class in turn, on three real sets and a simulated one.
 DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
 MOST_DOUBT = 0.9
-_DISOWNED = 0.005  # of right answers
-_WARY, _MOST_WARY = 0.025, 0.05  # the same for frames, which get fewer kinds of imitation
+_REJECTED_SHARE = 0.005  # of right answers
+_STRICT_SHARE, _STRICTEST_SHARE = 0.025, 0.05  # for frames, which get fewer kinds of imitation
 _LEAST_ROOM = 1.5  # over the median novelty, however alike the takes are
 _PASSED = 0.01  # of real background
-_DOUBTED = 0.2
+_DOUBTED = 0.2  # of right answers, whose votes are flattened
 _TAKES_AN_AXIS = 3
 _MOST_TAKES = 200  # of a class, for its axes
 _TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so it is estimated from their spread
 # In deviations: where the tail ends; how much more novel another person is; what is known well.
-_TAIL, _A_STRANGER, _SPOTTED = 2, 1.6, 0.7
+_TAIL, _NEW_PERSON, _SPOTTED = 2, 1.6, 0.7
 _LEAST_SPREAD = 0.1
 _TINY = float(np.finfo(np.float32).tiny)
 
@@ -45,7 +45,7 @@ class FoldsShow(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """quorad.h gives the formula."""
+    """One radar's novelty detector and its thresholds; quorad.h gives the formula."""
 
     usual: Doubles  # [class]
     shapes: Reals  # [class, 1 + axes, feature]
@@ -76,14 +76,17 @@ def fit_novelty(
     margin_weight: float = 0,
     background: Flags | None = None,
 ) -> Novelty:
-    """`features` are the lesson's: so many takes, then any imitations. `shared` keeps the axes that
-    other lessons will need too. `background` asks for wary limits, and marks the imitations that
-    are real background."""
+    """Fits each class's principal axes, and sets the novelty thresholds out of fold.
+
+    `features` has the lesson's `takes` real takes, then any imitations. `shared` caches axes
+    between lessons. `background` asks for strict thresholds, and marks the imitations that are real
+    background.
+    """
 
     def mixes(rows: Labels, gram: Reals) -> Reals:
         key = axes, lesson.rows[rows].tobytes()
         if key not in shared:
-            shared[key] = _mixes(gram, axes)
+            shared[key] = _pca_coefficients(gram, axes)
         return shared[key]
 
     classes = lesson.classes
@@ -123,14 +126,14 @@ def fit_novelty(
     right[takes:] = False
     limits = _limits(held_out[right], lda.folds[right], folds_show)
     if background is not None and right.any():
-        limits = _wary_limits(held_out[right], held_out[background], limits[1])
+        limits = _strict_limits(held_out[right], held_out[background], limits[1])
     return Novelty(usual, shapes, overall, *limits, margin_weight, held_out[:takes])
 
 
-def _mixes(gram: Reals, axes: int) -> Reals:
-    """[1 + axes, take]: the mixes of some takes that give their mean, then their main axes.
+def _pca_coefficients(gram: Reals, axes: int) -> Reals:
+    """Weights [1 + axes, take] that combine takes into their mean and principal axes.
 
-    Zeros where there are too few takes to give one.
+    It is PCA on their Gram matrix. An axis that too few takes cannot give is zeros.
     """
     count, means = len(gram), gram.mean(0)
     mixes = np.zeros((1 + axes, count), gram.dtype)
@@ -155,32 +158,34 @@ def _explained(mixes: Reals, gram: Reals, products: Reals) -> Doubles:
 
 
 def _limits(novelties: Doubles, folds: Labels, folds_show: FoldsShow) -> tuple[float, float, float]:
-    """Where doubt begins, where a motion is unknown, and how well one must be known to be picked
-    out of other activity; all from the takes that were named rightly."""
+    """The novelty thresholds, from the takes that were named rightly.
+
+    They are where doubt begins, where a motion is unknown, and the most that spotting accepts.
+    """
     if not len(novelties):
         return 1e30, 1e30, -1e30
     usual = in_usual_folds(novelties, folds)
     novelties, folds = novelties[usual], folds[usual]
-    middle, doubt_from, limit = np.quantile(novelties, [0.5, 1 - _DOUBTED, 1 - _DISOWNED])
-    # The next person may be stranger than any so far, by about as much as these differ.
+    middle, doubt_from, limit = np.quantile(novelties, [0.5, 1 - _DOUBTED, 1 - _REJECTED_SHARE])
+    # The next person may be more novel than any so far, by about as much as these differ.
     people = [np.median(novelties[folds == fold]) for fold in np.unique(folds)]
     limit += np.std(people) / np.sqrt(len(people))
     spread = max(novelties.std(), _LEAST_SPREAD)
     spot_limit = middle + _SPOTTED * spread
     if len(novelties) < _TAKES_FOR_A_TAIL or folds_show == FoldsShow.CLEAR_MOTIONS:
-        stranger = 0 if folds_show == FoldsShow.NEW_PEOPLE else _A_STRANGER * spread
-        doubt_from, limit = doubt_from + stranger, middle + stranger + _TAIL * spread
+        allowance = 0 if folds_show == FoldsShow.NEW_PEOPLE else _NEW_PERSON * spread
+        doubt_from, limit = doubt_from + allowance, middle + allowance + _TAIL * spread
     return float(doubt_from), float(limit), float(spot_limit)
 
 
-def _wary_limits(
+def _strict_limits(
     novelties: Doubles, backgrounds: Doubles, limit: float
 ) -> tuple[float, float, float]:
-    """The same, giving up more right answers; and more still, if real background calls for it.
+    """Thresholds like those of `_limits` that reject more, above all real background.
 
-    `limit` stands where the takes are too few to show their tail.
+    `limit` is kept where the takes are too few to show their tail.
     """
-    shares = 0.5, 1 - _DOUBTED, 1 - _MOST_WARY, 1 - _WARY
+    shares = 0.5, 1 - _DOUBTED, 1 - _STRICTEST_SHARE, 1 - _STRICT_SHARE
     middle, doubt_from, lowest, highest = map(float, np.quantile(novelties, shares))
     if len(novelties) >= _TAKES_FOR_A_TAIL:
         wanted = np.quantile(backgrounds, _PASSED) if len(backgrounds) else highest

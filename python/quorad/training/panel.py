@@ -27,7 +27,7 @@ class Panel:
         return seen & (self.all_labels < self.classes)
 
     def _gather(self, values: Sequence[Doubles]) -> Doubles:
-        """[take, radar, ...], zero where a radar lacks the take."""
+        """Stacks each radar's values as [take, radar, ...], with zeros where it lacks the take."""
         table = np.zeros((len(self.all_labels), len(self.fits), *values[0].shape[1:]))
         for radar, (fit, own) in enumerate(zip(self.fits, values, strict=True)):
             table[fit.rows, radar] = own
@@ -81,7 +81,7 @@ class Panel:
         return Polls(ballots, self.present, self._knew)
 
     def votes(self, softness: float) -> Polls:
-        """Exact ones, before any codebook."""
+        """The radars' unquantised votes, at temperature `softness` and flattened by doubt."""
         ballots = softmax(self._logits / softness)
         ballots += self._doubt[..., None] * (1 / self.classes - ballots)
         return Polls(ballots, self.present, self._knew)

@@ -72,7 +72,7 @@ class Trainer:
         self._whole = whole
 
     def without_size_limit(self) -> "Trainer":
-        """Shares what has been read, and the folds."""
+        """A trainer with no `max_model_kb` that shares this one's cache and folds."""
         other = copy.copy(self)
         other.settings = replace(self.settings, max_model_kb=None)
         other._progress = lambda step: self._progress(f"{step}, with no limit on size")
@@ -82,7 +82,7 @@ class Trainer:
         return next(self._models([self._whole]))
 
     def fit_and_validate(self) -> tuple[Model, list[Outcome]]:
-        """Also each take, judged by a model that was chosen and fitted without its fold.
+        """Returns the model, and each take's outcome under a model fitted without its fold.
 
         A class that the other folds cannot teach counts as wrong. A fold that leaves fewer than two
         classes to teach is not scored, nor is any if no class occurs in two folds.
@@ -240,7 +240,7 @@ class Trainer:
         )
 
     def _corpora(self, labels: int) -> dict[str, Corpus]:
-        """Each radar's takes of the first so many labels."""
+        """Each radar's takes whose label number is below `labels`."""
         takes, corpora = self.dataset.takes, {}
         for radar in self.dataset.radars:
             rows = [

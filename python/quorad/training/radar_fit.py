@@ -34,12 +34,13 @@ from quorad.training.views import fit_views
 
 # From 0.03 to 0.15 made no difference on seven real sets, and a search did no better.
 _RIDGE = 0.05
-# Of a take's, for a copy and for a near miss. Chosen on simulated rooms, and on real arm gestures.
+# The weights of a copy and of a near miss, where a take has 1.
+# Chosen on simulated rooms, and on real arm gestures.
 _SAMPLE_WEIGHTS, _FRAME_WEIGHTS = (0.3, 0.15), (1.0, 0.4)
 _SAMPLE_MARGIN_WEIGHT, _FRAME_MARGIN_WEIGHT = 0.5, 2.0  # chosen on the same
 _BACKGROUND_TRIES = 300
 _SCRAMBLE_EVERY = 10  # windows
-_MOST_LENDERS = 3
+_MOST_SIMILAR_RADARS = 3
 _LONGEST_GESTURE = 3.0  # seconds; longer motions go on, and any part of one would pass for it
 _BLURS = (0.7, 1.4, 2.8)
 
@@ -52,11 +53,15 @@ class RadarFit:
     novelty: Novelty | None
 
     def without_doubt(self) -> "RadarFit":
-        """Doubt blurs a vote, and pays only where fusion can add it to other radars' doubts."""
+        """The same fit with no flattening of novel votes, for a lone radar.
+
+        Flattening pays only where fusion can add it to other radars' doubts.
+        """
         novelty = self.novelty
         return replace(self, novelty=novelty and replace(novelty, doubt_from=novelty.limit))
 
     def block(self, detection: Detection, classes: int, bits: int, softness: float) -> Block:
+        """Packs the fit into the flat block that the C core runs."""
         lda, novelty, features = self.lda, self.novelty, self.features
         scale = np.ones(lda.weights.shape[1]) if features.scale is None else features.scale
         arrays: list[Reals] = [lda.weights * scale, lda.offset, lda.centres]
@@ -162,7 +167,10 @@ class RadarTrainer:
 
     @property
     def _margin_weight(self) -> float:
-        """At 0, whatever is nearest to the motions to ignore is not known."""
+        """How much nearness to the motions to ignore adds to novelty.
+
+        At 0, a motion that is nearest to them is simply unknown.
+        """
         if not self.front.isolate:
             return 0
         return _FRAME_MARGIN_WEIGHT if self.streams else _SAMPLE_MARGIN_WEIGHT
@@ -171,7 +179,7 @@ class RadarTrainer:
         front = self.front
         own, *others = (
             DopplerImitator(corpus, front, self.folds, self.seed)
-            for corpus in (self.corpus, *self._lenders())
+            for corpus in (self.corpus, *self._similar_radars())
         )
         yield from own.imitations(others)
         lengths = [clip.seconds for clip in self.corpus.recorded]
@@ -219,17 +227,18 @@ class RadarTrainer:
     def _rows_in(self, session: Session) -> list[int]:
         return [self.rows_of[take] for take in session.takes if take in self.rows_of]
 
-    def _lenders(self) -> list[Corpus]:
-        """Neighbours whose view of a motion may stand in for its own. From the other side, a swipe
-        to the left is one to the right, and one person's takes are too few to outweigh that."""
+    def _similar_radars(self) -> list[Corpus]:
+        """The other radars whose view of a motion may augment this one's takes.
+
+        There are none unless the takes are of several people: from the other side a swipe to the
+        left is one to the right, and one person's takes are too few to outweigh that.
+        """
+        if self.folds_show == FoldsShow.THE_SAME_PEOPLE:
+            return []
         own = self.corpus.clips[0].acquisition
         return [
             corpus
-            for corpus in (
-                self.neighbours[:_MOST_LENDERS]
-                if self.folds_show != FoldsShow.THE_SAME_PEOPLE
-                else ()
-            )
+            for corpus in self.neighbours[:_MOST_SIMILAR_RADARS]
             if (its := corpus.clips[0].acquisition).complex == own.complex
             and not its.retuned_from(own)
         ]
@@ -256,7 +265,10 @@ def _fit_as_the_paper(_: FeatureBank, values: Floats, lesson: Lesson) -> tuple[D
 def _fit_blurred(
     features: FeatureBank, values: Floats, lesson: Lesson
 ) -> tuple[Discriminant, Novelty]:
-    """Blurs while that clearly helps: noise changes from cell to cell, a motion does not."""
+    """Fits ridge LDA on the plain map, blurred more and more while that clearly helps.
+
+    Noise changes from cell to cell, and a motion does not.
+    """
     lda = fit_ridge(values, lesson.labels, lesson.centres, lesson.folds)
     for blur in _BLURS:
         smoother = replace(features, blur=blur)

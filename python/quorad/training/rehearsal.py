@@ -26,7 +26,7 @@ _LEAKAGE = 30  # times the strongest echo
 
 
 def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
-    """A score for each fold; none for maps of unknown length, which make no stream."""
+    """Scores each fold's model on streams. Maps of unknown length make none, and get no score."""
     if not (trials and trials[0].model.longest):
         return []
     folds = {take: number for number, trial in enumerate(trials) for take in trial.takes}
@@ -57,6 +57,7 @@ def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
 
 
 def _on_a_session(model: Model, session: Session, left_out: set[Take], owns: bool) -> StreamScore:
+    """Scores the left-out takes of one long recording, and its background if `owns`."""
     own = [index for index, take in enumerate(session.takes) if take in left_out]
     if not (own or owns) or not (seconds := heard_seconds(model, session)):
         return StreamScore()
@@ -70,6 +71,7 @@ def _on_a_session(model: Model, session: Session, left_out: set[Take], owns: boo
 
 
 def _on_a_reel(model: Model, takes: Sequence[Take]) -> StreamScore:
+    """Scores the model on a stream that joins the takes with pauses."""
     if not takes:
         return StreamScore()
     rng, script, now = np.random.default_rng(0), [], 2 * model.longest + _PAUSES[1]

@@ -13,26 +13,29 @@ _QUIETEST, _MOST_FRAMES = 0.02, 256
 _NOISE_PEAK = 4  # times the mean
 
 
-def _lows(frames: Floats) -> Floats:
+def _floor_estimate(frames: Floats) -> Floats:
+    """Each bin's mean noise magnitude in one take, from its low quantiles over time."""
     # The low quantile sees past a motion, but would overrate hum, which is steady.
     lows = (np.quantile(frames, _QUANTILES, 0) / _SHARES_OF_THE_MEAN).min(0)
     return np.asarray(np.maximum(lows, 1e-6 * frames.max() + 1e-30), np.float32)
 
 
 def floor_of(maps: Iterable[Floats]) -> Floats:
-    """Each bin's mean magnitude at rest, in units of the noise. A motion may hide it in one take,
-    but not in all."""
-    shapes = [lows / np.median(lows) for lows in map(_lows, maps)]
+    """The noise floor: each bin's mean magnitude at rest, relative to the median bin's.
+
+    A motion may hide it in one take, but not in all.
+    """
+    shapes = [lows / np.median(lows) for lows in map(_floor_estimate, maps)]
     return np.asarray(np.quantile(shapes, 0.3, 0), np.float32)
 
 
 def noise_in(frames: Floats, floor: Floats) -> float:
-    """That unit, in one take."""
-    return float(np.median(_lows(frames) / floor))
+    """One take's noise level: the factor that scales `floor` to its frames."""
+    return float(np.median(_floor_estimate(frames) / floor))
 
 
 def as_rows(values: Floats) -> Floats:
-    """[frame, value], from a map [kind, frame, bin]."""
+    """Reshapes a map [kind, frame, bin] to [frame, value]."""
     return values.swapaxes(0, 1).reshape(values.shape[1], -1)
 
 
@@ -49,7 +52,7 @@ class Rest:
         self._noise = _noise_level(self.frames)
 
     def beside(self, clip: Map) -> Floats:
-        """Those frames, at the level of that take's noise."""
+        """The rest frames, scaled to that take's noise level."""
         noise = _noise_level(as_rows(clip.values))
         ratio = noise / self._noise if noise and self._noise else 1
         # Beyond this it is not noise that differs, but the faint skirts of motions.
@@ -72,5 +75,5 @@ class Rest:
 
 
 def _noise_level(frames: Floats) -> float:
-    """A motion fills few cells, so a low quantile of them all sees past it."""
+    """The noise level, as a low quantile of all cells: a motion fills few of them."""
     return float(np.quantile(frames, _QUANTILES[0]))

@@ -26,7 +26,7 @@ def some_voters(polls: Polls, rows: Labels, staying: Labels, rng: np.random.Gene
 
 
 def _with_absences(polls: Polls, labels: Labels) -> tuple[Polls, Labels]:
-    """Each poll twice as it is, and twice with only some of its voters."""
+    """Repeats each poll four times: twice as it is, and twice with random voters dropped."""
     rng = np.random.default_rng(0)
     takes = rng.permutation(len(labels))[: max(_MOST_VALUES // (4 * polls.ballots[0].size), 200)]
     rows = np.tile(takes, 4)

@@ -18,7 +18,8 @@ LEFT_OUT = -1
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Its arrays have an entry for each take of the whole data set."""
+    """The training set of one model. Its arrays have an entry for each take of the whole data
+    set."""
 
     classes: tuple[str, ...]
     radars: tuple[str, ...]
@@ -28,8 +29,10 @@ class Split:
 
 
 def split_of(dataset: Dataset, kept: Flags, ignoring: bool) -> Split | None:
-    """Without the classes that have too few takes, and the radars that lack some of the others or
-    are silent. None if too little is left."""
+    """The training set made of the `kept` takes, or None if too little is left.
+
+    It drops the classes with too few takes, and the radars that lack a class or are silent.
+    """
     rest = dataset.subset(np.flatnonzero(kept))
     totals = Counter(take.label for take in rest.takes)
     counts = Counter((take.label, radar) for take in rest.takes for radar in take.clips)
@@ -66,7 +69,7 @@ class Lesson(NamedTuple):
 
     @classmethod
     def of(cls, split: Split, takes: Labels) -> Self:
-        """`takes` are those of the data set that the radar saw."""
+        """One radar's part of the split. `takes` are the data set's rows that the radar saw."""
         used = split.labels[takes] != LEFT_OUT
         labels = split.labels[takes[used]]
         folds = share_rare_classes(split.folds[takes[used]], labels)
@@ -74,8 +77,10 @@ class Lesson(NamedTuple):
         return cls(rows, labels, folds, left_out, len(split.classes), split.centres)
 
     def with_imitations(self, takes: Labels, copies: Flags) -> Self:
-        """More rows, after the radar's own: one for each of `takes`, left out whenever that is.
-        A copy has its take's label, and the others are to be ignored."""
+        """Appends a row for each imitation, in the fold of its source in `takes`.
+
+        A copy has its source's label, and the others are motions to ignore.
+        """
         place = np.full(len(self.rows) + len(self.left_out), LEFT_OUT)
         place[self.rows] = np.arange(len(self.rows))
         used, rows = place[takes] != LEFT_OUT, len(place) + np.arange(len(takes))

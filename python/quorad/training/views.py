@@ -23,7 +23,7 @@ def fit_views(
     lessons: Sequence[Lesson],
     ridge: float,
 ) -> list[Discriminant]:
-    """One for each lesson. Each view is factorised once, on all takes, and serves them all."""
+    """Fits an LDA for each lesson. Each view is factorised once, and serves all lessons."""
     targets = np.eye(labels.max() + 1)[labels]
     by_view = []
     for values in _views(features):
@@ -43,7 +43,7 @@ def _views(features: Floats) -> Iterator[Floats]:
 
 
 class _ViewFit(NamedTuple):
-    """Of a score for each centre."""
+    """One view's ridge regression, which gives a score for each centre."""
 
     weights: Doubles
     offset: Doubles
@@ -62,7 +62,10 @@ def _fit_view(solver: Regression, labels: Labels, lesson: Lesson) -> _ViewFit:
 
 
 def _combine(fits: Sequence[_ViewFit], lesson: Lesson, ridge: float) -> Discriminant:
-    """The centres are the corners of a regular simplex, so the nearest has the highest score."""
+    """Adds the views' regressions up to one LDA, with weights fitted out of fold.
+
+    The centres are the corners of a regular simplex, so the nearest has the highest score.
+    """
     scores = np.stack([fit.held_out for fit in fits], 1)
     usable = learnable(lesson.folds, lesson.labels)
     targets = cautious_targets(lesson.labels[usable], lesson.centres)

@@ -34,7 +34,7 @@ class VoteFusion(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: i
         self.bits = bits
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups`, such as the person behind each take, are left out whole."""
+        """Fits each radar and the fusion. `groups`, such as people, are left out whole."""
         settings = TrainSettings(bits=as_whole("bits", self.bits, 1, MAX_BITS * MAX_RADARS))
         if not any(hasattr(self.estimator, n) for n in ("decision_function", "predict_proba")):
             raise InputError("the estimator needs decision_function or predict_proba")
@@ -54,13 +54,13 @@ class VoteFusion(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: i
         return self
 
     def radar_proba(self, X: ArrayLike) -> Doubles:
-        """[take, radar, class], before quantising."""
+        """Each radar's unquantised vote, as [take, radar, class]."""
         check_is_fitted(self)
         pairs = zip(self.estimators_, self._by_radar(X, reset=False), strict=True)
         return softmax(np.stack([_logits(*pair) for pair in pairs], 1) * self.sharpness_[:, None])
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
-        """[take, class], fused from the quantised votes."""
+        """The fused quantised votes, as [take, class]."""
         polls = _all_voting(self.radar_proba(X))
         books = [codebook_for(len(self.classes_), bits, True, True) for bits in self.bits_]
         return self.rule_.probabilities(polls.quantised(books))

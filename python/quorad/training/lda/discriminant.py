@@ -55,7 +55,7 @@ class Discriminant:
         return self._calibration[1]
 
     def of_first(self, takes: int) -> "Discriminant":
-        """Judged by only so many of its rows."""
+        """The same LDA, with only the first `takes` rows of its held-out results."""
         kept = slice(takes)
         return replace(
             self, held_out=self.held_out[kept], labels=self.labels[kept], folds=self.folds[kept]

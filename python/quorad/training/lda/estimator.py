@@ -29,7 +29,7 @@ class LDA(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.ridge = ridge
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups`, such as the person behind each sample, are left out whole."""
+        """Fits the LDA. `groups`, such as the person behind each sample, are left out whole."""
         if self.ridge is not None and not self.ridge >= 0:
             raise InputError(f"ridge must be None or at least 0, not {self.ridge}")
         features, names = validate_data(self, _as_real(X), y, dtype=_FLOATS)
@@ -45,7 +45,7 @@ class LDA(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         return self
 
     def transform(self, X: ArrayLike) -> Doubles:
-        """[sample, classes - 1]"""
+        """Projects X onto the discriminant axes, as [sample, classes - 1]."""
         return self._project(X)
 
     def predict_proba(self, X: ArrayLike) -> Doubles:

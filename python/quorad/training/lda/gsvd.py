@@ -12,14 +12,14 @@ _WEAKEST = 1e-9  # eigenvalue, as a share of the largest
 
 
 def _strong_eigenpairs(scatter: Reals) -> tuple[Doubles, Doubles]:
-    """Those within the effective rank, for features that were float32."""
+    """The eigenvalues and eigenvectors within the effective rank of float32 features."""
     values, vectors = linalg.eigh(scatter, driver="evd")
     strong = values > max(values[-1], 0) * _WEAKEST
     return values[strong], vectors[:, strong]
 
 
 def _whitening(scatter: Reals) -> Doubles:
-    """Any whitening gives the same directions, and at full rank Cholesky's is much the cheapest."""
+    """A matrix that whitens the scatter. Any will do, and at full rank Cholesky's is cheapest."""
     # A constant feature gets no weight whatever its variance is said to be.
     full = scatter + np.diag((scatter.diagonal() == 0) * scatter.diagonal().max())
     factor, failed = linalg.lapack.dpotrf(full)
@@ -30,7 +30,7 @@ def _whitening(scatter: Reals) -> Doubles:
 
 
 def _directions(features: Reals, labels: Labels, classes: int) -> Doubles:
-    """[classes - 1, feature], by a thin SVD taken through the smaller of the two scatters."""
+    """The discriminant axes [classes - 1, feature], by a thin SVD of the smaller scatter."""
     centred = Centred(features)
     members = np.eye(classes)[labels]
     members /= np.sqrt(np.maximum(members.sum(0), 1))

@@ -16,14 +16,15 @@ _MOST_TAKES_A_FEATURE = 2.5
 
 
 class Regression(ABC):
-    """Its ridge is in units of a take's mean squared distance from the mean, and spares the offset.
+    """Ridge regression with cheap leave-group-out fits.
 
-    A group is the row numbers of some takes. Groups that are left out together must not overlap.
+    The ridge is in units of a take's mean squared distance from the mean, and spares the offset. A
+    group is the row numbers of some takes. Groups that are left out together must not overlap.
     """
 
     @abstractmethod
     def set_ridge(self, ridge: float) -> None:
-        """Call it before the others."""
+        """Sets the ridge. Call it before `predict` or `fit`."""
 
     @abstractmethod
     def predict(self, group: Labels, without: Sequence[Labels] = ()) -> Reals:
@@ -35,7 +36,7 @@ class Regression(ABC):
 
 
 def regression(features: Reals, targets: Doubles, weights: Doubles | None = None) -> Regression:
-    """`weights` say how much each take counts."""
+    """The cheaper solver, dual or primal, for this shape. `weights` are sample weights."""
     kind = _ByTakes if len(features) <= _MOST_TAKES_A_FEATURE * features.shape[1] else _ByFeatures
     weights = np.ones(len(features)) if weights is None else weights
     return kind(features, targets.astype(features.dtype), weights.astype(features.dtype))
@@ -76,7 +77,10 @@ class _ByTakes(Regression):
         return weights, offset - weights @ self._centred.mean
 
     def _errors(self, rows: Labels) -> Reals:
-        """Of those takes, by a fit without them all. Each pair of folds is asked for twice."""
+        """The residuals of those takes under a fit without them all.
+
+        They are cached, as nested cross-validation asks for each pair of folds twice.
+        """
         ordered = np.sort(rows)
         key = ordered.tobytes()
         if key not in self._solved:
@@ -113,7 +117,7 @@ class _ByFeatures(Regression):
         return solution[:-1].T, solution[-1] - self._mean @ solution[:-1]
 
     def _scatter(self, group: Labels) -> Reals:
-        """Of the features, a constant and the targets, side by side."""
+        """The group's weighted scatter matrix, of the columns [features, 1, targets]."""
         key = group.tobytes()
         if key not in self._scatters:
             ones = np.ones((len(group), 1), self._features.dtype)
@@ -124,7 +128,7 @@ class _ByFeatures(Regression):
 
 
 def _inverse(positive: Reals) -> Reals:
-    """By Cholesky's factor, in place. `linalg.inv` can do that only from SciPy 1.17."""
+    """Inverts a positive definite matrix, overwriting it; `linalg.inv` can from SciPy 1.17."""
     factor = linalg.cholesky(positive.T, overwrite_a=True, check_finite=False)
     upper, _ = linalg.get_lapack_funcs("potri", [factor])(factor, overwrite_c=True)
     inverse: Reals = np.add(upper, upper.T, order="C")  # the factor left zeros below

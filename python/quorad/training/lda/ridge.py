@@ -21,7 +21,7 @@ _LEAST_SHRINKAGE = 0.1
 
 
 def shrunk_covariance(residuals: Doubles) -> Doubles:
-    """Pulled towards a sphere, the more so the fewer takes there are for each dimension."""
+    """The covariance shrunk towards a sphere, the more so the fewer takes a dimension has."""
     count, size = residuals.shape
     covariance = residuals.T @ residuals / count
     shrinkage = min(max(_LEAST_SHRINKAGE, 2 * size / count), 1)
@@ -32,7 +32,8 @@ def shrunk_covariance(residuals: Doubles) -> Doubles:
 def fit_ridge(
     features: Reals, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
 ) -> Discriminant:
-    """With no `ridge`, leaves the usual one only for one that is clearly better out of fold."""
+    """Fits ridge LDA. With no `ridge` it keeps the usual one, unless another is clearly better out
+    of fold."""
     corners = linalg.helmert(classes).T  # of a regular simplex, one for each class
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     solver = regression(features, corners[labels])
@@ -68,7 +69,7 @@ def fit_ridge(
 def fit_lda(
     features: Reals, labels: Labels, classes: int, folds: Labels, ridge: float | None = None
 ) -> Discriminant:
-    """A ridge of 0 is the paper's GSVD."""
+    """Fits ridge LDA, or the paper's GSVD if `ridge` is 0."""
     if ridge == 0:
         return fit_gsvd(features, labels, classes, folds)
     return fit_ridge(features, labels, classes, folds, ridge)

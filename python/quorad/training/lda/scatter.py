@@ -15,7 +15,7 @@ class Centred:
         self.mean: Doubles = features.mean(0)
 
     def gram(self) -> Reals:
-        """[take, take]"""
+        """The inner products of the centred rows, as [take, take]."""
         count = len(self._features)
         gram = np.zeros((count, count), self._features.dtype)
         for block in self._blocks():
@@ -23,7 +23,7 @@ class Centred:
         return gram
 
     def combine(self, coefficients: Doubles) -> Doubles:
-        """[output, feature], from coefficients [take, output]."""
+        """Weighted sums of the centred rows, [output, feature], from weights [take, output]."""
         rows = coefficients.T.astype(self._features.dtype)
         # A sum, unlike a square, loses no more to a large mean than the features themselves have.
         return np.asarray(rows @ self._features - np.outer(rows.sum(1), self.mean))
