@@ -23,12 +23,12 @@ static const float OVER_GEOMETRIC = 1.4f;
 static const float DYNAMIC_RANGE = 1e-5f;
 /* Ready-made frames may be exactly 0 at rest, so their floor is at least this share of the
  * largest value in memory. */
-static const float UNDER_THE_TOP = 1e-3f;
-/* A fan beats against hum, so the quietest frames miss it. What a bin reaches in every spell is
- * background too. That level falls at once, but rises only by steps and between spells that are
- * alike, so that motions do not lift it. */
+static const float LEAST_FRAME_FLOOR = 1e-3f;
+/* A level that a bin reaches in every spell (half a second), such as a fan's beat against hum,
+ * counts as background, though the quietest frames miss it. That level falls at once, but rises
+ * only by steps and between spells that are alike, so that motions do not lift it. */
 static const float RECURRING_RISE = 1.6f; /* nepers in one memory */
-static const float ALIKE = 1.25f;
+static const float STEADY_RATIO = 1.25f;
 static const float RECURRING_SHARE = 0.6f;
 
 void quorad_activity_lay_out(activity *a, arena *memory) {
@@ -51,7 +51,8 @@ typedef union {
     int32_t bits;
 } magnitude;
 
-/* Returns the top. */
+/* Stores a frame as one byte a bin, in steps below its largest value. Returns that value's
+ * bits. */
 static int32_t pack(const float *restrict frame, size_t bins, uint8_t *restrict steps) {
     int32_t top = 0;
     for (size_t bin = 0; bin < bins; bin++) {
@@ -96,7 +97,7 @@ void quorad_activity_store(activity *a, const float *frame) {
     a->levels[slot] = sum_of(frame, a->window);
 }
 
-/* A dropout filled with zeros is not the floor, unless the input is mostly that silent. */
+/* Ranks the frames by level. Dropouts of zeros rank loudest, unless they are the majority. */
 static void rank_frames(activity *a, size_t frames) {
     size_t silent = 0;
     for (size_t i = 0; i < frames; i++)
@@ -105,8 +106,9 @@ static void rank_frames(activity *a, size_t frames) {
         a->ranking[i] = a->levels[i] == 0 && 2 * silent < frames ? FLT_MAX : a->levels[i];
 }
 
-/* Even the quietest frames may hold a walker, whose limbs leave each bin empty at times. */
-static void see_past_a_walker(activity *a, size_t frames, float *estimate) {
+/* Caps the floor's estimate near each bin's geometric mean. Even the quietest frames may hold a
+ * walker, but the limbs leave each bin empty at times. */
+static void cap_by_geometric_mean(activity *a, size_t frames, float *estimate) {
     quorad_quiet_floor((map_rows){logarithms, a}, a->ranking, frames, a->window, a->scratch,
                        a->ratios);
     for (size_t bin = 0; bin < a->window; bin++) {
@@ -115,13 +117,14 @@ static void see_past_a_walker(activity *a, size_t frames, float *estimate) {
     }
 }
 
+/* Estimates the noise floor from the history, and blends that into the present one. */
 static void refresh_floor(activity *a) {
     size_t frames = a->stored < a->memory ? (size_t)a->stored : a->memory;
     rank_frames(a, frames);
     float *estimate = a->power;
     quorad_quiet_floor((map_rows){unpack, a}, a->ranking, frames, a->window, a->scratch, estimate);
     if (a->doppler) /* ready-made frames are often clipped at 0, which has no logarithm */
-        see_past_a_walker(a, frames, estimate);
+        cap_by_geometric_mean(a, frames, estimate);
     float least = larger(DYNAMIC_RANGE * sum_of(estimate, a->window), 1e-15f);
     for (size_t bin = 0; bin < a->window; bin++) {
         float new = larger(estimate[bin], least), old = a->next_refresh ? a->floor[bin] : new;
@@ -130,7 +133,7 @@ static void refresh_floor(activity *a) {
     a->next_refresh = a->stored + a->memory / REFRESHES;
 }
 
-static void follow_recurring(activity *a, uint64_t frame) {
+static void track_recurring_level(activity *a, uint64_t frame) {
     const float *row = unpack(a, (size_t)(frame % a->memory));
     size_t spell = a->spell, age = (size_t)(frame % spell);
     float rise = 1 + RECURRING_RISE * (float)spell / (float)a->memory;
@@ -138,7 +141,7 @@ static void follow_recurring(activity *a, uint64_t frame) {
         a->peak[bin] = age ? larger(a->peak[bin], row[bin]) : row[bin];
     for (size_t bin = 0; age + 1 == spell && bin < a->window; bin++) {
         float peak = a->peak[bin], last = a->last_peak[bin], level = a->recurring[bin];
-        if (peak < ALIKE * last && last < ALIKE * peak)
+        if (peak < STEADY_RATIO * last && last < STEADY_RATIO * peak)
             level = rise * larger(level, a->floor[bin]);
         a->recurring[bin] = smaller(level, peak);
         a->last_peak[bin] = peak;
@@ -161,7 +164,7 @@ static void fill_ratios(activity *a, uint64_t frame) {
         for (size_t bin = 0; bin < window; bin++)
             a->power[bin] += row[bin] * row[bin];
     }
-    float least = a->doppler ? 0 : UNDER_THE_TOP * highest_top(a);
+    float least = a->doppler ? 0 : LEAST_FRAME_FLOOR * highest_top(a);
     for (size_t bin = 0; bin < window; bin++) {
         float floor = larger(larger(a->floor[bin], least), RECURRING_SHARE * a->recurring[bin]);
         a->power[bin] /= floor * floor * (float)(3 * count);
@@ -178,7 +181,7 @@ static void fill_ratios(activity *a, uint64_t frame) {
 scores quorad_activity_score(activity *a, uint64_t frame) {
     if (a->stored >= a->next_refresh)
         refresh_floor(a);
-    follow_recurring(a, frame);
+    track_recurring_level(a, frame);
     fill_ratios(a, frame);
     memcpy(a->power, a->ratios + a->first_bin, a->bins * sizeof *a->power);
     float score = quorad_select(a->power, a->bins, a->bins - a->breadth);

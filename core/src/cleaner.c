@@ -12,8 +12,8 @@ static const float JUMP = 8;               /* times the usual step from sample t
 static const double LONGEST_CLICK = 0.005; /* seconds; what stays away longer is a step */
 static const double AVERAGED = 0.012;      /* seconds over which that usual step is measured */
 static const double FOLLOWING = 1;         /* seconds over which the carrier is fitted */
-static const float UNREST = 0.2f;          /* of the envelope, up to which leakage outweighs */
-static const float LOST = 0.7f;            /* radians of mean error */
+static const float MOST_RIPPLE = 0.2f;     /* of the envelope, up to which leakage outweighs */
+static const float LOCK_LOST = 0.7f;       /* radians of mean error */
 static const float MOST_REGAIN = 1000;
 
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
     point offset;
     float gain, phase, turn; /* `turn` is the carrier in radians a sample */
     float step, reach;       /* the usual step, and how far from `good` a jump lies */
-    float level, unrest, error;
+    float level, ripple, error;
 } reading;
 
 struct quorad_cleaner {
@@ -49,7 +49,8 @@ struct quorad_cleaner {
     reading now;
 };
 
-/* It divides a whole ratio if it can, so that neither resampler has to interpolate. */
+/* The first stage's decimation. It divides a whole ratio if it can, so that neither resampler
+ * has to interpolate. */
 static uint32_t first_factor(double working_rate, double input_rate) {
     uint32_t most = (uint32_t)fmax(input_rate / fmax(LEAST_RATE, 2 * working_rate), 1);
     uint32_t whole = (uint32_t)round(input_rate / working_rate);
@@ -113,16 +114,17 @@ static void average(float *mean, float value, uint32_t seen, uint32_t most) {
 }
 
 static bool leakage_outweighs(const quorad_cleaner *c) {
-    return c->cleaning & QUORAD_FOLLOW_CARRIER && c->now.unrest < UNREST * c->now.level;
+    return c->cleaning & QUORAD_FOLLOW_CARRIER && c->now.ripple < MOST_RIPPLE * c->now.level;
 }
 
-/* A line fitted to the phase, whose memory grows from two samples: it locks at once, and then
- * takes from the echo only what lies within a hertz or so of the leakage. */
+/* Tracks the leakage's phase and frequency by a line fit whose memory grows from two samples.
+ * It locks at once, and then takes from the echo only what lies within a hertz or so of the
+ * leakage. */
 static void follow_carrier(quorad_cleaner *c, point sample) {
     reading *r = &c->now;
     float size = length(sample);
     average(&r->level, size, r->seen, 4 * c->averaged);
-    average(&r->unrest, fabsf(size - r->level), r->seen, 4 * c->averaged);
+    average(&r->ripple, fabsf(size - r->level), r->seen, 4 * c->averaged);
     bool locked = r->fitted > 4 * c->averaged;
     if (!leakage_outweighs(c)) {
         if (!locked)
@@ -131,7 +133,7 @@ static void follow_carrier(quorad_cleaner *c, point sample) {
     }
     float error = atan2f(sample.im, sample.re);
     average(&r->error, fabsf(error), r->fitted, 4 * c->averaged);
-    if (locked && r->error > LOST)
+    if (locked && r->error > LOCK_LOST)
         r->turn = 0, r->fitted = 0;
     r->fitted += r->fitted < c->following;
     float n = (float)r->fitted, share = 2 / (n * (n + 1));
@@ -140,7 +142,7 @@ static void follow_carrier(quorad_cleaner *c, point sample) {
         r->turn = remainderf(r->turn + 3 * share * error, 2 * (float)PI);
 }
 
-/* Goes on from where the signal was. Against leakage a step is one of gain, else of offset. */
+/* Cancels a lasting jump: as a step of gain where leakage dominates, and else of offset. */
 static void absorb_step(quorad_cleaner *c, point sample) {
     reading *r = &c->now;
     float was = length(r->good), is = length(sample);

@@ -11,7 +11,7 @@
 #include "quorad.h"
 #include "simd/routines.h"
 
-/* Anything above 2^32 only means "too many". */
+/* C(n, r). A result above 2^32 only means "too many". */
 static uint64_t binomial(uint64_t n, uint64_t r) {
     if (r > n)
         return 0;

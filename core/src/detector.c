@@ -10,7 +10,8 @@
 
 enum { MIN_MEMORY = 16, MAX_HISTORY = 1 << 24, CHECKED_AT_ONCE = 64 };
 
-/* Seconds. Brief, so that the pause between two motions holds a whole one. */
+/* Seconds over which activity.c takes each bin's peak. Brief, so that the pause between two
+ * motions holds a whole one. */
 static const float SPELL = 0.5f;
 
 static const float FRAME_SMOOTHING = 0.1f; /* seconds; about what an STFT's window does */
@@ -263,6 +264,7 @@ static bool report(quorad_detector *d, uint64_t start, uint64_t stop, quorad_mot
     return true;
 }
 
+/* Ends the open motion, and reports it unless it is too brief or may have begun in a gap. */
 static bool close_motion(quorad_detector *d, quorad_motion *out) {
     uint64_t stop = d->motion.stop;
     d->motion.open = false;
@@ -272,7 +274,9 @@ static bool close_motion(quorad_detector *d, quorad_motion *out) {
            report(d, d->motion.start, stop, out);
 }
 
-static bool judge_frame(quorad_detector *d, quorad_motion *out) {
+/* Opens, extends or closes the motion by one frame. `split`, or `patience` after a brief
+ * motion, is the hangover. True if `out` holds a motion or a piece of one. */
+static bool score_next_frame(quorad_detector *d, quorad_motion *out) {
     d->scores = quorad_activity_score(&d->activity, d->judged++);
     float score = d->scores.moving;
     if (!(score > d->threshold)) {
@@ -301,7 +305,7 @@ detector_step quorad_detector_step(quorad_detector *d, quorad_motion *motion) {
         break;
     }
     if (d->judged < d->activity.stored)
-        return judge_frame(d, motion) ? FOUND : JUDGED;
+        return score_next_frame(d, motion) ? FOUND : JUDGED;
     return !d->broken && d->motion.open && close_motion(d, motion) ? FOUND : WAITING;
 }
 

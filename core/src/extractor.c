@@ -115,7 +115,8 @@ static void pool_kernels(const quorad_extractor *e, float *features) {
     e->run->pool_halves(e->kernels, e->recipe.kernels, channels, features);
 }
 
-/* Call it for each view in order: the second overwrites the first. */
+/* Computes one view's channels. Call it for each view in order: the second overwrites the
+ * first. */
 static padded_channels next_view(const quorad_extractor *e, size_t view) {
     if (view == 1) {
         e->run->find_changes(&e->recipe, e->normaliser.grid, e->changes);
@@ -238,7 +239,8 @@ size_t quorad_map_frames(const quorad_framing *framing, const quorad_recipe *rec
     return frames && recipe->kind == QUORAD_PLAIN ? recipe->times : frames;
 }
 
-/* Repeating the end samples adds leakage alone, which is what rest looks like. */
+/* Crops or pads the samples to the plain features' length. Repeating the end samples adds
+ * leakage alone, which is what rest looks like. */
 static const float *fit_length(quorad_extractor *e, const float *iq, size_t count) {
     size_t needed = (size_t)plain_samples(&e->framing, &e->recipe);
     if (count >= needed)

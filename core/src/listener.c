@@ -105,6 +105,7 @@ static bool vote_on(quorad_listener *l, const quorad_motion *motion, quorad_vote
     return quorad_vote_on_map(l->voter, l->map, motion->count, vote);
 }
 
+/* Feeds the detector's latest score to the valleys, and starts afresh after a gap. */
 static void follow(quorad_listener *l) {
     const quorad_detector *d = l->detector;
     if (l->input != d->first) {
@@ -121,7 +122,7 @@ static void follow(quorad_listener *l) {
         quorad_valleys_follow(&l->valleys, l->judged, true, NOISE);
 }
 
-/* A margin reaches no further than across its valley, or it would take in the neighbour. */
+/* The span between two valleys. Its margins stay inside them, to keep out the neighbours. */
 static cut between(const quorad_detector *d, const valley *before, const valley *after) {
     uint64_t lag = d->activity.smoothed / 2;
     uint64_t lead = before->to - before->from + lag, trail = after->to - after->from;
@@ -131,9 +132,9 @@ static cut between(const quorad_detector *d, const valley *before, const valley 
                  after->from + (trail > lag ? trail - lag : 0)};
 }
 
-/* Half of one motion can look much like another, so a brief span must be known better. So must
- * any part of a stretch that could have been one motion. */
-static float limit_for(const quorad_listener *l, cut frames) {
+/* The novelty threshold for a span. It is stricter for a brief one, as half of one motion can
+ * look like another, and for any part of a stretch that could have been one motion. */
+static float novelty_limit_for(const quorad_listener *l, cut frames) {
     float length = (float)(frames.stop - frames.start) / (float)l->detector->piece;
     float trust = smaller(larger((length - BRIEF) / (FULL - BRIEF), 0), 1);
     trust =
@@ -141,7 +142,7 @@ static float limit_for(const quorad_listener *l, cut frames) {
     return (1 - trust) * l->refinements.spot_limit + trust * l->novelty_limit;
 }
 
-/* A span must still be in the detector's ring, and be no remnant of what a gap has cut. */
+/* Whether a span has a motion's length, is still buffered, and was not cut by a gap. */
 static bool worth_trying(const quorad_detector *d, cut frames) {
     bool after_gap = d->motion.start < d->blind_until && frames.start < d->first + d->longest;
     return !after_gap && frames.start >= d->motion.start &&
@@ -149,7 +150,7 @@ static bool worth_trying(const quorad_detector *d, cut frames) {
            d->judged - frames.start <= d->longest + d->patience;
 }
 
-/* A motion that goes on, such as waving, has only narrow valleys. */
+/* Whether the stretch holds a pause. Waving and the like have only narrow valleys. */
 static bool has_paused(const quorad_listener *l) {
     for (uint64_t n = l->valleys.count;
          n-- > l->spent + 1 && n + KEPT_VALLEYS >= l->valleys.count;) {
@@ -160,7 +161,7 @@ static bool has_paused(const quorad_listener *l) {
     return false;
 }
 
-static void spend(quorad_listener *l, uint64_t end) {
+static void consume_up_to(quorad_listener *l, uint64_t end) {
     l->spent = end;
     l->tried = end + 1;
     l->spotted = true;
@@ -182,7 +183,7 @@ static bool spot(quorad_listener *l, uint64_t until, quorad_motion *motion, quor
                 quorad_detector_motion(l->detector, frames, l->detector->motion.peak);
             quorad_vote trial;
             if (!vote_on(l, &span, &trial) ||
-                !(trial.novelty < smaller(least, limit_for(l, frames))) || !trial.known)
+                !(trial.novelty < smaller(least, novelty_limit_for(l, frames))) || !trial.known)
                 continue;
             first_end = best_end ? first_end : end;
             best_end = end;
@@ -193,11 +194,12 @@ static bool spot(quorad_listener *l, uint64_t until, quorad_motion *motion, quor
     }
     l->tried = until;
     if (best_end)
-        spend(l, best_end);
+        consume_up_to(l, best_end);
     return best_end;
 }
 
-/* A valley is tried when quiet there would have ended the motion, so radars vote together. */
+/* The number of valleys that are ready to be tried. Each waits out the detector's hangover, so
+ * that radars which spot and radars which see quiet vote together. */
 static uint64_t valleys_due(const quorad_listener *l) {
     const valleys *v = &l->valleys;
     uint64_t due = v->count;
@@ -231,7 +233,7 @@ static bool vote_on_stretch(quorad_listener *l, quorad_motion *motion, quorad_vo
     if (spot(l, is_piece ? valleys_due(l) : l->valleys.count, motion, vote))
         return true;
     if (vote->known) /* for want of a better cut */
-        spend(l, l->valleys.count - 1);
+        consume_up_to(l, l->valleys.count - 1);
     return vote->known || !is_piece;
 }
 

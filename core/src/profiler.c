@@ -49,7 +49,7 @@ static const float *analytic_conjugate(profiler *p) {
     return p->spectrum;
 }
 
-/* An inverse transform is the conjugate of the forward one of the conjugate. */
+/* Turns sweeps into profiles. An inverse FFT is the conjugate of the conjugate's FFT. */
 static void transform_sweeps(profiler *p, const float *iq, size_t step, size_t count,
                              profile_rows out) {
     size_t lanes = p->run->lanes;

@@ -138,7 +138,7 @@ uint64_t quorad_ranger_seek(quorad_ranger *r, uint64_t frame) {
     return r->origin;
 }
 
-/* The ring runs backwards, so that the sweeps before one follow it in memory. */
+/* A sweep's profile without clutter. The ring runs backwards, so earlier sweeps follow it. */
 static float *moving_profile(const quorad_ranger *r, uint64_t sweep) {
     return r->moving + (r->settings.window - 1 - sweep % r->settings.window) * 2 * r->width;
 }
@@ -167,7 +167,7 @@ static void add_look(quorad_ranger *r) {
     r->look++;
 }
 
-/* Interpolated where the profile is coarser than the frame, and averaged where it is finer. */
+/* The mean power in a range bin: interpolated from a coarser profile, averaged from a finer. */
 static float power_at_range(const quorad_ranger *r, size_t bin) {
     double step = r->settings.reach * (double)r->profiler.bins / r->settings.bins;
     float last = (float)(r->profiler.kept - 1), half = larger((float)step / 2 + 0.75f, 1);

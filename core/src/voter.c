@@ -14,7 +14,7 @@ struct quorad_voter {
     float *features;
 };
 
-/* Telling a known motion needs the features themselves, not only their projection. */
+/* Whether the STFT and the projection can be fused. Novelty needs the features themselves. */
 static bool one_pass(const quorad_header *h) {
     return h->recipe.kind == QUORAD_PLAIN && !h->voting.spare;
 }
@@ -99,7 +99,7 @@ static float novelty(const quorad_voter *v, const float *features, size_t class,
     return sum - model->refinements.overall_weight * logf(spread);
 }
 
-/* A flatter vote tells fusion of a doubt at no cost in bits. */
+/* Flattens a novel motion's vote, which tells fusion of the doubt at no cost in bits. */
 static void add_doubt(const quorad_model *model, quorad_vote *vote) {
     const quorad_voting *voting = &model->header->voting;
     if (!(vote->novelty > voting->doubt_from))
