@@ -36,7 +36,7 @@ class Matcher:
         self._reached = list(accumulate((motions[index][2] for index in self._order), max))
 
     def add(self, label: str, time: float) -> int | None:
-        """The index of the decision's motion, or None in the background."""
+        """Assigns a decision, and returns its motion's index, or None in the background."""
         first = bisect_left(self._reached, time - self._tolerance)
         last = bisect_right(self._starts, time + self._tolerance)
         ranks = [self._rank(index, time) for index in self._order[first:last]]
@@ -155,6 +155,7 @@ def _named(labels: list[str]) -> int:
 
 
 def _outside(motions: Iterable[tuple[str, float, float]], seconds: float) -> float:
+    """The seconds of a recording that no motion covers."""
     covered, reached = 0.0, -math.inf
     for start, stop in sorted(motion[1:] for motion in motions):
         covered += max(stop - max(start, reached), 0)

@@ -72,6 +72,8 @@ class Vote:
 
 
 class Block:
+    """One radar's validated model, which votes, listens, and packs and unpacks messages."""
+
     def __init__(self, data: bytes) -> None:
         self._model = ffi.new("quorad_model *")
         self._open(data)
@@ -103,7 +105,7 @@ class Block:
     def build(
         cls, header: Header, kernels: NDArray[Any], arrays: Iterable[NDArray[Any]]
     ) -> "Block":
-        """`arrays` come in the order that quorad.h gives."""
+        """Assembles a block. `arrays` come in the order that quorad.h gives."""
         identity = {"magic": lib.QUORAD_BLOCK_MAGIC, "version": lib.QUORAD_REFINED_VERSION}
         fields = identity | dataclasses.asdict(header)
         refinements = ffi.new("quorad_refinements *", fields.pop("refinements"))
@@ -112,13 +114,13 @@ class Block:
         return cls(b"".join([*structs, kernels.tobytes(), *numbers]))
 
     def vote(self, signal: IQ | Floats, source: str) -> Vote:
-        """From samples at the working rate, or a map [kind, frame, bin]; `source` names them."""
+        """Votes on samples at the working rate, or on a map; `source` names them in errors."""
         vote = Vote(self.header.voting)
         self._cast(signal, source, vote.struct)
         return vote
 
     def votes(self, signals: Iterable[tuple[IQ | Floats, str]], count: int) -> NDArray[Any]:
-        """The same for so many, as records of probabilities, vector and known."""
+        """Votes on `count` signals, as records of probabilities, vector and known."""
         records = np.zeros(count, _VOTE)
         structs = ffi.from_buffer("quorad_vote[]", records)
         for row, (signal, source) in enumerate(signals):
@@ -126,7 +128,7 @@ class Block:
         return records
 
     def votes_on_array(self, signals: IQ | Floats) -> NDArray[Any]:
-        """The same in one call, for signals of one length along the first axis."""
+        """Like `votes`, in one C call, for signals of one length along the first axis."""
         records, voter = np.zeros(len(signals), _VOTE), self._voter_for(signals[0], "each take")
         with as_takes(signals) as takes:
             structs = ffi.from_buffer("quorad_vote[]", records)
@@ -154,7 +156,7 @@ class Block:
             raise InputError(f"{source} {_UNFIT}")
 
     def _voter_for(self, signal: IQ | Floats, source: str) -> Any:
-        """This thread's, with room for that signal, which must fit the model."""
+        """This thread's voter, with room for the signal. Refuses one that does not fit."""
         header, own = self.header, self._own
         if signal.ndim == 1:
             settings = (ffi.addressof(self._model.header, name) for name in ("framing", "recipe"))

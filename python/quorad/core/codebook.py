@@ -91,7 +91,7 @@ class OneClassCodebook(Codebook):
 
 
 def codebook_for(classes: int, bits: int, spare: bool, keeps_winner: bool) -> Codebook | None:
-    """None for no bits."""
+    """The codebook for a radar's votes, or None if it has no bits."""
     if bits and classes == 1:
         return OneClassCodebook(bits)
     kind = WinnerCodebook if keeps_winner else Codebook

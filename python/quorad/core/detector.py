@@ -56,7 +56,7 @@ class Finder(ABC, Generic[Found]):
 
     @property
     def seconds(self) -> float:
-        """Of input so far, gaps included."""
+        """The length of the input so far, gaps included."""
         return self._position / self._rate
 
     def feed(self, iq: ArrayLike) -> list[Found]:
@@ -72,7 +72,7 @@ class Finder(ABC, Generic[Found]):
         return found
 
     def skip(self, samples: int, keep_floor: bool = True) -> list[Found]:
-        """A gap. A motion that was seen to end is given; one that the gap may cut is dropped."""
+        """Notes a gap. Returns the motions that ended before it, and drops any that it may cut."""
         lib.quorad_detector_skip(self._opened(), samples)
         found = list(self._drain())
         self._position += samples
@@ -82,7 +82,7 @@ class Finder(ABC, Generic[Found]):
         return found
 
     def flush(self) -> list[Found]:
-        """The end of the input: a motion in progress ends here."""
+        """Ends the input, and returns the remaining motions, even one still in progress."""
         lib.quorad_detector_finish(self._opened())
         found, self._detector = list(self._drain()), None
         return found

@@ -31,7 +31,7 @@ class Extractor:
         )
 
     def map(self, iq: IQ) -> Floats:
-        """[1, frame, bin], from samples at the working rate."""
+        """The spectrogram [1, frame, bin] of samples at the working rate."""
         frames = lib.quorad_map_frames(*self._settings, len(iq))
         out = np.empty((1, frames, self._bins), np.float32)
         if not lib.quorad_extract_map(self._native.pointer, floats(iq), len(iq), floats(out)):

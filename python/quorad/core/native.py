@@ -77,14 +77,14 @@ def as_takes(values: NDArray[Any]) -> Iterator[Any]:
 
 
 def as_whole(name: str, value: Any, least: int, most: int) -> int:
-    """A Python int, so that no NumPy integer can wrap around in later arithmetic."""
+    """Checks a whole number's range, and returns a Python int, which cannot wrap around."""
     if not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
         raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
     return int(value)
 
 
 def as_numbers(name: str, values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
-    """A contiguous array. Text is not parsed, and no imaginary part is dropped."""
+    """Converts to a contiguous array. Refuses to parse text or to drop an imaginary part."""
     try:
         return np.asarray(values).astype(dtype, "C", casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
@@ -100,7 +100,7 @@ def as_iq(iq: ArrayLike) -> IQ:
 
 
 def as_frames(frames: ArrayLike, values: int) -> Floats:
-    """[frame, value], from [frame, (kind,) bin]."""
+    """Checks frames [frame, (kind,) bin], and flattens them to [frame, value]."""
     array = as_numbers("frames", frames, np.float32)
     if array.ndim < 2 or math.prod(array.shape[1:]) != values:
         raise InputError(f"each frame must hold {values} values; these have shape {array.shape}")

@@ -15,7 +15,7 @@ ECHO_KINDS: dict[str, int] = {
 
 
 class Ranger:
-    """Gives [frame, (range, Doppler), bin]. Any chunking gives the same frames."""
+    """Turns sweeps into frames [frame, (range, Doppler), bin], the same under any chunking."""
 
     def __init__(self, ranging: Ranging) -> None:
         self.settings, struct = ranging, to_struct("quorad_ranging", ranging)
@@ -32,7 +32,7 @@ class Ranger:
         return int(lib.quorad_ranger_seek(self._native.pointer, frame))
 
     def feed(self, sweeps: IQ) -> Floats:
-        """`sweeps` is [time, antenna, value]."""
+        """Takes sweeps [time, antenna, value], and returns the frames that they complete."""
         shape = len(sweeps), self.settings.antennas, self.settings.values
         values = np.ascontiguousarray(sweeps, np.complex64).reshape(shape)
         out = self._room_for(len(values) + 1)

@@ -58,7 +58,7 @@ def resample(iq: ArrayLike, rate: float, working_rate: float, cleaning: int = 0)
 
 
 def resample_takes(iq: NDArray[Any], rate: float, working_rate: float, cleaning: int) -> IQ:
-    """The same for each row of [take, sample]."""
+    """Like `resample`, for each row of [take, sample]."""
     check_rates(rate, working_rate)
     memory = np.empty(lib.quorad_cleaner_size(working_rate, rate), np.uint8)
     settings = ffi.from_buffer(memory), cleaning, working_rate, rate, INSTRUCTION_SETS[simd()]

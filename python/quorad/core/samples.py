@@ -12,7 +12,7 @@ UNUSABLE = f"NaN, infinite or larger than {MAX_VALUE:g}"
 
 
 def usable(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """For each value, real or complex."""
+    """Marks the values whose real and imaginary parts are finite and within range."""
     return np.asarray(np.maximum(np.abs(values.real), np.abs(values.imag)) <= MAX_VALUE)
 
 
@@ -22,13 +22,13 @@ def all_usable(values: NDArray[Any]) -> bool:
 
 
 def mended(samples: IQ) -> IQ:
-    """In place: with the mean of the others for what is lost."""
+    """Replaces unusable samples with the mean of the others, in place."""
     kept = usable(samples)
     samples[~kept] = samples.mean(where=kept) if kept.any() else 0
     return samples
 
 
 def centred(samples: IQ) -> IQ:
-    """In place: without the mean, and with 0 for what is lost."""
+    """Subtracts the mean in place, and leaves 0 for unusable samples."""
     samples -= mended(samples).mean() if len(samples) else 0
     return samples

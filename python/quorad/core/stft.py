@@ -35,7 +35,7 @@ def _plan(window: int, hop: int) -> Native:
 
 @functools.lru_cache(maxsize=16)
 def _recent_plan(window: int, hop: int, instruction_set: str, thread: int) -> Native:
-    """A plan holds its own workspace, so each thread needs its own."""
+    """A cached FFT plan. It holds its workspace, so the thread is part of the cache's key."""
     return _plan(window, hop)
 
 

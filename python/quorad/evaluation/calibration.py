@@ -17,7 +17,7 @@ class Bin(NamedTuple):
 
 
 def reliability(claims: Sequence[Claim]) -> list[Bin]:
-    """The bins of equal width that hold any decision."""
+    """The reliability diagram: the confidence bins of equal width that hold any decision."""
     table = np.array(claims, float).reshape(-1, 2)
     bins = np.clip(np.ceil(table[:, 0] * BINS), 1, BINS)
     groups = (table[bins == number] for number in np.unique(bins))

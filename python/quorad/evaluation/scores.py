@@ -98,7 +98,7 @@ def score(model: Model, outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def claims(outcomes: Iterable[Outcome]) -> list[Claim]:
-    """Of the decisions that name a class."""
+    """The confidence of each decision that names a class, and whether it was right."""
     named = (outcome for outcome in outcomes if outcome.verdict.label != UNKNOWN)
     return [(o.verdict.confidence, o.verdict.label == o.truth) for o in named]
 

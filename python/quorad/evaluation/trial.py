@@ -25,7 +25,7 @@ _DRAWS = 20  # of which votes are lost
 
 
 class Votes(NamedTuple):
-    """Every radar's, exact, as [take, radar, ...]. Zeros where a radar lacks the take."""
+    """Every radar's unquantised votes, [take, radar, ...]; zeros where a radar lacks the take."""
 
     probabilities: Doubles
     vectors: Doubles
@@ -43,7 +43,7 @@ def cast_votes(model: Model, takes: Sequence[Take]) -> Votes:
 
 
 def cast_on_array(model: Model, values: NDArray[Any], rate: float | None) -> Votes:
-    """The same for what `as_takes_array` gives, with the radars in the model's order."""
+    """Like `cast_votes`, for an array of takes with the radars in the model's order."""
     if values.shape[1] != len(model.radars):
         raise InputError(f"X has {values.shape[1]} radars, but the model has {len(model.radars)}")
     taken, pairs = (
@@ -55,7 +55,7 @@ def cast_on_array(model: Model, values: NDArray[Any], rate: float | None) -> Vot
 
 
 def _gathered(model: Model, takes: int, casts: Iterable[tuple[Any, NDArray[Any]]]) -> Votes:
-    """From each radar's rows, and its votes on them."""
+    """Merges each radar's (rows, votes on them) into one table."""
     shape = takes, len(model.radars)
     centres = max(radar.block.header.voting.centres for radar in model.radars.values())
     votes = Votes(
@@ -102,7 +102,7 @@ class Trial:
 
     @cached_property
     def sent(self) -> Polls:
-        """As they come off the wire."""
+        """The votes as fusion receives them, after quantising."""
         if self.model.strategy == "vectors":
             return self.exact
         return self.exact.quantised([radar.codebook for radar in self.model.radars.values()])
@@ -127,7 +127,10 @@ class Trial:
         return sum(truth != UNKNOWN for truth in self.truths)
 
     def right_on(self, bits: int) -> int:
-        """With nothing fitted again. The shares are even, and the weightiest radars go first."""
+        """How many takes are right on a total of `bits`, with nothing fitted again.
+
+        The shares are even, and any bits left over go to the radars of most weight.
+        """
         model, rule = self.model, self.model.unquantised_rule
         if model.strategy != "votes":
             raise InputError("this model sends vectors, which have no budget of bits")
@@ -140,7 +143,7 @@ class Trial:
         return self.right(self.exact.quantised(books), rule)
 
     def right_losing(self, share: float) -> float:
-        """On average, when each vote is lost with that probability."""
+        """How many takes are right on average, if each vote is lost with that probability."""
         if not 0 <= share <= 1:
             raise InputError(f"a share of lost votes is from 0 to 1, not {share}")
         draws = np.random.default_rng(0).random((_DRAWS, *self.sent.voted.shape))
@@ -169,6 +172,7 @@ class Trial:
 
 
 def truth_in(model: Model, label: str) -> str:
+    """The model's own spelling of a label, or unknown if it lacks that class."""
     return next((name for name in model.classes if fold(name) == fold(label)), UNKNOWN)
 
 

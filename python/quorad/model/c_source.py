@@ -59,5 +59,5 @@ const quorad_export quorad_exported = {{
 
 
 def _escaped(text: str) -> str:
-    """Octal, because a hexadecimal escape would swallow the digits that follow it."""
+    """Escapes text for a C string. In octal, as a hexadecimal escape swallows later digits."""
     return "".join(chr(b) if bytes([b]).isalnum() else f"\\{b:03o}" for b in text.encode())

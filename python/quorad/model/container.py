@@ -37,7 +37,7 @@ def serialise(fields: Mapping[str, Any], arrays: Arrays, version: int) -> bytes:
 def write_container(
     path: Path, fields: Mapping[str, Any], arrays: Arrays, version: int = 1
 ) -> None:
-    """In the oldest format that can hold the content, which older releases can then read."""
+    """Writes a model file. Give the oldest `version` that fits, for older releases' sake."""
     content = sealed(fields, arrays, version)
     if len(content) > MAX_MODEL_BYTES:
         raise InputError(f"{path}: the model would pass the limit of {MAX_MODEL_BYTES >> 20} MiB")
@@ -45,7 +45,7 @@ def write_container(
 
 
 def sealed(fields: Mapping[str, Any], arrays: Arrays, version: int) -> bytes:
-    """A whole file's content."""
+    """A whole file's bytes: the serialised content and its checksum."""
     content = serialise(fields, arrays, version)
     return content + hashlib.sha256(content).digest()
 
@@ -59,7 +59,7 @@ def read_container(path: Path) -> tuple[dict[str, Any], Arrays]:
 
 
 def unsealed(whole: bytes, path: object) -> tuple[dict[str, Any], Arrays]:
-    """`path` names it in errors."""
+    """Verifies a file's bytes, and returns its fields and arrays. `path` names it in errors."""
     stored = memoryview(whole)
     content, digest = stored[:-_DIGEST_SIZE], stored[-_DIGEST_SIZE:]
     if len(content) < _PREFIX.size or hashlib.sha256(content).digest() != digest:

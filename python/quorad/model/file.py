@@ -33,7 +33,7 @@ def decode_model(content: bytes, source: str) -> Model:
 
 
 def load_share(path: Path, name: str) -> Share:
-    """From a whole model, or from the share that a deploy left."""
+    """Loads one radar's share, from a whole model or from the file that a deploy left."""
     fields, arrays = read_container(path)
     if not (isinstance(fields, dict) and fields.get("kind") == SHARE):
         return _model_of(fields, arrays, path).share(name)
@@ -103,7 +103,7 @@ def _radar(fields: dict[str, Any], arrays: Arrays, /, name: str, **stated: Any) 
 
 
 def check_model(model: Model) -> None:
-    """Raises ValueError with the cause."""
+    """Raises ValueError, with the cause, if the model's parts do not agree."""
     for name in model.classes:
         check_label(name)
     distinct = set(map(fold, model.classes)) - {UNKNOWN}

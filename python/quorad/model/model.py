@@ -48,14 +48,15 @@ class Model:
 
     @cached_property
     def id(self) -> str:
-        """Depends only on what decides, so the same training gives the same id."""
+        """A hash of all that affects decisions, so the same training gives the same id."""
         if not self.radars:
             return ""
         return hashlib.sha256(serialise(*self._parts(), self.format)).hexdigest()[:16]
 
     @property
     def format(self) -> int:
-        """Of its file. A model keeps the one that it was trained in, and so its id."""
+        """The file format's version. A model keeps the one that it was trained in, and so its
+        id."""
         return max(radar.block.version for radar in self.radars.values())
 
     @cached_property
@@ -68,7 +69,7 @@ class Model:
 
     @property
     def longest(self) -> float:
-        """Seconds in one piece of a continuing motion."""
+        """The seconds beyond which a motion is voted on in pieces."""
         return (
             max(radar.block.header.detection.longest for radar in self.radars.values())
             if self.radars
@@ -119,7 +120,7 @@ class Model:
         return values
 
     def fuse_unpacked(self, ballots: Mapping[str, Ballot]) -> Verdict:
-        """The same with no checks, for ballots that came from `unpack`."""
+        """Like `fuse` with no checks, for ballots that came from `unpack`."""
         if all(ballot is None for ballot in ballots.values()):
             return Verdict(UNKNOWN, 0.0)
         return self.decide(Polls.of(self.radars, ballots))[0]

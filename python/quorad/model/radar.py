@@ -52,13 +52,13 @@ class RadarModel:
 
     @property
     def bits(self) -> int:
-        """What one vote carries, without its envelope. A radar with none does not vote."""
+        """The bits in one vote, without its envelope. A radar with none does not vote."""
         voting = self.block.header.voting
         return 32 * (voting.centres - 1) if self.sends_vectors else voting.bits
 
     @cached_property
     def codebook(self) -> Codebook | None:
-        """None if it sends vectors, or nothing."""
+        """The quantiser of its votes; None if it sends vectors, or nothing."""
         return self.codebook_of(self.block.header.voting.bits)
 
     def codebook_of(self, bits: int) -> Codebook | None:
@@ -66,7 +66,7 @@ class RadarModel:
         return codebook_for(voting.classes, bits, voting.spare, refinements.keeps_winner)
 
     def fields(self) -> dict[str, Any]:
-        """With `arrays`, what a file holds of it."""
+        """The radar's JSON fields in a model file; `arrays` gives the rest."""
         taken = self.acquisition
         fields = {"name": self.name, "complex": taken.complex, **taken.tuning, **taken.reading}
         return fields | ({"rate": taken.rate} if taken.rate else {})
@@ -117,11 +117,11 @@ class RadarModel:
         return self.block.vote(*next(self._signals([clip])))
 
     def votes(self, clips: Sequence[Clip]) -> NDArray[Any]:
-        """The same for many, as `Block.votes` gives them."""
+        """The votes on many ready-cut takes, as `Block.votes` gives them."""
         return self.block.votes(self._signals(clips), len(clips))
 
     def votes_on_array(self, signals: NDArray[Any], taken: Acquisition) -> NDArray[Any]:
-        """The same for samples [take, sample] or maps [take, kind, frame, bin], in one call."""
+        """The votes on samples [take, sample] or maps [take, kind, frame, bin], in one call."""
         trained, header = self.acquisition, self.block.header
         # An array is as the model saw its takes: nothing says what it spans, or how it was wired.
         span = trained.span and trained.span._replace(seconds=0)
@@ -150,7 +150,7 @@ class RadarModel:
                 yield self.samples_of(clip), clip.source
 
     def listen(self, rate: float) -> Listener:
-        """For samples at that rate, or for frames if the model is of maps and can find motions."""
+        """Opens a listener for a stream of samples, or of ready-made frames, at that rate."""
         if not self.block.header.detection.longest:
             raise InputError(
                 f"{self.name} was trained on ready-cut maps alone, and cannot find motions in a "

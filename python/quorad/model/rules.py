@@ -27,7 +27,7 @@ class Polls(NamedTuple):
 
     @classmethod
     def of(cls, radars: Collection[str], ballots: Mapping[str, Ballot]) -> Self:
-        """One motion's, from the ballots of the radars that voted."""
+        """The poll on one motion, from the ballots of the radars that voted."""
         known = {name: ballot for name, ballot in ballots.items() if ballot is not None}
         blank = np.zeros_like(next(iter(known.values())))
         return cls(
@@ -37,11 +37,11 @@ class Polls(NamedTuple):
         )
 
     def among(self, voters: Flags) -> Self:
-        """With only those of [radar], or of [motion, radar], voting."""
+        """Keeps only the votes that `voters` marks, by [radar] or by [motion, radar]."""
         return self._replace(voted=self.voted & voters, knew=self.knew & voters)
 
     def quantised(self, books: Sequence[Codebook | None]) -> Self:
-        """As they come off the wire. A radar with no codebook does not vote."""
+        """Rounds each ballot to its radar's codebook. A radar with none does not vote."""
         ballots = self.ballots.copy()
         for radar, book in enumerate(books):
             if book:
@@ -63,7 +63,7 @@ class Rule:
     quorums: Doubles | None = None
 
     def probabilities(self, polls: Polls) -> Doubles:
-        """[motion, class]"""
+        """The fused probabilities, as [motion, class]."""
         raise NotImplementedError
 
     def backing(self, ballots: Doubles) -> Doubles:
@@ -121,7 +121,7 @@ class ProductRule(TemperedRule):
     floors: Doubles  # [radar]: what a probability that was rounded to 0 may have been
 
     def evidence(self, polls: Polls) -> Doubles:
-        """[motion, radar, class]"""
+        """Each vote's log probabilities over its floor, as [motion, radar, class]."""
         return np.log1p(polls.ballots / self.floors[:, None]) * polls.knew[..., None]
 
     def logits(self, polls: Polls) -> Doubles:

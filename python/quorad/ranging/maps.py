@@ -37,7 +37,7 @@ class RangeTake(NamedTuple):
     def maps(
         self, span: Span, times: int = BINS, bins: int = BINS, clutter: bool = False
     ) -> Floats:
-        """[2, times, bins] magnitudes. `clutter` keeps what stands still."""
+        """The range-time and Doppler-time maps, [2, times, bins]; `clutter` keeps static echoes."""
         ranging = self.radar.ranging(span, times / span.seconds, bins)
         ranger = Ranger(replace(ranging, clutter=0) if clutter else ranging)
         peak = float(np.abs(self.values[0]).max())

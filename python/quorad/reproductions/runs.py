@@ -42,7 +42,7 @@ class Results:
     def of(
         self, condition: Condition, method: str, scheme: str, figure: str = "accuracy"
     ) -> Doubles:
-        """[seed]"""
+        """One figure of a scheme, for each seed."""
         return np.array([getattr(run[method, scheme], figure) for run in self.runs[condition]])
 
 
@@ -94,5 +94,5 @@ def check(claim: str, where: object, better: Doubles, worse: Doubles) -> Finding
 
 
 def label(data: str, quick: bool) -> str:
-    """So that a quick run's figures are never taken for the real ones."""
+    """Describes the data, marking a quick run so that its figures are never taken for real ones."""
     return f"{data}, quick size" if quick else data

@@ -93,7 +93,7 @@ def compare(training: Dataset, test: Dataset, budgets: Sequence[int]) -> Scores:
 
 
 def _fit(trainer: Trainer, settings: TrainSettings) -> Model:
-    """A shallow copy shares the trainer's cache, so each radar is fitted once."""
+    """Trains with other settings. A shallow copy shares the cache, so each radar is fitted once."""
     twin = copy.copy(trainer)
     twin.settings = settings
     return twin.fit()

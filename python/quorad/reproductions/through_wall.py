@@ -51,7 +51,7 @@ class Comparison:
         return len(self.runs[methods.OURS])
 
     def of(self, method: str, name: str) -> Doubles:
-        """[seed]"""
+        """A method's accuracy on one set, for each seed."""
         return np.array([run.accuracy[name] for run in self.runs[method]])
 
     def drop(self, method: str, name: str) -> Doubles:

@@ -157,7 +157,7 @@ class Receivers:
 
 @lru_cache(maxsize=1)  # every take in a room has the same
 def _hum(count: int, mains: float, rate: float, seed: int) -> Cycle:
-    """Each harmonic is a real ripple, so it shows at plus and minus its frequency."""
+    """Each radar's mains hum. A harmonic is real, so it shows at plus and minus its frequency."""
     rng = random_stream(seed, 0)
     order = np.arange(1, HUM_HARMONICS + 1)[:, None, None]
     shape = (HUM_HARMONICS, count, 1)

@@ -12,7 +12,7 @@ CYCLE_STEPS = 1 << 16
 
 
 def random_stream(seed: int, *purpose: int) -> np.random.Generator:
-    """Each purpose has its own numbers, so adding a fan to a scene changes nothing else in it."""
+    """A generator for one purpose, so that adding a fan to a scene changes nothing else."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))
 
 

@@ -36,7 +36,7 @@ class Gap(NamedTuple):
 
 
 def bound(weights: Sequence[Floats], takes: int, classes: int, rounds: int = EPOCHS) -> float:
-    """With C = 1, as for ReLU, and beta / alpha = 1, the least that it can be."""
+    """The bound for these weights, with C = 1 as for ReLU, and beta / alpha at its least, 1."""
     singular = [svdvals(layer.astype(float)) for layer in weights]
     width = max(max(layer.shape) for layer in weights)
     condition = max(values[0] / values[-1] for values in singular)
@@ -48,6 +48,6 @@ def bound(weights: Sequence[Floats], takes: int, classes: int, rounds: int = EPO
 
 
 def gap(network: Network, loss: float) -> Gap:
-    """`loss` is the network's on takes that it was not trained on."""
+    """The generalisation gap and its bound, given the network's `loss` on unseen takes."""
     limit = bound(network.weights, network.takes, len(network.classes))
     return Gap(loss - network.training_loss, limit)

@@ -18,7 +18,7 @@ CENTRES = (np.arange(FINE, dtype=np.float64) + 0.5) / FINE
 
 
 class Maps(NamedTuple):
-    """Range comes first, then Doppler."""
+    """One take's inputs to the three methods. In each, range comes first and then Doppler."""
 
     squared: Floats  # [2, time, row], 0-1
     cloud: Floats  # [60, (time, range², Doppler²)], 0-1
@@ -26,7 +26,7 @@ class Maps(NamedTuple):
 
 
 class Stages(NamedTuple):
-    """Each map is [2, FINE, FINE]."""
+    """One take's maps after each stage of processing, each [2, FINE, FINE]."""
 
     span: Span
     moving: Floats
@@ -84,7 +84,7 @@ def _normalised(maps: Floats) -> Floats:
 
 
 def _denoised(maps: Floats) -> Floats:
-    """Less each column's first mode, up to the background's level: beyond that it is the person."""
+    """Subtracts each column's first EMD mode, up to the background: the rest is the person."""
     background = np.median(maps, axis=(1, 2), keepdims=True)
     noise = np.clip(first_modes(maps), -background, background)
     return np.asarray(np.maximum(maps - noise, 0), np.float32)

@@ -45,7 +45,7 @@ def method_of(model: Recogniser) -> str:
 
 
 def inputs_for(model: Recogniser, path: Path, takes: MapSet) -> Floats:
-    """Refuses maps of another span than the model's."""
+    """The model's inputs for these takes. Refuses maps of another span than the model's."""
     check_span(path, takes.span, _span(model))
     return inputs_of(method_of(model), takes)
 
@@ -83,7 +83,7 @@ def as_dataset(
 
 
 def fit(method: str, dataset: Dataset, seed: int = 0, watch: Watcher | None = None) -> Recogniser:
-    """The data set's maps are the method's inputs."""
+    """Trains one method on a data set whose maps are that method's inputs."""
     if method == OURS:
         return train(dataset)
     check_trainable(dataset, TrainSettings())
@@ -125,7 +125,7 @@ def classify(model: Recogniser, inputs: Floats) -> list[Verdict]:
 
 
 def score(model: Recogniser, inputs: Floats, names: Sequence[str]) -> dict[str, Any]:
-    """Takes of classes that the model does not know are counted, and left out of the rest."""
+    """Scores the model. Takes of classes that it lacks are counted, but not scored."""
     number = {fold(name): index for index, name in enumerate(model.classes)}
     labels: Labels = np.array([number.get(fold(name), -1) for name in names])
     if (labels < 0).all():

@@ -12,7 +12,7 @@ from quorad.files import drafted
 
 
 def write_archive(path: Path, shape: tuple[int, ...], takes: Iterable[IQ], **arrays: Any) -> None:
-    """The file appears whole or not at all."""
+    """Writes `takes` as the array `sweeps`, beside `arrays`: whole or not at all."""
     with drafted(path) as draft:
         with draft.open("wb") as file:
             np.savez(file, **arrays)

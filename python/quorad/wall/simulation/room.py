@@ -44,7 +44,7 @@ class WalledRoom:
         return cls(thickness or drawn, noise, furniture)
 
     def sweeps(self, body: Scatterers | None, count: int, rng: np.random.Generator) -> IQ:
-        """[time, frequency]. Jitter keeps the wall's echo from cancelling perfectly."""
+        """The received sweeps, [time, frequency]. Jitter keeps the wall from cancelling fully."""
         echo = self._still if body is None else self._still + self.echo(body)
         gain = 1 + JITTER * _complex_noise(rng, count, 1)
         return echo * gain + np.float32(self.noise) * _complex_noise(rng, count, len(FREQUENCIES))
@@ -63,7 +63,7 @@ class WalledRoom:
         return swept_echo(ranges, amplitudes, FREQUENCIES) * self._slab[1] ** 2
 
     def _seen(self, points: Scatterers) -> tuple[Reals, Reals]:
-        """A refracted ray's path is longer than the head-on one that `_slab` allows for."""
+        """The points' ranges and amplitudes, with the extra path of a slanting, refracted ray."""
         ranges, amplitudes = points.seen_from(ANTENNA)
         cosine = points.paths[:, 0] / ranges
         slanted = np.sqrt(PERMITTIVITY - 1 + cosine**2) - cosine
@@ -82,7 +82,10 @@ class WalledRoom:
 
     @cached_property
     def _still(self) -> IQ:
-        """A large flat face mirrors the antenna, so the wall's cross-section is pi * range^2."""
+        """The echo of the wall and the furniture.
+
+        A large flat face mirrors the antenna, so the wall's cross-section is pi * range^2.
+        """
         distance = np.full((1, 1), WALL_DISTANCE)
         wall = swept_echo(distance, np.sqrt(np.pi) / distance, FREQUENCIES) * self._slab[0]
         return wall + self.echo(self.furniture)

@@ -39,7 +39,7 @@ class WallScene:
 
     @classmethod
     def random(cls, person: Subject, seconds: float, rng: np.random.Generator) -> Self:
-        """Of the activities that the posture allows, the rarest so far comes next."""
+        """Draws a scene. Of the activities that the posture allows, the rarest comes next."""
         actor, script, counts = Actor(person, rng, seconds), [], Counter[str]()
         actor.now = LEAD
         while actor.now + LONGEST < seconds:
@@ -61,7 +61,7 @@ class WallScene:
 
 
 def _act_out(label: str, actor: Actor) -> LabelledMotion:
-    """It ends standing, seated or lying, and still."""
+    """Performs one activity, and leaves the actor still: standing, seated or lying."""
     actor.moves.clear()
     SCRIPTS[label](actor)
     if actor.walking:

@@ -40,7 +40,7 @@ def simulate_clip(
     rng: np.random.Generator,
     wall: float | None = None,
 ) -> Sweeps:
-    """The same of recorded movement."""
+    """Like `simulate`, for a motion-capture clip."""
     person = _someone(height, rng)
     points = _placed(turned(clip.take(person.height, rng), 180), rng)
     return _recorded(Scatterers(points, person.cross_sections[:, None]), wall, rng)
@@ -51,7 +51,7 @@ def _someone(height: float | Subject, rng: np.random.Generator) -> Subject:
 
 
 def _placed(points: Reals, rng: np.random.Generator) -> Reals:
-    """A movement too long for the room overruns its far end, never the wall."""
+    """Puts a movement in the room at random. One too long overruns the far end, never the wall."""
     points = turned(points, rng.uniform(-HEADING_SPREAD, HEADING_SPREAD))
     x, y, _ = points.swapaxes(0, 1)
     x += NEAREST + rng.random() * max(FARTHEST - NEAREST - np.ptp(x), 0) - x.min()
