@@ -47,13 +47,13 @@ def timing_commands() -> Iterator[str]:
     yield f"{TESTS} tests/system/test_learning.py -k true_labels"
 
 
-def run(command: str, data: Path) -> bool:
+def run(command: str, data: Path, **environment: str) -> bool:
     """Runs a Python module, prints its report in one piece, and tells whether it succeeded."""
     started = time.monotonic()
     done = subprocess.run(
         [sys.executable, "-m", *shlex.split(command)],
         cwd=ROOT,
-        env=os.environ | {"QUORAD_DATA": str(data), "COLUMNS": "160"},
+        env=os.environ | {"QUORAD_DATA": str(data), "COLUMNS": "160"} | environment,
         capture_output=True,
         text=True,
     )
@@ -69,8 +69,8 @@ def main(folder: Path, only: str) -> None:
     """Reruns all published figures. FOLDER holds the real data sets, each in a folder."""
     data = folder.resolve()
     scoring = [command for command in scoring_commands(data) if only in command]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(lambda command: run(command, data), scoring))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # a core for each
+        passed = list(pool.map(lambda command: run(command, data, OMP_NUM_THREADS="1"), scoring))
     passed += [run(command, data) for command in timing_commands() if only in command]
     if not all(passed):
         raise click.ClickException(f"{passed.count(False)} of {len(passed)} commands failed")

@@ -211,7 +211,7 @@ def test_random_payloads_raise_nothing_and_keep_no_memory():
             tracemalloc.start()
         message = Message(TOPICS.radar(str(number), REPLY), payload, False, 0.0)
         server._answer(message)
-        client._sort(message)
+        client._on_message(message)
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < 200_000

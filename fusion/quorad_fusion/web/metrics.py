@@ -1,4 +1,4 @@
-"""A snapshot of the site as Prometheus metrics; see docs/page.md."""
+"""A snapshot of the site as Prometheus metrics; see docs/services.md."""
 
 from collections.abc import Iterator
 from typing import Any

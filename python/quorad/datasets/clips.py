@@ -105,7 +105,7 @@ class Map:
         rate = self.acquisition.rate
         return self.values.shape[1] / rate if rate else 0
 
-    def heard(self, isolate: bool) -> NDArray[np.float32]:
+    def frames_for(self, isolate: bool) -> NDArray[np.float32]:
         """The frames to give a model; with the rest around them if it isolates the motion."""
         return self.with_rest if isolate and self.with_rest is not None else self.values
 

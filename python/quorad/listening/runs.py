@@ -12,8 +12,8 @@ from quorad.core.settings import SLIDES
 from quorad.limits import UNKNOWN
 from quorad.model import Verdict
 
-# In windows.
-_SMOOTHED = 3
+# In windows. These are judgements, checked by `python -m bench.frame_streams`.
+_SMOOTHED = 3  # whose votes are averaged
 _RUN = 2  # with one class, before it is decided
 _PAUSE = SLIDES // 2  # with none, after which the same class is a new activity
 _UNKNOWN_RUN = SLIDES + 2  # fewer can lie around and between known activities

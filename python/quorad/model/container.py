@@ -19,7 +19,7 @@ from quorad.files import OutputKind, write_atomically
 from quorad.limits import MAX_MODEL_BYTES
 
 MAGIC = b"\x89QUORAD\n"
-FORMAT = 2  # the newest; format 1 differs only in its radars' blocks
+FORMAT = 2  # the newest; docs/data.md says how format 1 differs
 MODEL_FILE = OutputKind("a model", MAGIC)
 _PREFIX = struct.Struct("<8sII")
 _DIGEST_SIZE = hashlib.sha256().digest_size

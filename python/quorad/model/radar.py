@@ -145,7 +145,7 @@ class RadarModel:
                 if (form := (clip.values.shape, clip.span, clip.rate)) not in checked:
                     checked.add(form)
                     self.check_signal(a_map, clip.acquisition)
-                yield clip.heard(self.block.header.recipe.isolate), a_map
+                yield clip.frames_for(self.block.header.recipe.isolate), a_map
             else:
                 yield self.samples_of(clip), clip.source
 

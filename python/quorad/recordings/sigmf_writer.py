@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from quorad.acquisition import Acquisition
 from quorad.files import refuse_to_overwrite, sync
 
-_EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see docs/recording.md
+_EXTENSION = {"name": "quorad", "version": "1.0.0", "optional": True}  # see docs/data.md
 
 
 def _after_a_gap(gaps: int, start: int) -> dict[str, float]:

@@ -7,13 +7,13 @@ from quorad.core.native import ffi
 from quorad.core.settings import KERNEL, POOLS, VIEW_COUNT
 
 KB = 1024
-MOST_AXES = 16
+MOST_AXES = 16  # principal axes of a class, for novelty; they are most of a block's size
 _KEPT_AXES = 3  # kernels are given up before these, which tell an untrained motion from a known
 # Of each view, in whole families. Radars even out each other's luck, so several need fewer each.
 _KERNEL_COUNTS = (1280, 640, 448, 320, 224, 160, 128, 96, 80, 64, 48, 40, 32, 24, 16, 12, 8, 4)
 _KERNELS_IN_ALL, _ENOUGH_KERNELS = 2560, 640
-_MOST_DESCRIBED_KERNELS = 128
-_FLOAT = 4
+_MOST_DESCRIBED_KERNELS = 128  # of a view, that novelty reads; it bounds the block's size
+_FLOAT = 4  # bytes
 
 
 def described_features(kernels: int) -> int:

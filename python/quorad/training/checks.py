@@ -17,9 +17,7 @@ from quorad.training.budget import Budget
 from quorad.training.settings import TrainSettings
 
 FEWEST_TAKES = 2  # of a class: one to fit and one to leave out
-
-
-_QUICK_KEY_SAMPLES = 64  # samples
+_QUICK_KEY_SAMPLES = 64  # compared first, in looking for copies
 
 _TakeClip = tuple[Take, Clip]
 

@@ -81,7 +81,7 @@ class Corpus:
     def frames(self, front: FrontEnd) -> list[int]:
         """The number of frames in each clip."""
         return [
-            clip.heard(front.isolate).shape[1]
+            clip.frames_for(front.isolate).shape[1]
             if isinstance(clip, Map)
             else front.frames_in(self.samples(clip, front), clip.source)
             for clip in self.clips
@@ -97,7 +97,7 @@ class Corpus:
         features = np.empty((len(self.clips), extractor.count), np.float32)
         for clip, out in zip(self.clips, features, strict=True):
             if isinstance(clip, Map):
-                extractor.features(np.ascontiguousarray(clip.heard(front.isolate)), out)
+                extractor.features(np.ascontiguousarray(clip.frames_for(front.isolate)), out)
             else:
                 extractor.features(extractor.map(self.samples(clip, front)), out)
         if not np.isfinite(features).all():

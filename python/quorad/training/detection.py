@@ -14,20 +14,19 @@ from quorad.core.settings import SLIDES, Detection
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.frame_streams import FrameStreams
 from quorad.training.front_ends import lie_in_rest
-from quorad.training.long_recordings import Excerpt, fitted_to_spans
+from quorad.training.long_recordings import SLOWER, Excerpt, fitted_to_spans
 
-# These are judgements, checked as a whole on simulated streams and not one by one.
-_TAKES = 300
+# These are judgements, checked as a whole by `python -m bench.recognition`.
+_TAKES = 300  # that are probed; more would only slow training
 _THRESHOLD = 10.0  # dB: noise alone stays below
 _BELOW_WEAKEST = 30.0  # dB: fainter than this beside the weakest motions is only fidgeting
 _PAUSE = 0.5  # seconds: motions this far apart are two
 _SPLITS = (0.25, 0.3, 0.35, 0.45, 0.6, 0.8, 1.2)  # seconds; each delays the decision
-_PATIENCES = (0.4, 0.5, 0.6, 0.8, 1.2)
-_WHOLE_SHARES = (0.65, 0.5, 0.8, 0.35)  # of the usual length
-_SLOWER = 1.4  # a new person may take this much longer than anyone trained
-_LEAST_MEMORY = 4.0
-_STEADY_MEMORY = 60.0
-_ANY_LENGTH = 600.0
+_PATIENCES = (0.4, 0.5, 0.6, 0.8, 1.2)  # seconds: the longer hangover of a motion not yet whole
+_WHOLE_SHARES = (0.65, 0.5, 0.8, 0.35)  # of the usual length, from which a motion counts as whole
+_LEAST_MEMORY = 4.0  # seconds over which the noise floor is estimated
+_STEADY_MEMORY = 60.0  # the same, for motions that go on, such as walking
+_ANY_LENGTH = 600.0  # seconds: longer than any take
 _PAUSE_MARGIN = 1.15  # a new take may pause this much longer than a trained one
 _JOIN_COST = 0.5  # beside a cut, which costs 1: few motions follow each other so closely
 _SPLIT_COST, _PATIENCE_COST = 0.3, 0.02  # for each second; every decision waits out the split
@@ -48,18 +47,18 @@ def fit_detectors(
     corpora: Mapping[str, Corpus],
     fronts: Mapping[str, FrontEnd],
     paper: bool,
-    heard: Mapping[str, Sequence[Excerpt]],
+    recordings: Mapping[str, Sequence[Excerpt]],
     streams: Mapping[str, FrameStreams],
 ) -> DetectorFit:
     """Fits each radar's detector, and the site's tolerance for grouping votes.
 
-    `corpora` hold only the takes of trained classes; `heard` are the long recordings.
+    `corpora` hold only the takes of trained classes; `recordings` are the long recordings.
     """
     recorded = {name: front for name, front in fronts.items() if front.rate}
     fits = [_fit_to_frames(name, own, fronts[name].slides) for name, own in streams.items()]
     if recorded:
         fits.append(
-            _fit_to_samples({name: corpora[name] for name in recorded}, recorded, paper, heard)
+            _fit_to_samples({name: corpora[name] for name in recorded}, recorded, paper, recordings)
         )
     return DetectorFit(
         dict.fromkeys(corpora, Detection())
@@ -89,7 +88,7 @@ def _fit_to_samples(
     corpora: Mapping[str, Corpus],
     fronts: Mapping[str, FrontEnd],
     paper: bool,
-    heard: Mapping[str, Sequence[Excerpt]],
+    recordings: Mapping[str, Sequence[Excerpt]],
 ) -> DetectorFit:
     shared = next(iter(fronts.values()))
     lengths = np.array([clip.seconds for corpus in corpora.values() for clip in corpus.recorded])
@@ -105,10 +104,10 @@ def _fit_to_samples(
     brief, usual, long = map(float, np.quantile(lengths, [0.02, 0.5, 0.98]))
     smear = shared.framing.window / shared.rate
     common = Detection(
-        memory=max(_LEAST_MEMORY, 2 * _SLOWER * long),
+        memory=max(_LEAST_MEMORY, 2 * SLOWER * long),
         # A click lasts a window, and the detector smooths over one more.
         shortest=min(max(2 * smear, 0.3 * brief), 0.7 * brief),
-        longest=_SLOWER * long,
+        longest=SLOWER * long,
         piece=long,
     )
     detections = {}
@@ -122,7 +121,7 @@ def _fit_to_samples(
             whole=whole,
             patience=patience,
         )
-        detections[name] = fitted_to_spans(own, fronts[name], heard[name])
+        detections[name] = fitted_to_spans(own, fronts[name], recordings[name])
     echoes = {name: float(np.median(peaks)) for name, (_, _, peaks) in probes.items() if peaks}
     return DetectorFit(detections, _tolerance(lengths, common), echoes)
 

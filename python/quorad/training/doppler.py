@@ -11,21 +11,21 @@ from quorad.datasets import Samples
 from quorad.limits import MAX_WINDOW, MIN_WINDOW
 from quorad.training.corpus import Corpus, FrontEnd
 
+# These are judgements, checked as a whole by `python -m bench.accuracy`.
 _HIGHEST_RATE = 25_000  # holds 60 m/s at 24 GHz
-_WINDOW_SECONDS = 0.064
-_TAKES = 120
+_WINDOW_SECONDS = 0.064  # of the STFT that measures the band
+_TAKES = 120  # that are measured
 _ABOVE_NOISE = 4  # times the median magnitude, which noise all but never reaches
 _SIDE_LOBES = 1e-4  # of a take's strongest bin
-_SHARE_OF_ECHO = 0.98
-_SHARE_OF_TAKES = 0.9
+_SHARE_OF_ECHO, _SHARE_OF_TAKES = 0.98, 0.9  # the band holds this much of the echo in so many
 _HEADROOM = 1.2  # for people who move faster
 _USABLE_BAND = 0.33  # of the working rate, to each side: where the decimator is still flat
-_LOWEST_RATE = 250
+_LOWEST_RATE = 250  # samples a second
 _FALLBACK_RATE = 4000  # where no motion shows
 _FEWEST_BINS = 6  # to each side
 _STEADY = 0.75  # the envelope's low over its high
 _LEAKING_SHARE = 0.85  # of the takes
-_LINE_TAKES, _LINE_RATE = 24, 2000
+_LINE_TAKES, _LINE_RATE = 24, 2000  # in which leakage is sought, and at what rate
 _LEAKAGE_SHARE, _LEAKAGE_SPREAD = 0.95, 20  # of the power; Hz
 
 

@@ -29,11 +29,9 @@ from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.folds import sample
 
 _BANDS_IN_ALL = 48  # of all kinds of map; more would thin out the kernels on each
-_FEWEST_BANDS = 12
-
-
+_FEWEST_BANDS = 12  # of each kind
 _SAMPLED_TAKES = 400  # set the kernels' scales
-_THRESHOLD_QUANTILES = (0.4, 0.95)
+_THRESHOLD_QUANTILES = (0.4, 0.95)  # a judgement: high enough that each kernel is selective
 _PROBES = 128  # responses on which each kernel's threshold is set
 
 
@@ -54,12 +52,11 @@ class FeatureBank:
         values = np.empty(extractor.count, np.float32)
         planes = frames.reshape(len(frames), self.recipe.planes, -1).swapaxes(0, 1)
         extractor.features(np.ascontiguousarray(planes, np.float32), values)
-        return values if self.scale is None else values * self.scale
+        return self._scaled(values)
 
     def of_corpus(self, corpus: Corpus) -> Floats:
         """The scaled features of every take, as [take, feature]."""
-        values = corpus.features(self.front, self.recipe, self.kernels)
-        return values if self.scale is None else values * self.scale
+        return self._scaled(corpus.features(self.front, self.recipe, self.kernels))
 
     def of_array(self, signals: NDArray[Any], rate: float | None) -> Floats:
         """The scaled features of samples [take, sample] or maps [take, kind, frame, bin]."""
@@ -68,7 +65,9 @@ class FeatureBank:
             signals = resample_takes(signals, rate, front.rate, front.cleaning)
         frames = signals.shape[2] if signals.ndim > 2 else front.frames_in(signals[0], "each take")
         extractor = Extractor(front.framing, self.recipe, frames, self.kernels)
-        values = extractor.features_of_takes(signals, frames)
+        return self._scaled(extractor.features_of_takes(signals, frames))
+
+    def _scaled(self, values: Floats) -> Floats:
         return values if self.scale is None else values * self.scale
 
     def blurred(self, rows: NDArray[Any]) -> NDArray[Any]:
@@ -122,11 +121,11 @@ def view_features(
     )
     bank = replace(recipe, kind=FeatureKind.VIEWS, kernels=len(kernels))
     values = corpus.features(front, bank, kernels)
-    spread = (
-        values[sample(len(values), _SAMPLED_TAKES)].std(0).reshape(-1, VIEW_COUNT, SIBLINGS * POOLS)
-    )
+    spread = values[sample(len(values), _SAMPLED_TAKES)].std(0)
+    spread = spread.reshape(-1, VIEW_COUNT, SIBLINGS * POOLS)
     # A feature that hardly varies would be mostly noise at full scale.
-    scale = 1 / np.maximum(spread, 0.2 * np.median(spread, (0, 2), keepdims=True) + 1e-6).ravel()
+    least_spread = 0.2 * np.median(spread, (0, 2), keepdims=True) + 1e-6
+    scale = 1 / np.maximum(spread, least_spread).ravel()
     values *= scale
     return FeatureBank(front, bank, kernels, scale), values
 
@@ -151,10 +150,10 @@ def _draw_kernels(
     weights[::2] -= weights[::2].mean(2, keepdims=True)  # half respond to change alone
     kernels["weight"] = weights / units[kernels["channel"]][..., None]
 
+    # The responses at random moments of random takes give the thresholds.
     takes = rng.integers(len(channels), size=(families, _PROBES, 1, 1))
-    taps = kernels["dilation"][::SIBLINGS, None, None, None] * (
-        np.arange(KERNEL_TAPS) - KERNEL_TAPS // 2
-    )
+    dilations = kernels["dilation"][::SIBLINGS, None, None, None]
+    taps = dilations * (np.arange(KERNEL_TAPS) - KERNEL_TAPS // 2)
     times = np.clip(rng.integers(recipe.times, size=takes.shape) + taps, 0, recipe.times - 1)
     patches = channels[takes, inputs[:, None, :, None], times].reshape(families, _PROBES, -1)
     responses = kernels["weight"].reshape(families, SIBLINGS, -1) @ patches.swapaxes(1, 2)

@@ -12,10 +12,10 @@ from quorad.datasets.dataset import Session
 from quorad.errors import InputError
 from quorad.model.rules import Flags, Labels
 
-MAX_FOLDS = 8
+MAX_FOLDS = 8  # each costs a fit
 NEVER_LEFT_OUT = MAX_FOLDS  # the fold of takes that a model labelled
-PLAIN_FOLDS = 5
-_FOLDS_FOR_AN_OUTLIER = 4
+PLAIN_FOLDS = 5  # where takes name neither people nor days
+_FOLDS_FOR_AN_OUTLIER = 4  # with fewer, no one person can be called unusual
 
 
 def group_folds(groups: Sequence[Hashable]) -> Labels:
@@ -32,9 +32,8 @@ def stratified_folds(labels: Labels) -> Labels:
     folds = np.empty(len(labels), np.intp)
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
-        folds[members] = (
-            np.arange(len(members)) * PLAIN_FOLDS // len(members) + label
-        ) % PLAIN_FOLDS
+        runs = np.arange(len(members)) * PLAIN_FOLDS // len(members)
+        folds[members] = (runs + label) % PLAIN_FOLDS  # so that small classes fill different folds
     return folds
 
 

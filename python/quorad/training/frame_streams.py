@@ -19,17 +19,17 @@ from quorad.limits import UNKNOWN
 from quorad.model.rules import Labels
 from quorad.training.corpus import Corpus, FrontEnd
 from quorad.training.folds import sample
-from quorad.training.long_recordings import Excerpt, excerpts, found_in, merit, overlaps
+from quorad.training.long_recordings import SLOWER, Excerpt, excerpts, found_in, merit, overlaps
 from quorad.training.rest import Rest, as_rows
 
+# These are judgements, checked as a whole by `python -m bench.frame_streams` and `bench.wall`.
 _THRESHOLDS = (6.0, 10.0, 15.0, 20.0, 30.0, 40.0)  # dB
 _SPLITS = (0.25, 0.4, 0.6, 0.9)  # seconds
 _DELAY_COST = 0.03  # the merit that a second of waiting costs
-_SLOWER = 1.4  # a new person may take this much longer than anyone trained
 _LEAST_MEMORY, _SLIDING_MEMORY = 8.0, 60.0  # seconds
 _MOST_SPANS = 300  # on which the detector is fitted
-_MOST_REELED = 800  # takes
-_MOST_WINDOWS, _MOST_BACKGROUNDS = 2400, 1200
+_MOST_JOINED = 800  # takes
+_MOST_WINDOWS, _MOST_BACKGROUNDS = 2400, 1200  # bound the time that training takes
 _CLEANLY_CUT = 0.8  # of the labelled spans, for the detector to be trusted with the cuts
 _ONE_LENGTH = 0.02  # deviation over mean, under which the takes count as one length
 _JOINED_SHARE = 0.03  # of the spans; if the detector joins more to a neighbour, the radar spots
@@ -44,7 +44,7 @@ class FrameStreams:
 
     corpus: Corpus
     front: FrontEnd
-    heard: Sequence[Excerpt]
+    recordings: Sequence[Excerpt]
     gestures: Sequence[Excerpt]  # some of those, with only the spans of trained classes
     lengths: Sequence[float]  # seconds, of the takes of trained classes
 
@@ -55,29 +55,29 @@ class FrameStreams:
         """Collects one radar's streams. `folds` has an entry for each take of the data set."""
         takes = [dataset.takes[row] for row in corpus.rows]
         lengths = [take.clips[radar].seconds for take in takes if take.label != UNKNOWN]
-        heard = excerpts(dataset.sessions, radar, front)
-        heard += _reels(dataset, radar, corpus, folds, float(np.median(lengths)))
+        recordings = excerpts(dataset.sessions, radar, front)
+        recordings += _joined_takes(dataset, radar, corpus, folds, float(np.median(lengths)))
         gestures, count = [], 0
-        for index in np.random.default_rng(0).permutation(len(heard)):
-            session, frames, spans = heard[index]
+        for index in np.random.default_rng(0).permutation(len(recordings)):
+            session, frames, spans = recordings[index]
             pairs = zip(spans, session.motions, strict=False)
             own = [span for span, motion in pairs if motion.label != UNKNOWN][: _MOST_SPANS - count]
             if own:
                 end = round((own[-1][1] + 1) * front.frame_rate)
                 gestures.append(Excerpt(session, frames[:end], own))
                 count += len(own)
-        return cls(corpus, front, heard, gestures, lengths)
+        return cls(corpus, front, recordings, gestures, lengths)
 
     @cached_property
     def cutting(self) -> Detection:
         """The detector whose cuts best match the labelled spans."""
         brief, long = map(float, np.quantile(self.lengths, [0.02, 0.98]))
         common = Detection(
-            memory=max(_LEAST_MEMORY, 4 * _SLOWER * long),
+            memory=max(_LEAST_MEMORY, 4 * SLOWER * long),
             margin=_SPLITS[0],
             shortest=0.3 * brief,
-            longest=_SLOWER * long,
-            piece=_SLOWER * long,  # unlike any trained motion, so that a long one is not named
+            longest=SLOWER * long,
+            piece=SLOWER * long,  # unlike any trained motion, so that a long one is not named
         )
         options = (
             replace(common, threshold=threshold, split=split)
@@ -138,7 +138,7 @@ class FrameStreams:
         """What the detector finds outside the spans of trained classes, and when."""
         found = [
             (excerpt.session, motion.middle, motion.iq)
-            for excerpt, motions, times in found_in(self.heard, self.cutting, self.front)
+            for excerpt, motions, times in found_in(self.recordings, self.cutting, self.front)
             for motion, row in zip(motions, overlaps(times, _trained(excerpt)), strict=True)
             if not row.any()
         ]
@@ -152,7 +152,7 @@ class FrameStreams:
         rate, detection = self.front.frame_rate, self.sliding
         half = round(detection.piece * rate) // 2
         places = []
-        for excerpt, _, times in found_in(self.heard, replace(detection, piece=0), self.front):
+        for excerpt, _, times in found_in(self.recordings, replace(detection, piece=0), self.front):
             active = np.zeros(len(excerpt.iq), bool)
             for start, stop in np.rint(times * rate).astype(int):
                 active[max(start - half, 0) : stop + half] = True
@@ -180,23 +180,23 @@ def _is_sliced(clip: Map) -> bool:
     return bool(max(levels[0], levels[-1]) > 0.2 * levels.max())
 
 
-def _reels(
+def _joined_takes(
     dataset: Dataset, radar: str, corpus: Corpus, folds: Labels, pause: float
 ) -> list[Excerpt]:
     """Joins the takes that lie in no long recording into one stream a fold, with rests between."""
     in_sessions = {take for session in dataset.sessions for take in session.takes}
     loose = [n for n, row in enumerate(corpus.rows) if dataset.takes[row] not in in_sessions]
     rng, rest, maps = np.random.default_rng(0), Rest(corpus.sampled(60).maps), corpus.maps
-    chosen = rng.permutation(loose)[:_MOST_REELED].astype(int)
-    reels = []
+    chosen = rng.permutation(loose)[:_MOST_JOINED].astype(int)
+    streams = []
     for fold in np.unique(folds[corpus.rows[chosen]]):
         own = chosen[folds[corpus.rows[chosen]] == fold]
         takes, motions, now = tuple(dataset.takes[row] for row in corpus.rows[own]), [], 2 + pause
         for take in takes:
             motions.append(LabelledMotion(take.label, now, now + take.clips[radar].seconds))
             now = motions[-1].stop + 1.5 + rng.uniform(0, pause)
-        frames = rest.reel([(m.start, maps[n]) for m, n in zip(motions, own, strict=True)], now)
-        reels.append(
+        frames = rest.join([(m.start, maps[n]) for m, n in zip(motions, own, strict=True)], now)
+        streams.append(
             Excerpt(Session({}, tuple(motions), None, takes), frames, [m[1:] for m in motions])
         )
-    return reels
+    return streams

@@ -14,13 +14,14 @@ from quorad.training.settings import TrainSettings
 _PAPER_RATE = 1000
 _PAPER_WINDOW = 64
 _KEPT_RATE = 4000  # up to here, a given --window or --hop counts the recording's own samples
+# The rest are judgements, checked as a whole by `python -m bench.accuracy`.
 _WINDOW_SECONDS = 0.1
 _LONGEST_WINDOW_SECONDS = 0.2  # a longer one would hide the pause between two gestures
-_REST_TAKES = 120
+_REST_TAKES = 120  # in which rest is sought
 _AT_REST = 0.2  # of the way from a take's quietest frame to its strongest
-_ONE_LENGTH = 0.05
-_END = 0.03  # of a take
-_SHARE_OF_TAKES = 0.35  # the other classes may be ones that go on
+_ONE_LENGTH = 0.05  # deviation over mean, under which the takes count as one length
+_END = 0.03  # of a take, at each end, that must be at rest
+_SHARE_OF_TAKES = 0.35  # that must show rest; the other classes may be ones that go on
 
 
 def choose_front_ends(

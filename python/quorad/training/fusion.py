@@ -19,10 +19,11 @@ from quorad.training.settings import BITS_A_RADAR, TrainSettings
 
 # A calibrated softmax is mostly all but certain. A softer one uses more of a coarse lattice.
 _SOFTNESS = (1.0, 2.0, 4.0)
-_FINEST_FLOOR = 0.002
+_FINEST_FLOOR = 0.002  # added to exact votes, so that no radar has a veto
 _REJECTION_COST = 0.005  # of right answers; well under 1%, as new people vary more
-_DRAWS = 4
-_SLACK = 0.8
+_DRAWS = 4  # random sets of voters for each take
+_SLACK = 0.8  # of the median support: no quorum is higher
+# Judgements, checked on the simulated pet and curtain of `python -m bench.recognition stream`.
 _LONE_QUORUM, _JOINT_QUORUM = 0.65, 0.33  # for a site of three radars or more...
 _STRICT_COST = 0.15  # ...as far as they cost no more of the right answers
 
@@ -31,6 +32,8 @@ _MOST_STACKED = 1024  # values under a second LDA
 
 @dataclass(frozen=True, eq=False)
 class Fusion:
+    """A fitted rule with its bits, the votes that it was fitted on, and both for exact votes."""
+
     bits: list[int]
     softness: float
     rule: Rule
@@ -68,6 +71,7 @@ def fit_fusion(panel: Panel, settings: TrainSettings) -> Fusion:
 
 
 def _share(panel: Opinions, weights: Doubles, settings: TrainSettings) -> list[int]:
+    """Shares the site's bits among the radars, in proportion to the weights."""
     total = settings.bits or BITS_A_RADAR * len(weights)
     return allocate_bits(weights, total, max(panel.classes, 2), settings.spare)
 
@@ -163,9 +167,8 @@ def _quorum(rule: Rule, polls: Polls, labels: Labels, voters: int, strict: bool)
     support = np.sort(rule.support(polls, winners)[(winners == labels) & polls.knew.any(1)])
     if not len(support):
         return 0
-    affordable = int(
-        _REJECTION_COST * len(labels) - np.sum(polls.voted.any(1) & ~polls.knew.any(1))
-    )
+    already_unknown = np.sum(polls.voted.any(1) & ~polls.knew.any(1))
+    affordable = int(_REJECTION_COST * len(labels) - already_unknown)
     # With so few takes, the next one could well be weaker than them all.
     least = support[0] / 2 if affordable < _DRAWS / 2 else support[: affordable + 1][-1]
     # One radar that is blocked or turned must not overrule the other; of more, it does not count.

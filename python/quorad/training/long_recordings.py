@@ -16,9 +16,11 @@ from quorad.datasets import Session
 from quorad.training.corpus import FrontEnd
 from quorad.training.folds import sample
 
-_MOST_SESSIONS = 24
+SLOWER = 1.4  # a judgement: a new person may take this much longer than anyone trained
+_MOST_SESSIONS = 24  # these three bound the time and memory that training takes
 _MOST_SAMPLES = 1 << 24  # of all sessions together, as they were recorded
 _MOST_VALUES = 1 << 26  # the same, of frames
+# Judgements, checked on the real roadside recordings.
 _THRESHOLD_RISES = (0, 3, 6, 10)  # dB of threshold
 _BREADTHS = (0, 0.03, 0.1)  # of the band
 _FALSE_DETECTION_COST = 0.5  # outside every span; a perfect cut earns 1
@@ -54,12 +56,12 @@ def excerpts(sessions: Sequence[Session], radar: str, front: FrontEnd) -> list[E
 
 
 def found_in(
-    heard: Sequence[Excerpt], detection: Detection, front: FrontEnd
+    recordings: Sequence[Excerpt], detection: Detection, front: FrontEnd
 ) -> Iterator[tuple[Excerpt, list[DetectedMotion], Doubles]]:
     """Each excerpt, with what the detector finds in it and those motions' [start, stop]."""
     rate = front.frame_rate or front.rate
     framing = replace(front.framing, bins=front.planes * front.framing.bins)
-    for excerpt in heard:
+    for excerpt in recordings:
         detector = Detector(framing, detection, rate, rate)
         found = detector.feed(excerpt.iq) + detector.flush()
         yield excerpt, found, np.array([(m.start, m.stop) for m in found]).reshape(-1, 2)
@@ -73,40 +75,40 @@ def overlaps(times: Doubles, spans: Sequence[tuple[float, float]]) -> Doubles:
     return np.asarray(np.maximum(shared, 0) / whole)
 
 
-def merit(detection: Detection, front: FrontEnd, heard: Sequence[Excerpt]) -> float:
+def merit(detection: Detection, front: FrontEnd, recordings: Sequence[Excerpt]) -> float:
     """How well the detector's cuts match the labelled spans, up to 1."""
     total = 0.0
-    for excerpt, found, times in found_in(heard, detection, front):
+    for excerpt, found, times in found_in(recordings, detection, front):
         best = overlaps(times, excerpt.spans).max(0, initial=0)
         total += best.sum() - _FALSE_DETECTION_COST * (len(found) - np.count_nonzero(best))
-    return total / sum(len(excerpt.spans) for excerpt in heard)
+    return total / sum(len(excerpt.spans) for excerpt in recordings)
 
 
-def fitted_to_spans(usual: Detection, front: FrontEnd, heard: Sequence[Excerpt]) -> Detection:
+def fitted_to_spans(usual: Detection, front: FrontEnd, recordings: Sequence[Excerpt]) -> Detection:
     """Raises the detector's threshold or breadth, if that fits the labels clearly better.
 
     A far vehicle, for one, shows long before its labelled pass.
     """
-    if not any(excerpt.spans for excerpt in heard):
+    if not any(excerpt.spans for excerpt in recordings):
         return usual
 
     band = front.framing.bins * front.rate / front.framing.window
-    merits = {
-        option: merit(option, front, heard)
+    options = (
+        replace(usual, threshold=usual.threshold + rise, breadth=share * band)
         for rise, share in product(_THRESHOLD_RISES, _BREADTHS)
-        for option in [replace(usual, threshold=usual.threshold + rise, breadth=share * band)]
-    }
+    )
+    merits = {option: merit(option, front, recordings) for option in options}
     best = max(merits, key=merits.__getitem__)
     return best if merits[best] > merits[usual] + _LEAST_GAIN else usual
 
 
 def backgrounds(
-    heard: Sequence[Excerpt], rate: float, lengths: Sequence[float], tries: int
+    recordings: Sequence[Excerpt], rate: float, lengths: Sequence[float], tries: int
 ) -> Iterator[tuple[Session, IQ]]:
     """Stretches as long as takes are, in seconds, that touch no labelled span."""
     rng = np.random.default_rng(0)
-    for number in range(tries if heard else 0):
-        session, iq, spans = heard[number % len(heard)]
+    for number in range(tries if recordings else 0):
+        session, iq, spans = recordings[number % len(recordings)]
         seconds = rng.choice(lengths)
         start = rng.uniform(0, 1) * (len(iq) / rate - seconds)
         if start >= 0 and not any(a < start + seconds and start < b for a, b in spans):

@@ -62,9 +62,8 @@ def fit_weights(
         by_overlap = -(errors * logits).sum(0) @ log_voters
         penalty = _PRIOR / takes * unevenness @ unevenness / 2
         cross_entropy = -np.vdot(log_chances, wanted) / len(targets)
-        return penalty + cross_entropy, np.append(
-            by_weight + _PRIOR / takes * unevenness, by_overlap
-        )
+        gradient = np.append(by_weight + _PRIOR / takes * unevenness, by_overlap)
+        return penalty + cross_entropy, gradient
 
     sources = len(evidence)
     bounds = [(-8, 6)] * sources + [(0, 1)]

@@ -16,26 +16,27 @@ from quorad.core.native import Doubles, Reals
 from quorad.model.rules import Flags, Labels
 from quorad.training.folds import in_usual_folds, sample
 from quorad.training.lda.discriminant import Discriminant
-from quorad.training.splits import Lesson
+from quorad.training.splits import RadarSplit
 
 # Chosen by leaving out each class in turn, on three real sets and a simulated one.
 DISTANCE_WEIGHT, OVERALL_WEIGHT = 0.1, 0.6
-MOST_DOUBT = 0.9
+# The rest are judgements, checked as a whole by `make figures`.
+MOST_DOUBT = 0.9  # how far a vote is flattened at the novelty threshold
 _REJECTED_SHARE = 0.005  # of right answers
 _STRICT_SHARE, _STRICTEST_SHARE = 0.025, 0.05  # for frames, which get fewer kinds of imitation
 _LEAST_ROOM = 1.5  # over the median novelty, however alike the takes are
-_PASSED = 0.01  # of real background
+_PASSED = 0.01  # of real background, that may get a name
 _DOUBTED = 0.2  # of right answers, whose votes are flattened
-_TAKES_AN_AXIS = 3
+_TAKES_AN_AXIS = 3  # a class needs so many takes for each principal axis
 _MOST_TAKES = 200  # of a class, for its axes
 _TAKES_FOR_A_TAIL = 80  # fewer do not show where it ends, so it is estimated from their spread
 # In deviations: where the tail ends; how much more novel another person is; what is known well.
 _TAIL, _NEW_PERSON, _SPOTTED = 2, 1.6, 0.7
-_LEAST_SPREAD = 0.1
+_LEAST_SPREAD = 0.1  # of novelty, however alike the takes are
 _TINY = float(np.finfo(np.float32).tiny)
 
 
-class FoldsShow(Enum):
+class Holdout(Enum):
     """What the takes that are left out stand for."""
 
     NEW_PEOPLE = auto()
@@ -68,28 +69,28 @@ class Novelty:
 def fit_novelty(
     features: Reals,
     lda: Discriminant,
-    lesson: Lesson,
+    split: RadarSplit,
     most_axes: int,
     shared: dict[Any, Reals],
     takes: int,
-    folds_show: FoldsShow,
+    holdout: Holdout,
     margin_weight: float = 0,
     background: Flags | None = None,
 ) -> Novelty:
     """Fits each class's principal axes, and sets the novelty thresholds out of fold.
 
-    `features` has the lesson's `takes` real takes, then any imitations. `shared` caches axes
-    between lessons. `background` asks for strict thresholds, and marks the imitations that are real
+    `features` has the split's `takes` real takes, then any imitations. `shared` caches axes
+    between splits. `background` asks for strict thresholds, and marks the imitations that are real
     background.
     """
 
     def mixes(rows: Labels, gram: Reals) -> Reals:
-        key = axes, lesson.rows[rows].tobytes()
+        key = axes, split.rows[rows].tobytes()
         if key not in shared:
             shared[key] = _pca_coefficients(gram, axes)
         return shared[key]
 
-    classes = lesson.classes
+    classes = split.classes
     labels, distances = lda.labels, lda.distances
     nearest = distances[:, :classes].argmin(1)
     margins = distances[:, :classes].min(1) - distances[:, -1]
@@ -124,7 +125,7 @@ def fit_novelty(
         held_out[distances.argmin(1) == classes] = np.inf
     right = lda.usable & (nearest == labels) & np.isfinite(held_out)
     right[takes:] = False
-    limits = _limits(held_out[right], lda.folds[right], folds_show)
+    limits = _limits(held_out[right], lda.folds[right], holdout)
     if background is not None and right.any():
         limits = _strict_limits(held_out[right], held_out[background], limits[1])
     return Novelty(usual, shapes, overall, *limits, margin_weight, held_out[:takes])
@@ -157,7 +158,7 @@ def _explained(mixes: Reals, gram: Reals, products: Reals) -> Doubles:
     return np.asarray(2 * products.mean(1) - means.mean() + np.square(along).sum(1))
 
 
-def _limits(novelties: Doubles, folds: Labels, folds_show: FoldsShow) -> tuple[float, float, float]:
+def _limits(novelties: Doubles, folds: Labels, holdout: Holdout) -> tuple[float, float, float]:
     """The novelty thresholds, from the takes that were named rightly.
 
     They are where doubt begins, where a motion is unknown, and the most that spotting accepts.
@@ -172,8 +173,8 @@ def _limits(novelties: Doubles, folds: Labels, folds_show: FoldsShow) -> tuple[f
     limit += np.std(people) / np.sqrt(len(people))
     spread = max(novelties.std(), _LEAST_SPREAD)
     spot_limit = middle + _SPOTTED * spread
-    if len(novelties) < _TAKES_FOR_A_TAIL or folds_show == FoldsShow.CLEAR_MOTIONS:
-        allowance = 0 if folds_show == FoldsShow.NEW_PEOPLE else _NEW_PERSON * spread
+    if len(novelties) < _TAKES_FOR_A_TAIL or holdout == Holdout.CLEAR_MOTIONS:
+        allowance = 0 if holdout == Holdout.NEW_PEOPLE else _NEW_PERSON * spread
         doubt_from, limit = doubt_from + allowance, middle + allowance + _TAIL * spread
     return float(doubt_from), float(limit), float(spot_limit)
 

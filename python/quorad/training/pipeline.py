@@ -31,11 +31,11 @@ from quorad.training.frame_streams import FrameStreams
 from quorad.training.front_ends import choose_front_ends
 from quorad.training.fusion import fit_fusion, with_quorums
 from quorad.training.long_recordings import excerpts
-from quorad.training.novelty import FoldsShow
+from quorad.training.novelty import Holdout
 from quorad.training.panel import Panel
 from quorad.training.radar_fit import RadarFit, RadarTrainer
 from quorad.training.settings import TrainSettings
-from quorad.training.splits import Lesson, Split, label_numbers, split_of
+from quorad.training.splits import RadarSplit, Split, label_numbers, split_of
 
 Progress = Callable[[str], None]
 
@@ -147,7 +147,7 @@ class Trainer:
         centres = max(whole.centres, len(whole.classes) + imitates)
         budget = Budget(settings.max_model_kb, len(whole.classes), centres, len(corpora))
 
-        heard = {
+        recordings = {
             name: excerpts(
                 self.dataset.sessions if front.isolate and front.rate else (), name, front
             )
@@ -170,14 +170,14 @@ class Trainer:
                 whole.labels[rows],
                 weights,
                 self.folds[rows],
-                self._folds_show(name),
-                heard[name],
+                self._holdout(name),
+                recordings[name],
                 streams.get(name),
                 budget,
                 seed,
             )
-            lessons = [Lesson.of(split, rows) for split in own]
-            return dict(zip(own, radar.fit(lessons, settings.paper), strict=True))
+            radar_splits = [RadarSplit.of(split, rows) for split in own]
+            return dict(zip(own, radar.fit(radar_splits, settings.paper), strict=True))
 
         for name, corpus in corpora.items():
             corpus.frames(fronts[name])  # reads the takes on one thread, as radars may share a file
@@ -186,15 +186,15 @@ class Trainer:
         with threadpool_limits(1):
             fits = threads(delayed(fit)(*job) for job in enumerate(corpora))
         detectors = fit_detectors(
-            self._corpora(len(whole.classes)), fronts, settings.paper, heard, streams
+            self._corpora(len(whole.classes)), fronts, settings.paper, recordings, streams
         )
         return dict(zip(corpora, fits, strict=True)), detectors
 
-    def _folds_show(self, radar: str) -> FoldsShow:
+    def _holdout(self, radar: str) -> Holdout:
         own = [take.model_labelled for take in self.dataset.takes if radar in take.clips]
         if all(own):
-            return FoldsShow.CLEAR_MOTIONS
-        return FoldsShow.NEW_PEOPLE if self.left_out == "person" else FoldsShow.THE_SAME_PEOPLE
+            return Holdout.CLEAR_MOTIONS
+        return Holdout.NEW_PEOPLE if self.left_out == "person" else Holdout.THE_SAME_PEOPLE
 
     def _fit_site(self, split: Split, fits: list[RadarFit], detectors: DetectorFit) -> Model:
         settings, classes = self.settings, len(split.classes)
@@ -232,9 +232,7 @@ class Trainer:
                 "settings": asdict(settings),
                 "separability": dict(zip(radars, panel.separability.tolist(), strict=True)),
                 "usual": usual,
-                "taught": [
-                    name for name in radars if self._folds_show(name) == FoldsShow.CLEAR_MOTIONS
-                ],
+                "taught": [name for name in radars if self._holdout(name) == Holdout.CLEAR_MOTIONS],
                 "ridge": {name: fit.lda.ridge for name, fit in zip(radars, fits, strict=True)},
             },
         )

@@ -25,11 +25,11 @@ from quorad.training.novelty import (
     DISTANCE_WEIGHT,
     MOST_DOUBT,
     OVERALL_WEIGHT,
-    FoldsShow,
+    Holdout,
     Novelty,
     fit_novelty,
 )
-from quorad.training.splits import Lesson
+from quorad.training.splits import RadarSplit
 from quorad.training.views import fit_views
 
 # From 0.03 to 0.15 made no difference on seven real sets, and a search did no better.
@@ -38,15 +38,17 @@ _RIDGE = 0.05
 # Chosen on simulated rooms, and on real arm gestures.
 _SAMPLE_WEIGHTS, _FRAME_WEIGHTS = (0.3, 0.15), (1.0, 0.4)
 _SAMPLE_MARGIN_WEIGHT, _FRAME_MARGIN_WEIGHT = 0.5, 2.0  # chosen on the same
-_BACKGROUND_TRIES = 300
-_SCRAMBLE_EVERY = 10  # windows
+_BACKGROUND_TRIES = 300  # random stretches of long recordings; those in no take are kept
+_SCRAMBLE_EVERY = 10  # windows, of which one is also shuffled into a near miss
 _MOST_SIMILAR_RADARS = 3
 _LONGEST_GESTURE = 3.0  # seconds; longer motions go on, and any part of one would pass for it
-_BLURS = (0.7, 1.4, 2.8)
+_BLURS = (0.7, 1.4, 2.8)  # Gaussian widths in cells, an octave apart
 
 
 @dataclass(frozen=True, eq=False)
 class RadarFit:
+    """One radar's features, LDA and novelty detector, fitted on one split."""
+
     rows: Labels  # of the data set's takes
     features: FeatureBank
     lda: Discriminant
@@ -96,14 +98,15 @@ class RadarFit:
 def _search(front: FrontEnd, detection: Detection) -> Search:
     if front.slides:
         return Search.SLIDING
-    spots = (
-        front.spots if front.frame_rate else front.isolate and detection.piece < _LONGEST_GESTURE
-    )
+    of_gestures = front.isolate and detection.piece < _LONGEST_GESTURE
+    spots = front.spots if front.frame_rate else of_gestures
     return Search.SPOTTING if spots else Search.BY_QUIET
 
 
 @dataclass(frozen=True, eq=False)
 class RadarTrainer:
+    """Fits one radar, making its features and imitations once for all splits."""
+
     corpus: Corpus
     neighbours: Sequence[Corpus]  # of other radars that are cleaned alike
     front: FrontEnd
@@ -112,26 +115,26 @@ class RadarTrainer:
     labels: Labels  # of the corpus's takes, in the whole data set's numbering
     weights: Doubles  # how much each of them counts
     folds: Labels
-    folds_show: FoldsShow
-    heard: Sequence[Excerpt]  # of its long recordings
+    holdout: Holdout
+    recordings: Sequence[Excerpt]  # of its long recordings
     streams: FrameStreams | None  # in their place, if it has frames
     budget: Budget
     seed: int
 
-    def fit(self, lessons: Sequence[Lesson], paper: bool) -> list[RadarFit]:
+    def fit(self, splits: Sequence[RadarSplit], paper: bool) -> list[RadarFit]:
         if paper:
-            return self._fit_plain(lessons, _fit_as_the_paper)
-        fits = self._fit_views(lessons)
+            return self._fit_plain(splits, _fit_as_the_paper)
+        fits = self._fit_views(splits)
         # Values below zero are no magnitudes, and normalising may then do more harm than good.
         signed = any(isinstance(clip, Map) and clip.values.min() < 0 for clip in self.corpus.clips)
         if signed and self.budget.kb is None:
-            pairs = zip(fits, self._fit_plain(lessons, _fit_blurred), strict=True)
+            pairs = zip(fits, self._fit_plain(splits, _fit_blurred), strict=True)
             return [min(pair, key=lambda fit: fit.lda.losses.mean()) for pair in pairs]
         return fits
 
-    def _fit_views(self, lessons: Sequence[Lesson]) -> list[RadarFit]:
+    def _fit_views(self, splits: Sequence[RadarSplit]) -> list[RadarFit]:
         features, values = view_features(self.corpus, self.front, self.budget.kernels, self.seed)
-        labels, weights, taught = self.labels, self.weights, lessons
+        labels, weights, taught = self.labels, self.weights, splits
         background = np.zeros(len(labels), bool)
         if self.front.imitates:
             rows = ((features.of_map(frames), *others) for frames, *others in self._imitations())
@@ -142,23 +145,23 @@ class RadarTrainer:
             labels = np.r_[labels, np.where(is_copy, labels[sources], self.budget.classes)]
             shares = np.where(is_copy, *(_FRAME_WEIGHTS if self.streams else _SAMPLE_WEIGHTS))
             weights = np.r_[weights, shares * weights[sources]]
-            taught = [lesson.with_imitations(sources, is_copy) for lesson in lessons]
+            taught = [split.with_imitations(sources, is_copy) for split in splits]
         ldas = fit_views(values, labels, weights, taught, _RIDGE)
         shared: dict[Any, Reals] = {}
         described = values[:, : described_features(self.budget.kernels)]
         fits = []
-        for own, lesson, lda in zip(lessons, taught, ldas, strict=True):
+        for own, split, lda in zip(splits, taught, ldas, strict=True):
             count = len(own.rows)
             novelty = fit_novelty(
-                described[lesson.rows],
+                described[split.rows],
                 lda,
-                lesson,
+                split,
                 self.budget.axes,
                 shared,
                 count,
-                self.folds_show,
+                self.holdout,
                 self._margin_weight,
-                background[lesson.rows] if self.streams and self.front.isolate else None,
+                background[split.rows] if self.streams and self.front.isolate else None,
             )
             fits.append(
                 RadarFit(self.corpus.rows[own.rows], features, lda.of_first(count), novelty)
@@ -183,7 +186,7 @@ class RadarTrainer:
         )
         yield from own.imitations(others)
         lengths = [clip.seconds for clip in self.corpus.recorded]
-        pieces = backgrounds(self.heard, front.rate, lengths, _BACKGROUND_TRIES)
+        pieces = backgrounds(self.recordings, front.rate, lengths, _BACKGROUND_TRIES)
         for number, (session, iq) in enumerate(pieces):
             if len(iq) >= front.framing.window:
                 rows = self._rows_in(session) or [self.lone_sessions.get(session, 0)]
@@ -233,7 +236,7 @@ class RadarTrainer:
         There are none unless the takes are of several people: from the other side a swipe to the
         left is one to the right, and one person's takes are too few to outweigh that.
         """
-        if self.folds_show == FoldsShow.THE_SAME_PEOPLE:
+        if self.holdout == Holdout.THE_SAME_PEOPLE:
             return []
         own = self.corpus.clips[0].acquisition
         return [
@@ -245,36 +248,38 @@ class RadarTrainer:
 
     def _fit_plain(
         self,
-        lessons: Sequence[Lesson],
-        fit: Callable[[FeatureBank, Floats, Lesson], tuple[Discriminant, Novelty | None]],
+        splits: Sequence[RadarSplit],
+        fit: Callable[[FeatureBank, Floats, RadarSplit], tuple[Discriminant, Novelty | None]],
     ) -> list[RadarFit]:
         features = plain_features(self.corpus, self.front)
         values = self.corpus.features(self.front, features.recipe)
         return [
             RadarFit(
-                self.corpus.rows[lesson.rows], features, *fit(features, values[lesson.rows], lesson)
+                self.corpus.rows[split.rows], features, *fit(features, values[split.rows], split)
             )
-            for lesson in lessons
+            for split in splits
         ]
 
 
-def _fit_as_the_paper(_: FeatureBank, values: Floats, lesson: Lesson) -> tuple[Discriminant, None]:
-    return fit_gsvd(values, lesson.labels, lesson.centres, lesson.folds), None
+def _fit_as_the_paper(
+    _: FeatureBank, values: Floats, split: RadarSplit
+) -> tuple[Discriminant, None]:
+    return fit_gsvd(values, split.labels, split.centres, split.folds), None
 
 
 def _fit_blurred(
-    features: FeatureBank, values: Floats, lesson: Lesson
+    features: FeatureBank, values: Floats, split: RadarSplit
 ) -> tuple[Discriminant, Novelty]:
     """Fits ridge LDA on the plain map, blurred more and more while that clearly helps.
 
     Noise changes from cell to cell, and a motion does not.
     """
-    lda = fit_ridge(values, lesson.labels, lesson.centres, lesson.folds)
+    lda = fit_ridge(values, split.labels, split.centres, split.folds)
     for blur in _BLURS:
         smoother = replace(features, blur=blur)
-        trial = fit_ridge(smoother.blurred(values), lesson.labels, lesson.centres, lesson.folds)
+        trial = fit_ridge(smoother.blurred(values), split.labels, split.centres, split.folds)
         if not trial.beats(lda):
             break
         features, lda = smoother, trial
     lda = replace(lda, weights=features.blurred(lda.weights))
-    return lda, fit_novelty(values, lda, lesson, MOST_AXES, {}, len(values), FoldsShow.NEW_PEOPLE)
+    return lda, fit_novelty(values, lda, split, MOST_AXES, {}, len(values), Holdout.NEW_PEOPLE)

@@ -1,5 +1,5 @@
 """The whole chain on streams that a fold's model never saw: the long recordings that its left-out
-takes lie in, and for other takes a reel that joins them with pauses."""
+takes lie in, and for other takes a stream that joins them with pauses."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,9 +20,9 @@ from quorad.training.corpus import FrontEnd
 from quorad.training.folds import NEVER_LEFT_OUT, fold_of_background
 from quorad.training.rest import Rest, floor_of, noise_in
 
-_MOST_TAKES, _MOST_SAMPLES = 150, 1 << 24  # in one fold's reel
+_MOST_TAKES, _MOST_SAMPLES = 150, 1 << 24  # in one fold's stream
 _PAUSES = (1.5, 3.0)  # seconds
-_LEAKAGE = 30  # times the strongest echo
+_LEAKAGE = 30  # times the strongest echo: enough for the cleaner to follow it
 
 
 def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
@@ -41,17 +41,14 @@ def rehearse(dataset: Dataset, trials: Sequence[Trial]) -> list[StreamScore]:
             for radar in trial.model.radars.values()
         )
         fitting = _MOST_SAMPLES / rate / (1.5 * trial.model.longest + _PAUSES[1])
-        kept = np.random.default_rng(number).permutation(len(loose))[
-            : int(np.clip(fitting, 1, _MOST_TAKES))
-        ]
+        count = int(np.clip(fitting, 1, _MOST_TAKES))
+        kept = np.random.default_rng(number).permutation(len(loose))[:count]
         left_out = set(trial.takes)
-        score = _on_a_reel(trial.model, [loose[index] for index in kept])
+        score = _on_joined_takes(trial.model, [loose[index] for index in kept])
         for session in dataset.sessions:
             # Each recording's background counts in one fold.
-            owns = number == (
-                folds.get(session.takes[0]) if session.takes else backgrounds[session]
-            )
-            score += _on_a_session(trial.model, session, left_out, owns)
+            owner = folds.get(session.takes[0]) if session.takes else backgrounds[session]
+            score += _on_a_session(trial.model, session, left_out, owner == number)
         scores.append(score)
     return scores
 
@@ -70,7 +67,7 @@ def _on_a_session(model: Model, session: Session, left_out: set[Take], owns: boo
     return score if owns else replace(score, seconds=0, background_seconds=0, exposed_seconds=0)
 
 
-def _on_a_reel(model: Model, takes: Sequence[Take]) -> StreamScore:
+def _on_joined_takes(model: Model, takes: Sequence[Take]) -> StreamScore:
     """Scores the model on a stream that joins the takes with pauses."""
     if not takes:
         return StreamScore()
@@ -86,19 +83,19 @@ def _on_a_reel(model: Model, takes: Sequence[Take]) -> StreamScore:
             for take, (_, start, _) in zip(takes, script, strict=True)
             if radar.name in take.clips
         ]
-        reel: Signal
+        stream: Signal
         if maps := [(start, clip) for start, clip in placed if isinstance(clip, Map)]:
-            reel = Rest([clip for _, clip in maps]).reel(maps, now)
+            stream = Rest([clip for _, clip in maps]).join(maps, now)
         elif signals := [(at, radar.samples_of(c)) for at, c in placed if isinstance(c, Samples)]:
-            reel = _reel(radar, signals, now, rng)
+            stream = _join_samples(radar, signals, now, rng)
         else:
             continue
         listener = radar.listen(radar.block.header.rate or radar.acquisition.rate)
-        motions[radar.name] = listener.feed(reel) + listener.flush()
+        motions[radar.name] = listener.feed(stream) + listener.flush()
     return score_stream(script, decide_recorded(model, motions), now)
 
 
-def _reel(
+def _join_samples(
     radar: RadarModel, placed: Sequence[tuple[float, IQ]], seconds: float, rng: np.random.Generator
 ) -> IQ:
     """Each take at its time, faded into noise of the spectrum that the takes have at rest."""
@@ -114,7 +111,7 @@ def _reel(
     else:  # a slice of walking hides the floor in every take
         fade = window / 8
         floor = np.minimum(floor, np.quantile(floor, 0.25))
-    reel = _noise(front, floor, round(seconds * header.rate), radar.acquisition.complex, rng)
+    stream = _noise(front, floor, round(seconds * header.rate), radar.acquisition.complex, rng)
     for (start, iq), noise in zip(placed, noises, strict=True):
         times = np.arange(len(iq))
         # Leakage and the body's own echo must meet the pause on both sides without a step.
@@ -122,11 +119,11 @@ def _reel(
         slow = [iq[end - window // 4 : end + window // 4 + 1].mean() for end in ends]
         echo = (iq - slow[0] - (slow[1] - slow[0]) * (times - ends[0]) / np.ptp(ends)) / noise
         share = np.sin(np.pi / 2 * np.minimum(np.minimum(times, times[::-1]) / fade, 1)) ** 2
-        slot = reel[round(start * header.rate) :][: len(iq)]
+        slot = stream[round(start * header.rate) :][: len(iq)]
         slot[:] = share * echo + np.sqrt(1 - np.square(share)) * slot
     if header.refinements.cleaning & FOLLOW_CARRIER:
-        reel += _LEAKAGE * np.abs(reel).max()
-    return reel
+        stream += _LEAKAGE * np.abs(stream).max()
+    return stream
 
 
 def _noise(

@@ -7,9 +7,9 @@ import numpy as np
 from quorad.core.native import Floats
 from quorad.datasets import Map
 
-_QUANTILES = (0.15, 0.4)
+_QUANTILES = (0.15, 0.4)  # low enough to see past a motion
 _SHARES_OF_THE_MEAN = np.array([[0.455], [0.807]])  # of noise, which is Rayleigh
-_QUIETEST, _MOST_FRAMES = 0.02, 256
+_QUIETEST, _MOST_FRAMES = 0.02, 256  # the share of frames taken as rest, and their limit
 _NOISE_PEAK = 4  # times the mean
 
 
@@ -43,7 +43,7 @@ class Rest:
     """The quietest frames of some ready-made takes, which stand in for their room at rest."""
 
     def __init__(self, clips: Sequence[Map]) -> None:
-        frames = np.concatenate([as_rows(clip.heard(True)) for clip in clips])
+        frames = np.concatenate([as_rows(clip.frames_for(True)) for clip in clips])
         count = int(np.clip(_QUIETEST * len(frames), 1, _MOST_FRAMES))
         quietest = frames[frames.sum(1).argsort()[:count]]
         # Takes may hold no rest at all, but each bin is at rest in some of their frames.
@@ -59,19 +59,19 @@ class Rest:
         ratio = np.clip(ratio, 1 / _NOISE_PEAK**2, _NOISE_PEAK**2)
         return np.asarray(ratio * self.frames, np.float32)
 
-    def reel(self, placed: Sequence[tuple[float, Map]], seconds: float) -> Floats:
+    def join(self, placed: Sequence[tuple[float, Map]], seconds: float) -> Floats:
         """A stream [frame, value] with each take at its time, and its own rest around it."""
         rate, rng = placed[0][1].acquisition.rate, np.random.default_rng(0)
         starts = [round(start * rate) for start, _ in placed]
         stops = [at + clip.values.shape[1] for at, (_, clip) in zip(starts, placed, strict=True)]
         middles = [(stop + start) // 2 for stop, start in zip(stops, starts[1:], strict=False)]
         edges = [0, *middles, max(round(seconds * rate), stops[-1])]
-        reel = np.empty((edges[-1], self.frames.shape[1]), np.float32)
+        stream = np.empty((edges[-1], self.frames.shape[1]), np.float32)
         for number, (_, clip) in enumerate(placed):
-            around = reel[edges[number] : edges[number + 1]]
+            around = stream[edges[number] : edges[number + 1]]
             around[:] = self.beside(clip)[rng.integers(len(self.frames), size=len(around))]
-            reel[starts[number] : stops[number]] = as_rows(clip.values)
-        return reel
+            stream[starts[number] : stops[number]] = as_rows(clip.values)
+        return stream
 
 
 def _noise_level(frames: Floats) -> float:

@@ -18,8 +18,7 @@ LEFT_OUT = -1
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The training set of one model. Its arrays have an entry for each take of the whole data
-    set."""
+    """The training set of one model, with an entry for each take of the whole data set."""
 
     classes: tuple[str, ...]
     radars: tuple[str, ...]
@@ -57,7 +56,7 @@ def label_numbers(takes: Sequence[Take], names: Sequence[str]) -> Labels:
     return np.array([number.get(take.label, LEFT_OUT) for take in takes], np.intp)
 
 
-class Lesson(NamedTuple):
+class RadarSplit(NamedTuple):
     """What one radar has of a split. Rows count that radar's own takes."""
 
     rows: Labels

@@ -1,1 +1,1 @@
-"""Activity recognition through a wall; see docs/wall.md."""
+"""Activity recognition through a wall; see docs/range-radars.md."""

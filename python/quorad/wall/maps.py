@@ -1,4 +1,4 @@
-"""The paper's denoising of a take's maps; docs/wall-maps.md explains each stage."""
+"""The paper's denoising of a take's maps; docs/reproductions.md explains each stage."""
 
 from typing import NamedTuple
 

@@ -88,7 +88,9 @@ class CaptureClient:
         self._inboxes: dict[str, Queue[Answer]] = {}
         self._connected = threading.Event()
         self._closed = False
-        self._link = link_to(broker, {topics.radar("+", REPLY): 0}, self._sort, self._connected.set)
+        self._link = link_to(
+            broker, {topics.radar("+", REPLY): 0}, self._on_message, self._connected.set
+        )
 
     def __enter__(self) -> Self:
         self._link.open()
@@ -256,7 +258,7 @@ class CaptureClient:
         finally:
             del self._inboxes[key]
 
-    def _sort(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         """Pass a reply to the request that waits for it, and drop any other."""
         with suppress(ValueError, KeyError, Full):
             reply = Reply.decode(message.payload)

@@ -1,4 +1,4 @@
-"""A stepped-frequency radar that watches a person through a wall; see docs/wall-simulator.md."""
+"""A stepped-frequency radar that watches a person through a wall; see docs/simulator.md."""
 
 from quorad.wall.simulation.activities import ACTIVITIES
 from quorad.wall.simulation.takes import simulate, simulate_clip

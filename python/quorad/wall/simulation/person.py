@@ -1,6 +1,6 @@
 """How one person differs from the next.
 
-The spreads are those between ten walkers of the CMU motion captures; see docs/wall-simulator.md.
+The spreads are those between ten walkers of the CMU motion captures; see docs/simulator.md.
 """
 
 from collections.abc import Sequence
