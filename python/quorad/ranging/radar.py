@@ -1,4 +1,4 @@
-"""A range radar's settings, and the stages that they call for; docs/range-radars.md gives reasons."""
+"""A range radar's settings, and the stages that they call for; see docs/range-radars.md."""
 
 from dataclasses import dataclass
 from typing import Any
