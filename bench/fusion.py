@@ -39,7 +39,7 @@ def _votes(model: Model, take: int, rng: np.random.Generator) -> list[tuple[str,
 @click.option("--rate", default=5000, help="Votes a second.")
 @click.option("--seconds", default=60)
 def main(rate: int, seconds: int) -> None:
-    """With the page on, and a million decisions in its history."""
+    """Floods a fusion service that has its page on, and a million decisions in its history."""
     model, rng = trained_in(Room.spread_out(RADARS), 0), np.random.default_rng(0)
     takes, messages = round(rate * seconds / RADARS), list[Message]()
     with ExitStack() as stack:

@@ -19,7 +19,7 @@ _CELLS = 32  # to a side of the network's input
 
 
 def root_maps(dataset: Dataset) -> Floats:
-    """[take, radar and kind, bin, time]: square roots of the maps, or of spectrograms of samples.
+    """Square roots of the maps or spectrograms, as [take, radar and kind, bin, time].
 
     The takes must be equally long, and seen by every radar.
     """

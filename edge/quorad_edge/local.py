@@ -144,7 +144,7 @@ class LocalAgents:
         captures: bool = False,
         previews: bool = False,
     ) -> None:
-        """With `captures` they serve their samples and do not vote."""
+        """Runs an agent for each source. With `captures` they serve samples and do not vote."""
         self.bus = Bus()
         self._stopping = threading.Event()
         self._errors: list[Exception] = []

@@ -124,7 +124,7 @@ class Service:
         self._logged: set[str] = set()
 
     def share_overview(self) -> SharedOverview:
-        """For the page. Call it before `run`."""
+        """Makes the overview that the page reads. Call it before `run`."""
         self._overview = SharedOverview(
             self._model, self._topics, self._outbox.published, self._archive
         )

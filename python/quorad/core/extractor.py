@@ -47,7 +47,7 @@ class Extractor:
             raise ValueError(f"this extractor cannot take {frames} frames")
 
     def features_of_takes(self, signals: IQ | Floats, frames: int) -> Floats:
-        """[take, feature] in one call, from samples or maps of so many frames."""
+        """Extracts [take, feature] in one call, from samples or maps of so many frames."""
         out = np.empty((len(signals), self.count), np.float32)
         room = floats(np.empty((frames, self._bins), np.float32)) if signals.ndim == 2 else ffi.NULL
         with as_takes(signals) as takes:

@@ -67,7 +67,7 @@ class Rule:
         raise NotImplementedError
 
     def backing(self, ballots: Doubles) -> Doubles:
-        """[motion, radar, class]: how far each radar alone backs each class, from 0 to 1."""
+        """How far each radar alone backs each class, from 0 to 1, as [motion, radar, class]."""
         return ballots
 
     def support(self, polls: Polls, winners: Labels) -> Doubles:

@@ -30,7 +30,7 @@ class RangeRadar:
 
     @property
     def layout(self) -> dict[str, Any]:
-        """As `Acquisition.layout` holds it."""
+        """The settings in the form that `Acquisition.layout` holds."""
         return {
             "kind": self.kind,
             "sweep_rate": self.rate,

@@ -100,6 +100,6 @@ def _fit(trainer: Trainer, settings: TrainSettings) -> Model:
 
 
 def schemes(budgets: Sequence[int]) -> list[str]:
-    """In the order of the paper's tables."""
+    """Lists the schemes in the order of the paper's tables."""
     voting = [strategy_2(bits, weighted) for bits in [*budgets, None] for weighted in (False, True)]
     return [ONE_RADAR, STRATEGY_1, *voting]

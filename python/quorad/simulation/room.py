@@ -68,7 +68,7 @@ class Room:
     def side_by_side(
         cls, count: int = 3, rate: float = DEFAULT_RATE, mains: float = 50.0, seed: int = 0
     ) -> Self:
-        """In a row on one shelf in front of the person."""
+        """A room with the radars in a row, on one shelf in front of the person."""
         positions = [(1.8, 0.6 * (share - 0.5), 1.2) for share in _shares(count)]
         return cls(_radars_at(positions), rate, mains, seed)
 

@@ -12,7 +12,7 @@ __all__ = ["LDA", "TrainSettings", "Trainer", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    """Only the estimator needs scikit-learn, which takes a second to import."""
+    """Imports the estimator on first use, since scikit-learn takes a second to import."""
     if name != "LDA":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from quorad.training.lda.estimator import LDA

@@ -82,7 +82,7 @@ class FeatureBank:
         return smooth
 
     def _cells(self) -> NDArray[np.intp]:
-        """[plane, time, band]: which feature each cell of the grid becomes."""
+        """Which feature each cell of the grid becomes, as [plane, time, band]."""
         recipe, framing = self.recipe, self.front.framing
         shape = recipe.planes, recipe.times, framing.bins
         cells = np.arange(math.prod(shape)).reshape(shape)

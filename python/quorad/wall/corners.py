@@ -30,7 +30,7 @@ def find_corners(picture: Floats, count: int = CORNERS) -> Floats:
 
 
 def point_cloud(squared: Floats) -> Floats:
-    """[60, (time, range², Doppler²)]: the range map's corners, then the Doppler map's."""
+    """The range map's corners, then the Doppler map's, as [60, (time, range², Doppler²)]."""
     ranges, dopplers = squared
     on_range, on_doppler = find_corners(ranges), find_corners(dopplers)
     return np.vstack(

@@ -1,4 +1,4 @@
-"""The three methods behind one door: the paper's network on maps or on corners, and ours."""
+"""One interface to three methods: the paper's network on maps or on corners, and ours."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ Recogniser = Network | Model
 
 
 def inputs_of(method: str, takes: MapSet | Maps) -> Floats:
-    """[take, kind, row, column], from maps that are stacked by take."""
+    """Picks a method's inputs, [take, kind, row, column], from maps that are stacked by take."""
     return {"maps": takes.squared, "corners": takes.cloud[:, None], OURS: takes.linear}[method]
 
 

@@ -20,6 +20,7 @@ from quorad.model.rules import Labels
 
 INPUTS = {"maps": 2 * 64 * 64, "corners": 60 * 3}
 HIDDEN = (128, 64)  # the paper says only that no layer is wider than the corners' 180
+# The next four are the paper's.
 EPOCHS = 20
 BATCH = 32
 LEARNING_RATE = 0.00147

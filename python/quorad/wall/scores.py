@@ -44,10 +44,9 @@ def validate(method: str, dataset: Dataset, seed: int) -> dict[str, Any]:
     examples = methods.examples_of(dataset)
     folds, unit = take_folds(dataset.takes, examples.labels)
     held = folds % PLAIN_FOLDS == 0
-    left = np.bincount(examples.labels[~held], minlength=len(dataset.classes))[
-        : len(dataset.classes)
-    ]
-    if not (examples.labels[held] < len(left)).any() or left.min() < FEWEST_TAKES:
+    classes = len(dataset.classes)
+    left = np.bincount(examples.labels[~held], minlength=classes)[:classes]
+    if not (examples.labels[held] < classes).any() or left.min() < FEWEST_TAKES:
         return {"method": method, "accuracy": None, "left_out": unit}
     model = methods.fit(method, dataset.subset(np.flatnonzero(~held)), seed)
     names = [dataset.takes[row].label for row in np.flatnonzero(held)]

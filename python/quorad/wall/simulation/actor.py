@@ -83,7 +83,7 @@ class Actor:
         self.walking = False
 
     def points(self, roaming: float = np.inf) -> Reals:
-        """[point, xyz, time], starting at the origin and facing +x.
+        """The body's paths as [point, xyz, time], starting at the origin and facing +x.
 
         A walker who gets further from the origin than `roaming` metres veers back.
         """

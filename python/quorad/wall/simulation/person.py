@@ -49,7 +49,7 @@ class Subject:
 
 
 def people_of(heights: Sequence[float], each: int, seed: int) -> dict[str, Subject]:
-    """So many of each height, by names such as 180cm, 180cm-2."""
+    """Draws so many people of each height, with names such as 180cm, 180cm-2."""
     return {
         f"{height * 100:g}cm" + f"-{number + 1}" * bool(number): Subject.random(
             height, np.random.default_rng((seed, round(height * 1e6), number))

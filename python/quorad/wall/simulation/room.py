@@ -50,7 +50,7 @@ class WalledRoom:
         return echo * gain + np.float32(self.noise) * _complex_noise(rng, count, len(FREQUENCIES))
 
     def echo(self, points: Scatterers, multipath: bool = True) -> IQ:
-        """[time, frequency], of points behind the wall."""
+        """The echo of points behind the wall, as [time, frequency]."""
         ranges, amplitudes = self._seen(points)
         paths = [(ranges, amplitudes)]
         for axis, place in _MIRRORS if multipath else ():

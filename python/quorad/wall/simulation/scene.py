@@ -52,7 +52,7 @@ class WallScene:
         return cls(person, turned(actor.points(ROAMING), rng.uniform(0, 360)), script)
 
     def sweeps(self, radar: str, room: WalledRoom, rng: np.random.Generator) -> Iterator[IQ]:
-        """[time, frequency], a few seconds at a time."""
+        """Yields one radar's sweeps as [time, frequency], a few seconds at a time."""
         for first in range(0, self.points.shape[2], _SWEEPS_AT_ONCE):
             points = turned(self.points[..., first : first + _SWEEPS_AT_ONCE], RADARS[radar])
             points[:, 0] += CENTRE
@@ -84,10 +84,8 @@ def write_scenes(
         scene = WallScene.random(person, seconds, rng)
         scripts[name] = scene.script
         for radar in RADARS:
-            path, sweeps = (
-                folder / f"{name}-{radar}.npz",
-                scene.sweeps(radar, WalledRoom.random(rng, wall), rng),
-            )
+            path = folder / f"{name}-{radar}.npz"
+            sweeps = scene.sweeps(radar, WalledRoom.random(rng, wall), rng)
             shape = scene.points.shape[2], len(FREQUENCIES)
             write_archive(path, shape, sweeps, frequencies=FREQUENCIES, sweep_rate=SWEEP_RATE)
             rows += [
