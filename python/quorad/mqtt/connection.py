@@ -1,5 +1,6 @@
 """One attempt to connect to the broker, which lasts until it fails, and then says why."""
 
+import io
 import logging
 import socket
 import ssl
@@ -19,19 +20,39 @@ from quorad.mqtt.broker import Broker
 # judgement: longer than fusion holds a decision for a slow vote.
 STALLED = 10.0
 POLL = 1.0  # seconds between checks for such a stall
+READ_AHEAD = 1 << 14  # bytes read at once: a TLS record, or some 400 votes
 V5, V3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 
 log = logging.getLogger(__name__)
 
 
 class _Client(Client):
-    """A paho client that reports the death of its network thread to `on_crash`.
+    """A paho client that buffers its reads, and reports its network thread's death to `on_crash`.
 
-    In paho 2.1 that thread dies in silence on a packet that it cannot read, such as one with an
-    unknown reason code.
+    paho makes four system calls for each packet, and each hands the GIL to another thread. In paho
+    2.1 the thread dies in silence on a packet that it cannot read, such as an unknown reason code.
     """
 
     on_crash: Callable[[Exception], None]
+    _received: io.BytesIO | None = None  # from this turn's one read of the socket
+    _unread = 0
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        """Read the socket once, and handle every packet that came."""
+        self._received = None
+        while not (error := super().loop_read(max_packets)) and self._unread and self.socket():
+            pass
+        return error
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if self._received is None:
+            data = super()._sock_recv(READ_AHEAD)
+            self._received, self._unread = io.BytesIO(data), len(data)
+        elif not self._unread:
+            raise BlockingIOError  # so that a flood cannot keep paho from writing
+        data = self._received.read(bufsize)
+        self._unread -= len(data)
+        return data
 
     def loop_forever(self, *arguments: Any, **options: Any) -> MQTTErrorCode:
         try:
